@@ -1,0 +1,1 @@
+"""Counterfactual explanations for text classifiers, as a TextAttack plugin."""

@@ -1,0 +1,58 @@
+"""The `textattack-cf` command.
+
+Each subcommand is a module with `add_arguments(parser)` and `run(args) -> exit status`. They import
+torch and TextAttack only inside `run`, so that `--help` and mistakes are answered at once.
+"""
+
+from __future__ import annotations
+
+import argparse
+import logging
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from textattack_cf.errors import UsageError
+
+COMMANDS = {
+    "explain": "find counterfactuals for one text or for a file",
+    "audit": "report where a classifier is brittle on a file",
+    "compare": "run several recipes on the same rows",
+    "score": "recompute the metrics of result files",
+    "attack": "`textattack attack`, for when the start-up hook is switched off",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    _log_to_stderr()
+    try:
+        return _dispatch(arguments)
+    except (UsageError, OSError) as error:
+        print(f"textattack-cf: error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("textattack-cf: interrupted. The same command resumes a file run.", file=sys.stderr)
+        return 130
+
+
+def _dispatch(arguments: list[str]) -> int:
+    if arguments[:1] == ["attack"]:
+        return int(import_module(f"{__name__}.attack").run(arguments[1:]))
+    parser = argparse.ArgumentParser(
+        prog="textattack-cf", description="Explain text classifiers with counterfactuals."
+    )
+    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=summary, description=summary)
+        if arguments[:1] == [name]:
+            import_module(f"{__name__}.{name}").add_arguments(subparser)
+    args = parser.parse_args(arguments)
+    return int(import_module(f"{__name__}.{args.command}").run(args))
+
+
+def _log_to_stderr() -> None:
+    logger = logging.getLogger("textattack_cf")
+    logger.handlers = [logging.StreamHandler()]
+    logger.handlers[0].setFormatter(logging.Formatter("textattack-cf: %(message)s"))
+    logger.setLevel(logging.INFO)

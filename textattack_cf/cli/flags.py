@@ -1,0 +1,103 @@
+"""The flags that several commands share, and the objects that they describe."""
+
+from __future__ import annotations
+
+import argparse
+from typing import TYPE_CHECKING
+
+from textattack_cf.catalog import DEFAULT_RECIPE, RECIPES
+
+if TYPE_CHECKING:
+    from textattack_cf.runs.job import Job, ModelSource
+
+# Flags that set the recipe option of the same name.
+_OPTION_FLAGS = (
+    "seed",
+    "target",
+    "margin",
+    "protect",
+    "editable",
+    "query_budget",
+    "time_limit",
+    "num_counterfactuals",
+)
+
+
+def positive_int(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1")
+    return int(text)
+
+
+def add_model_flags(parser: argparse.ArgumentParser, *, required: bool = True) -> None:
+    group = parser.add_argument_group("classifier")
+    source = group.add_mutually_exclusive_group(required=required)
+    source.add_argument("--model", help="a hub id, a folder or a TextAttack shortcut")
+    source.add_argument(
+        "--model-from-file", metavar="F.py", help="a Python file that defines `model`"
+    )
+    group.add_argument(
+        "--label-names", metavar="A,B", help="the classes in order, if the model does not name them"
+    )
+    group.add_argument(
+        "--flip-label", metavar="NAME", help="the one label of a multi-label model to explain"
+    )
+
+
+def add_recipe_flag(parser: argparse.ArgumentParser) -> None:
+    listing = "; ".join(f"{name}: {entry.summary}" for name, entry in RECIPES.items())
+    parser.add_argument(
+        "--recipe",
+        default=DEFAULT_RECIPE,
+        metavar="NAME[^OPTION=VALUE]",
+        help=f"default {DEFAULT_RECIPE}. {listing}",
+    )
+
+
+def add_search_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("search")
+    group.add_argument("--target", metavar="LABEL", help="the class to reach (default: any other)")
+    group.add_argument("--margin", help="the new label's least lead in probability, below 1")
+    group.add_argument(
+        "--protect",
+        action="append",
+        metavar="WORD",
+        help="a word, phrase or regular expression that must not change; may be repeated",
+    )
+    group.add_argument(
+        "--editable",
+        action="append",
+        metavar="COLUMN",
+        help="the field of a pair that may change (default: both)",
+    )
+    group.add_argument("--num-counterfactuals", metavar="K", help="different results for each row")
+    group.add_argument("--query-budget", metavar="N", help="most classifier evaluations a row")
+    group.add_argument("--time-limit", metavar="SECONDS", help="most time a row")
+    group.add_argument("--seed", metavar="N", help="default 0")
+
+
+def add_run_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("long runs")
+    group.add_argument(
+        "--workers", type=positive_int, default=1, metavar="N", help="Ray workers (the extra `ray`)"
+    )
+    group.add_argument("--ray-address", metavar="ADDRESS", help="a Ray cluster to run them on")
+    group.add_argument(
+        "--overwrite", action="store_true", help="start again, replacing the existing output"
+    )
+
+
+def model_from(args: argparse.Namespace) -> ModelSource:
+    from textattack_cf.runs.job import ModelSource
+
+    names = [name.strip() for name in args.label_names.split(",")] if args.label_names else None
+    return ModelSource(args.model, args.model_from_file, names, args.flip_label)
+
+
+def job_from(args: argparse.Namespace, recipe: str) -> Job:
+    """The job for one recipe. Its name and options are checked here, before anything loads."""
+    from textattack_cf.runs.job import Job
+
+    options = {name: getattr(args, name) for name in _OPTION_FLAGS}
+    given = {name: value for name, value in options.items() if value is not None}
+    return Job.create(model_from(args), recipe, **given)

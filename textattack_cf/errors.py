@@ -1,0 +1,24 @@
+"""The error that ends a run, as opposed to one that spoils a single row."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+
+
+class UsageError(ValueError):
+    """Something that the user must put right. The message is one line, and names the fix."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> UsageError:
+    """The error for a name that is not one of `known`."""
+    choices = list(known)
+    close = difflib.get_close_matches(str(name), choices, n=1)
+    guess = f" Did you mean {close[0]!r}?" if close else ""
+    return UsageError(f"Unknown {kind} {name!r}.{guess} Choose from: {', '.join(choices)}.")
+
+
+def first_line(error: BaseException) -> str:
+    """Another library's error, cut down to fit inside one of ours."""
+    lines = str(error).strip().splitlines()
+    return f"{type(error).__name__}: {lines[0]}" if lines else type(error).__name__

@@ -1,0 +1,142 @@
+"""The result for one row, and the JSONL format that stores it."""
+
+from __future__ import annotations
+
+import html
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, field
+from os import PathLike
+from typing import Any, Literal
+
+from textattack_cf.edits import Edit, segments
+from textattack_cf.errors import UsageError, first_line
+
+FORMAT_VERSION = 1
+
+Status = Literal["flipped", "not_flipped", "skipped", "error"]
+
+
+@dataclass(frozen=True)
+class Alternative:
+    """A further counterfactual for the same row."""
+
+    counterfactual: dict[str, str]
+    counterfactual_label: str
+    counterfactual_probabilities: dict[str, float]
+    edits: list[Edit]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explanation:
+    """What a recipe found for one row. docs/reference.md describes each field."""
+
+    row: int = 0
+    status: Status
+    reason: str | None = None
+    original: dict[str, str]
+    counterfactual: dict[str, str] | None = None
+    original_label: str | None = None
+    counterfactual_label: str | None = None
+    gold_label: str | None = None
+    original_probabilities: dict[str, float] | None = None
+    counterfactual_probabilities: dict[str, float] | None = None
+    edits: list[Edit] = field(default_factory=list)
+    alternatives: list[Alternative] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    queries: int = 0
+    seconds: float = 0.0
+    settings: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def flipped(self) -> bool:
+        return self.status == "flipped"
+
+    def to_dict(self) -> dict[str, Any]:
+        """The row's JSONL record."""
+        record = {"format_version": FORMAT_VERSION, **asdict(self)}
+        for holder in (record, *record["alternatives"]):
+            holder["edits"] = [edit._asdict() for edit in holder["edits"]]
+        return record
+
+    @classmethod
+    def from_dict(cls, record: dict[str, Any]) -> Explanation:
+        """The inverse of `to_dict`. Keys that the user has added are ignored."""
+        if record["format_version"] > FORMAT_VERSION:
+            raise UsageError(
+                f"These results have format version {record['format_version']}. "
+                "Upgrade textattack-cf to read them."
+            )
+        values = _known_values(cls, record)
+        values["alternatives"] = [
+            Alternative(**_known_values(Alternative, item))
+            for item in record.get("alternatives") or []
+        ]
+        return cls(**values)
+
+    def __str__(self) -> str:
+        return "\n".join(self._lines(_printable, "[-{}-]", "{{+{}+}}"))
+
+    def _repr_html_(self) -> str:
+        lines = self._lines(
+            html.escape,
+            '<del style="background:#ffd7d5;color:#000">{}</del>',
+            '<ins style="background:#ccf2d4;color:#000">{}</ins>',
+        )
+        return '<div style="white-space:pre-wrap">' + "\n".join(lines) + "</div>"
+
+    def _lines(self, escape: Callable[[str], str], removed: str, added: str) -> Iterator[str]:
+        def marked(name: str, edits: list[Edit]) -> str:
+            runs = segments(self.original[name], (edit for edit in edits if edit.field == name))
+            return "".join(
+                escape(kept)
+                + (removed.format(escape(old)) if old else "")
+                + (added.format(escape(new)) if new else "")
+                for kept, old, new in runs
+            )
+
+        before = _verdict(self.original_label, self.original_probabilities)
+        results: list[Explanation | Alternative] = [self, *self.alternatives]
+        for result in results:
+            if self.flipped:
+                after = _verdict(result.counterfactual_label, result.counterfactual_probabilities)
+            else:
+                after = f"{self.status.replace('_', ' ')}: {self.reason}"
+            yield escape(f"{before} -> {after}" if before else after)
+            for name in self.original:
+                title = escape(f"{name}: ") if len(self.original) > 1 else ""
+                yield f"  {title}{marked(name, result.edits if self.flipped else [])}"
+        yield from (escape(f"  Note: {note}") for note in self.notes)
+
+
+def _known_values(kind: type[Explanation | Alternative], record: dict[str, Any]) -> dict[str, Any]:
+    values = {key: record[key] for key in kind.__dataclass_fields__ if key in record}
+    return values | {"edits": [Edit(**edit) for edit in record.get("edits") or []]}
+
+
+def _verdict(label: str | None, probabilities: dict[str, float] | None) -> str:
+    return f"{label} ({probabilities[label]:.1%})" if label and probabilities else ""
+
+
+def _printable(text: str) -> str:
+    """Keep a text's escape characters from driving the terminal."""
+    return text.replace("\x1b", "\\x1b").replace("\x9b", "\\x9b")
+
+
+def read_records(path: str | PathLike[str]) -> Iterator[Explanation]:
+    """Stream the explanations in a JSONL result file."""
+    with open(path, "rb") as lines:
+        for number, line in enumerate(lines, start=1):
+            if line.strip():
+                yield parse_record(line, f"Line {number} of {path}")
+
+
+def parse_record(line: bytes, where: str) -> Explanation:
+    try:
+        return Explanation.from_dict(json.loads(line))
+    except UsageError:
+        raise
+    except (ValueError, KeyError, TypeError) as error:
+        raise UsageError(
+            f"{where} is not a textattack-cf result record ({first_line(error)})."
+        ) from error

@@ -1,0 +1,1 @@
+"""Running a recipe over a file: inputs, resuming and workers."""

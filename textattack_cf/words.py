@@ -1,0 +1,83 @@
+"""What a word is: the unit that gets replaced, and the unit that the cap counts."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+import Levenshtein
+import regex
+
+Fields = Mapping[str, str]
+"""A row's texts, by column name."""
+
+# These scripts put no spaces between words, so each character stands for one.
+_IDEOGRAPH = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
+_RUN = rf"(?:(?!{_IDEOGRAPH})\w)+"
+WHOLE_WORD = (
+    r"(?:\p{L}\.){2,}(?!\w)"  # U.S.
+    r"|\d+(?:[.,:/]\d+)+\w*"  # 3.5, 10/10
+    rf"|{_IDEOGRAPH}"
+    rf"|(?=[\p{{L}}\p{{N}}]){_RUN}(?:['’-]{_RUN})*"  # it’s, well-made
+)
+_whole_word = regex.compile(WHOLE_WORD)
+_counted_word = regex.compile(rf"{_IDEOGRAPH}|{_RUN}")
+_ideograph = regex.compile(_IDEOGRAPH)
+
+
+class Word(NamedTuple):
+    """A whole word, and where it stands."""
+
+    field: str
+    start: int
+    end: int
+    text: str
+
+
+def whole_words(fields: Fields) -> list[Word]:
+    """The words that may be replaced. `it’s`, `3.5` and `U.S.` are one each."""
+    return [
+        Word(field, *match.span(), match.group())
+        for field, text in fields.items()
+        for match in _whole_word.finditer(text)
+    ]
+
+
+def is_ideograph(word: str) -> bool:
+    return _ideograph.match(word) is not None
+
+
+@lru_cache(maxsize=64)
+def _counted_words(text: str) -> list[str]:
+    return list(_counted_word.findall(text))
+
+
+def word_count(texts: Iterable[str]) -> int:
+    """The words that the cap counts: runs of letters and digits, so `well-made` is two."""
+    return sum(len(_counted_words(text)) for text in texts)
+
+
+def word_distance(original: Fields, edited: Fields) -> int:
+    """Word-level edit distance: a substitution, an insertion or a deletion costs one."""
+    return sum(
+        Levenshtein.distance(_counted_words(text), _counted_words(edited[field]))
+        for field, text in original.items()
+        if text != edited[field]
+    )
+
+
+def edit_cap(original: Fields, rate: float) -> int:
+    """How many word edits a rate allows."""
+    # Rounded first, because 0.3 * 10 is a hair over 3.
+    return math.ceil(round(rate * word_count(original.values()), 9))
+
+
+def match_case(new: str, old: str) -> str:
+    """`new`, in the case of the word that it replaces."""
+    if old.isupper() and sum(map(str.isalpha, old)) > 1:
+        return new.upper()
+    if old[:1].isupper():
+        return new[:1].upper() + new[1:].lower()
+    return new.lower()
