@@ -1,0 +1,38 @@
+"""Self-contained HTML pages. Every value that a template prints is escaped."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+import jinja2
+
+from textattack_cf.edits import Edit, segments
+
+
+def field_segments(text: str, field: str, edits: Iterable[Edit]) -> list[tuple[str, str, str]]:
+    """One field of a row as (unchanged, removed, added) runs."""
+    return list(segments(text, (edit for edit in edits if edit.field == field)))
+
+
+@cache
+def environment() -> jinja2.Environment:
+    """Pages extend base.html, and import `diff` from base_macros.html."""
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("textattack_cf.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals["field_segments"] = field_segments
+    templates.filters["percent"] = lambda share: "–" if share is None else f"{share:.1%}"
+    templates.filters["thousands"] = "{:,}".format
+    return templates
+
+
+def write_page(template: str, path: Path, /, **context: object) -> None:
+    """Render piece by piece, so that a generator in `context` is never held in memory."""
+    with path.open("w", encoding="utf-8", errors="replace", newline="") as page:
+        page.writelines(environment().get_template(template).generate(context))
