@@ -1,0 +1,46 @@
+"""Loading and batching for the models that score results: perplexity, judge, sentence encoder."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import torch
+from tqdm import tqdm
+from transformers import AutoTokenizer
+
+from textattack_cf.errors import UsageError, first_line
+
+_TOKENS_A_BATCH = 512
+_TOKENS_A_GPU_BATCH = 8192
+
+
+def load_pretrained(auto_class: Any, name: str, role: str) -> tuple[Any, Any]:
+    """A float32 model, on the GPU if there is one, and its tokenizer."""
+    try:
+        model = auto_class.from_pretrained(name, dtype=torch.float32)
+        tokenizer = AutoTokenizer.from_pretrained(name)
+    except (OSError, ValueError) as error:
+        raise UsageError(
+            f"Cannot load the {role} {name!r} ({first_line(error)}). Give a hub id or a folder."
+        ) from error
+    return model.to("cuda" if torch.cuda.is_available() else "cpu").eval(), tokenizer
+
+
+def tokenizable(text: str) -> str:
+    """JSON can hold half of a surrogate pair, which tokenizers refuse."""
+    return text.encode(errors="replace").decode()
+
+
+def batches_by_length(lengths: Sequence[int], title: str | None = None) -> Iterator[list[int]]:
+    """Indices in batches of like length, under a token budget. A title adds a progress bar."""
+    budget = _TOKENS_A_GPU_BATCH if torch.cuda.is_available() else _TOKENS_A_BATCH
+    order = sorted(range(len(lengths)), key=lambda index: -lengths[index])
+    hidden = None if title else True  # None hides the bar unless there is a terminal
+    with tqdm(total=sum(lengths), desc=title, unit="token", leave=False, disable=hidden) as bar:
+        start = 0
+        while start < len(order):
+            batch = order[start : start + max(1, budget // max(1, lengths[order[start]]))]
+            yield batch
+            start += len(batch)
+            bar.update(sum(lengths[index] for index in batch))
