@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import csv
-import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from os import PathLike
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -39,19 +39,31 @@ class Results(NamedTuple):
     """The classes in order. The CSV formats only number them."""
 
 
-def read_results(path: str | PathLike[str], label_names: Sequence[str] | None = None) -> Results:
-    """Every row of a result file, whose format is told from its content.
+def read_results(
+    path: str | PathLike[str], label_names: Sequence[str] | None = None, limit: int | None = None
+) -> Results:
+    """The rows of a result file, whose format is told from its content.
 
-    `label_names` names the numbered classes of the CSV formats.
+    `label_names` replaces the file's own names or numbers for the classes, in order.
     """
     with open(path, "rb") as file:
-        is_jsonl = file.read(1024).lstrip().startswith(b"{")
+        start = file.read(1024).lstrip()
+    is_jsonl = start.startswith(b"{") or not start
+    records = list(islice(read_records(path) if is_jsonl else _read_csv(path), limit))
+    if not records:
+        raise UsageError(f"{path} holds no results.")
     if is_jsonl:
-        records = list(read_records(path))
         stored = next((r.original_probabilities for r in records if r.original_probabilities), {})
-        return Results(records, list(stored))
-    explanations = _read_csv(path)
-    return _with_label_names(explanations, label_names, path)
+        results = Results(records, list(stored))
+    else:
+        labels = [label for r in records for label in (r.original_label, r.counterfactual_label)]
+        last = max(1, *(int(label or 0) for label in labels))
+        results = Results(records, [str(number) for number in range(last + 1)])
+    if label_names and len(label_names) < len(results.label_names):
+        raise UsageError(
+            f"{path} has {len(results.label_names)} classes. Name them all in --label-names."
+        )
+    return _renamed(results, label_names) if label_names else results
 
 
 def reclassified(results: Results, classifier: Classifier) -> Results:
@@ -78,15 +90,14 @@ def reclassified(results: Results, classifier: Classifier) -> Results:
     return Results([decided(result) for result in results.explanations], names)
 
 
-def _read_csv(path: str | PathLike[str]) -> list[Explanation]:
+def _read_csv(path: str | PathLike[str]) -> Iterator[Explanation]:
     csv.field_size_limit(2**31 - 1)
-    explanations: list[Explanation] = []
     with open(path, encoding="utf-8-sig", newline="") as file:
         reader = csv.DictReader(file, restval="", strict=True)
         try:
             parse = _parser_for(set(reader.fieldnames or ()), path)
             for index, cells in enumerate(reader):
-                explanations.append(replace(parse(cells), row=index))
+                yield replace(parse(cells), row=index)
         except UsageError:
             raise
         except UnicodeDecodeError as error:
@@ -95,7 +106,6 @@ def _read_csv(path: str | PathLike[str]) -> list[Explanation]:
             raise UsageError(
                 f"Cannot read line {reader.reader.line_num} of {path} ({first_line(error)})."
             ) from error
-    return explanations
 
 
 def _parser_for(
@@ -120,11 +130,11 @@ def _from_paper(cells: dict[str, str]) -> Explanation:
         return dict(zip(("text", "text_pair"), text.split(PAIR_SEPARATOR, 1), strict=False))
 
     def label(score: str) -> str:
-        if math.isnan(probability := float(score)) or not 0 <= probability <= 1:
+        if not 0 <= (probability := float(score)) <= 1:
             raise ValueError(f"the score {score} is not a probability")
         return str(int(probability >= 0.5))
 
-    # Its found_flip column is not read: it disagrees with its own scores.
+    # Flips are recomputed, like everything else, so the found_flip column is not read.
     old, new = label(cells["original_score"]), label(cells["counterfactual_score"])
     return Explanation(
         status=_status(old, new),
@@ -138,8 +148,10 @@ def _from_paper(cells: dict[str, str]) -> Explanation:
 def _from_log(cells: dict[str, str]) -> Explanation:
     old, new = (_class_number(cells[f"{side}_output"]) for side in ("original", "perturbed"))
     skipped = cells["result_type"] == "Skipped"
+    # An attack can change the label and still fail, by missing its target or its margin.
+    status = "not_flipped" if cells["result_type"] == "Failed" else _status(old, new)
     return Explanation(
-        status="skipped" if skipped else _status(old, new),
+        status="skipped" if skipped else status,
         original=_logged_fields(cells["original_text"]),
         counterfactual=None if skipped else _logged_fields(cells["perturbed_text"]),
         original_label=old,
@@ -156,42 +168,29 @@ def _class_number(output: str) -> str:
 
 def _logged_fields(text: str) -> dict[str, str]:
     """Undo what TextAttack's logger adds: field names, <SPLIT> for a new line, and [[marks]]."""
-    named = [("text", text)]
-    for pattern in (_field_name, _plain_field_name):
+    fields = {"text": text}
+    for pattern in (_plain_field_name, _field_name):
         before, *parts = pattern.split(text)
-        if not before and len(parts) >= 4:
-            named = list(zip(map(str.lower, parts[::2]), parts[1::2], strict=True))
-            if len(dict(named)) == len(named):
-                break
-            named = [("text", text)]
-    return {name: _mark.sub(r"\1", value).replace("<SPLIT>", "\n") for name, value in named}
+        names = [name.lower() for name in parts[::2]]
+        if not before and len(set(names)) == len(names) > 1:
+            fields = dict(zip(names, parts[1::2], strict=True))
+    return {name: _mark.sub(r"\1", part).replace("<SPLIT>", "\n") for name, part in fields.items()}
 
 
-def _with_label_names(
-    explanations: list[Explanation], given: Sequence[str] | None, path: str | PathLike[str]
-) -> Results:
-    numbers = [
-        int(label)
-        for result in explanations
-        for label in (result.original_label, result.counterfactual_label)
-        if label
+def _renamed(results: Results, names: Sequence[str]) -> Results:
+    new: dict[str | None, str] = dict(zip(results.label_names, names, strict=False))
+
+    def keyed(probabilities: dict[str, float] | None) -> dict[str, float] | None:
+        return probabilities and {new.get(name, name): p for name, p in probabilities.items()}
+
+    renamed = [
+        replace(
+            result,
+            original_label=new.get(result.original_label),
+            counterfactual_label=new.get(result.counterfactual_label),
+            original_probabilities=keyed(result.original_probabilities),
+            counterfactual_probabilities=keyed(result.counterfactual_probabilities),
+        )
+        for result in results.explanations
     ]
-    classes = max([1, *numbers]) + 1
-    names = list(given or map(str, range(classes)))
-    if len(names) < classes:
-        raise UsageError(f"{path} has {classes} classes. Name them all in --label-names.")
-
-    def name(label: str | None) -> str | None:
-        return names[int(label)] if label else None
-
-    return Results(
-        [
-            replace(
-                result,
-                original_label=name(result.original_label),
-                counterfactual_label=name(result.counterfactual_label),
-            )
-            for result in explanations
-        ],
-        names,
-    )
+    return Results(renamed, list(names))
