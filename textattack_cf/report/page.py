@@ -16,6 +16,17 @@ def field_segments(text: str, field: str, edits: Iterable[Edit]) -> list[tuple[s
     return list(segments(text, (edit for edit in edits if edit.field == field)))
 
 
+def abridged(kept: str, context: int, opens_text: bool, ends_text: bool) -> str:
+    """An unchanged run, cut down to the words that stand near an edit."""
+    if len(kept) <= 2 * context:
+        return kept
+    if opens_text and ends_text:
+        return kept[: 2 * context].rsplit(" ", 1)[0] + " …"
+    head = "" if opens_text else kept[:context].rsplit(" ", 1)[0]
+    tail = "" if ends_text else kept[-context:].split(" ", 1)[-1]
+    return f"{head}{'' if opens_text else ' '}…{'' if ends_text else ' '}{tail}"
+
+
 @cache
 def environment() -> jinja2.Environment:
     """Pages extend base.html, and import `diff` from base_macros.html."""
@@ -26,7 +37,8 @@ def environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals["field_segments"] = field_segments
+    templates.globals.update(field_segments=field_segments, abridged=abridged)
+    templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     templates.filters["percent"] = lambda share: "–" if share is None else f"{share:.1%}"
     templates.filters["thousands"] = "{:,}".format
     return templates

@@ -33,6 +33,9 @@ _PAIRS = (
 _LABELS = ("label", "goldlabel", "truelabel", "labels", "gold")
 USUAL_NAMES = frozenset({*_TEXTS, *_LABELS, *(name for pair in _PAIRS for name in pair)})
 
+_LETTER = re.compile(r"[^\W\d]")
+_TWO_WORDS = re.compile(r"[^\W\d]\W*\s\W*[^\W\d]")
+
 
 def name_key(name: str) -> str:
     """A column's name, without the case, spacing and punctuation that people vary."""
@@ -67,7 +70,7 @@ def obvious_texts(table: Table, label: str | None) -> list[str]:
     if len(usual) == 1 and not pairs:
         return [named_column(by_key[usual[0]], columns)]
     if not usual and not pairs and all(map(_could_be_a_name, table.columns)):
-        candidates = columns if len(columns) == 1 else _prose_columns(table, columns)
+        candidates = _columns_with(_LETTER if len(columns) == 1 else _TWO_WORDS, table, columns)
         if len(candidates) == 1:
             logger.info("Reading the texts from the column %r.", candidates[0])
             return candidates
@@ -83,14 +86,11 @@ def _could_be_a_name(cell: str) -> bool:
     return len(cell.split()) <= 2 and not re.search(r"[.!?]$|^\d+$", cell)
 
 
-def _prose_columns(table: Table, columns: Iterable[str]) -> list[str]:
+def _columns_with(pattern: re.Pattern[str], table: Table, columns: Iterable[str]) -> list[str]:
+    """The columns in which most of the first cells hold the pattern."""
     head = [item for item in islice(table.records(), HEAD_ROWS) if not isinstance(item, Broken)]
-    return [
-        column
-        for column in columns
-        if 2 * sum(_is_prose(record.get(column)) for record in head) > len(head)
-    ]
 
+    def holds(cell: object) -> bool:
+        return isinstance(cell, str) and pattern.search(cell[:200]) is not None
 
-def _is_prose(cell: object) -> bool:
-    return isinstance(cell, str) and re.search(r"[^\W\d]\W*\s\W*[^\W\d]", cell[:200]) is not None
+    return [name for name in columns if 2 * sum(holds(row.get(name)) for row in head) > len(head)]

@@ -22,7 +22,10 @@ def delimited_table(lines: Lines, wanted: Collection[str], usual_separator: str)
     csv.field_size_limit(_LONGEST_CELL)
     separators = dict.fromkeys([_NO_SEPARATOR, usual_separator, ",", "\t", ";", "|"])
     separator = max(separators, key=lambda separator: _fit(lines, separator, wanted))
-    return grid_table(partial(_rows, lines, separator), wanted)
+    header = next(_rows(lines, separator), (0, []))[1]
+    # "text, label" shows that the spaces after the separators are not part of the texts.
+    padded = len(header) > 1 and all(str(cell).startswith(" ") for cell in header[1:])
+    return grid_table(partial(_rows, lines, separator, padded), wanted)
 
 
 def _fit(lines: Lines, separator: str, wanted: Collection[str]) -> tuple[object, ...]:
@@ -38,7 +41,7 @@ def _fit(lines: Lines, separator: str, wanted: Collection[str]) -> tuple[object,
     return likeness, (rows / len(head) if cells > 1 else 0.7)
 
 
-def _rows(lines: Lines, separator: str) -> Iterator[tuple[int, Cells]]:
+def _rows(lines: Lines, separator: str, padded: bool = False) -> Iterator[tuple[int, Cells]]:
     """Parse with quoting, but take a line as typed where its quotes cannot be CSV's.
 
     Otherwise a text that opens with a quotation mark would swallow the rows below it.
@@ -54,7 +57,7 @@ def _rows(lines: Lines, separator: str) -> Iterator[tuple[int, Cells]]:
 
     while True:
         taken.clear()
-        reader = csv.reader(feed(), delimiter=separator, strict=True)
+        reader = csv.reader(feed(), delimiter=separator, strict=True, skipinitialspace=padded)
         try:
             cells = next(reader)
             stray_quote = separator == "\t" and any("\t" in c and "\n" in c for c in cells)

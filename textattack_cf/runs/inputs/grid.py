@@ -42,9 +42,11 @@ def _header_position(head: list[Cells], wanted: Collection[str]) -> int:
     first_full = next(place for place, cells in enumerate(head) if width(cells) >= usual_width)
     best = max(range(len(head)), key=lambda place: header_likeness(head[place], wanted))
     given, usual = header_likeness(head[best], wanted)
-    # One usual name inside the table is more likely a value, such as the category "review".
-    inside_table = best > first_full and (usual_width > 1 or head[best][0] != "text")
-    return best if given or usual > inside_table else first_full
+    if given or best <= first_full:
+        return best if given or usual else first_full
+    # A usual name further down may well be a value, such as the category "review".
+    convincing = usual > 1 or list(head[best]) == ["text"]
+    return best if convincing and not any(header_likeness(head[first_full], ())) else first_full
 
 
 def grid_table(grid: Grid, wanted: Collection[str]) -> Table:
