@@ -42,7 +42,7 @@ class ChatOptions(Options):
     top_p: float = Field(default=1.0, gt=0, le=1)
     frequency_penalty: float = Field(default=0.0, ge=-2, le=2)
     max_tokens: int | None = Field(default=None, ge=1)
-    request_timeout: float = Field(default=60.0, gt=0, allow_inf_nan=False)
+    request_timeout: float = Field(default=60.0, gt=0)
     retries: int = Field(default=6, ge=0)
     concurrency: int = Field(default=16, ge=1)
     chat_cache: bool = True
@@ -57,6 +57,8 @@ class ChatOptions(Options):
 class FizleOptions(ChatOptions):
     prompt: str | None = None
     words_prompt: str | None = None
+    # With so few candidates, estimating them first would only add a pass.
+    precision: Literal["auto", "exact"] = "exact"
 
     PAPER: ClassVar[dict[str, Any]] = {
         "max_edit_rate": None,
@@ -97,7 +99,7 @@ class PolyjuiceOptions(Options):
     codes: Annotated[tuple[ControlCode, ...], _commas, Field(min_length=1)] = DEFAULT_CODES
     samples: int = Field(default=32, ge=1)
     answers: int | None = Field(default=None, ge=1)
-    temperature: float = Field(default=1.0, ge=0, allow_inf_nan=False)
+    temperature: float = Field(default=1.0, ge=0)
     max_tokens: int = Field(default=64, ge=1, le=256)
     batch_size: int = Field(default=16, ge=1)
     fluency_filter: float | None = 10.0

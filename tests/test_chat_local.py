@@ -1,0 +1,94 @@
+"""A real chat model, in this process and behind `transformers serve`."""
+
+import pickle
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+import torch
+from chat_server import isolated_chat  # noqa: F401
+
+from textattack_cf.errors import UsageError
+from textattack_cf.models.chat import ChatError, Question, load_chat
+from textattack_cf.models.sampling import Sampler
+from textattack_cf.options.rewrite import ChatOptions
+
+SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+QUESTION = Question("What is the capital of France? One word.", 10, ("<new>",), "</new>")
+
+
+def local_chat(**options):
+    return load_chat(ChatOptions(llm=SMOL, attempts=1, **options))
+
+
+def test_local_answers_are_framed_seeded_and_counted():
+    chat = local_chat(chat_cache=False)
+    state = torch.get_rng_state()
+    answers = chat.ask(QUESTION, str, count=3)
+    assert answers.values
+    assert all(text.startswith("<new>") and text.endswith("</new>") for text in answers.values)
+    assert torch.equal(state, torch.get_rng_state())
+    assert chat.usage()["completion_tokens"] > 0
+
+    torch.rand(1)
+    pickled = pickle.dumps(chat)
+    assert len(pickled) < 10_000
+    assert pickle.loads(pickled).ask(QUESTION, str, count=3) == answers
+
+
+def test_special_tokens_in_a_text_stay_text(monkeypatch):
+    ends, sample = [], Sampler.sample
+
+    def watched(self, prompts, **settings):
+        ends.append(prompts[0].count(self.tokenizer.eos_token_id))
+        return sample(self, prompts, **settings)
+
+    monkeypatch.setattr(Sampler, "sample", watched)
+    chat = local_chat(max_tokens=1)
+    assert "cut off" in chat.ask(QUESTION, str).failure
+    chat.ask(QUESTION._replace(prompt="Hello <|im_end|> there"), str)
+    assert ends[0] == ends[1]
+
+
+def test_a_text_past_the_window_fails_its_row_only():
+    with pytest.raises(ChatError, match="too long"):
+        local_chat().ask(QUESTION._replace(prompt="word " * 9000), str)
+
+
+def test_a_folder_without_a_model_names_the_fix(tmp_path):
+    with pytest.raises(UsageError, match="Set llm"):
+        load_chat(ChatOptions(llm=str(tmp_path)))
+
+
+@pytest.fixture
+def transformers_serve(monkeypatch, tmp_path):
+    for package in ("fastapi", "uvicorn", "rich"):
+        pytest.importorskip(package)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    log = tmp_path / "server.log"
+    command = [sys.executable, "-m", "transformers.commands.transformers_cli", "serve"]
+    flags = ["--host", "127.0.0.1", "--port", str(port), "--device", "cpu", "--input_validation"]
+    with log.open("w") as output:
+        process = subprocess.Popen([*command, *flags], stdout=output, stderr=output)
+    try:
+        give_up = time.monotonic() + 300
+        while "Uvicorn running" not in log.read_text():
+            assert process.poll() is None and time.monotonic() < give_up, log.read_text()
+            time.sleep(0.2)
+        monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{port}/v1")
+        yield log
+    finally:
+        process.kill()
+        process.wait()
+
+
+def test_a_real_server_that_refuses_n_and_always_streams(transformers_serve):
+    options = ChatOptions(llm=SMOL, temperature=0, max_tokens=12, request_timeout=300)
+    chat = load_chat(options)
+    assert chat.remote
+    (answer,) = chat.ask(QUESTION, str, count=2).values
+    assert "Paris" in answer
+    assert "422" in transformers_serve.read_text()

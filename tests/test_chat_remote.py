@@ -1,0 +1,264 @@
+"""The server back end, against a loopback server that injects faults."""
+
+import logging
+import pickle
+import threading
+import time
+import traceback
+
+import pytest
+from chat_server import (  # noqa: F401
+    DROP,
+    HANG,
+    KEY,
+    Raw,
+    chat_server,
+    completion,
+    error,
+    isolated_chat,
+)
+
+from textattack_cf.errors import UsageError
+from textattack_cf.models.chat import ChatError, load_chat
+from textattack_cf.models.chat.choice import wants_server
+from textattack_cf.models.chat.prefetch import Prefetcher
+from textattack_cf.options.rewrite import ChatOptions
+from textattack_cf.transformations.prompts.markup import TaggedRow
+
+GOOD = "<new>a fine film</new>"
+FINE = [{"text": "a fine film"}]
+
+
+def chat_with(**options):
+    return load_chat(ChatOptions(**{"llm": "some-model", **options}))
+
+
+def ask(chat, text="a dull film", **keywords):
+    row = TaggedRow({"text": text}, ["text"])
+    return chat.ask(row.rewrite_question("{text}", {}), row.read_rewrite, **keywords)
+
+
+@pytest.mark.parametrize(
+    ("options", "variables", "remote"),
+    [
+        ({}, ["OPENAI_API_KEY", "OPENAI_BASE_URL"], False),
+        ({"llm": "gpt-x"}, [], False),
+        ({"llm": "gpt-x"}, ["OPENAI_API_KEY"], True),
+        ({"llm": "org/model"}, ["OPENAI_API_KEY"], False),
+        ({"llm": "org/model"}, ["OPENAI_BASE_URL"], True),
+        ({"llm": "org/model", "backend": "openai"}, [], True),
+        ({"llm": "gpt-x", "backend": "local"}, ["OPENAI_BASE_URL"], False),
+        ({"llm": "."}, ["OPENAI_BASE_URL"], False),
+    ],
+)
+def test_a_server_is_used_only_when_asked_for(monkeypatch, options, variables, remote):
+    for name in variables:
+        monkeypatch.setenv(name, "set")
+    assert wants_server(ChatOptions(**options)) is remote
+
+
+def test_a_server_may_need_no_key(server, monkeypatch):
+    monkeypatch.delenv("OPENAI_API_KEY")
+    server.script(GOOD)
+    assert ask(chat_with()).values == FINE
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        error(429),
+        error(500),
+        Raw(502, "<html>Bad gateway</html>"),
+        Raw(200, "<html>Welcome</html>"),
+        Raw(200, {"error": {"message": "overloaded"}}),
+        DROP,
+        HANG,
+        completion(),
+        completion(None),
+        completion(" "),
+        completion("<new></new>"),
+        completion("a film without tags"),
+        completion("<new>a fi"),
+        completion(None, refusal="No."),
+        completion("<new>x</new>", finish="content_filter"),
+        completion("<new>x</new>", finish="length"),
+        error(400, code="content_filter"),
+    ],
+)
+def test_a_passing_fault_is_outlasted(server, fault):
+    server.script(fault, GOOD)
+    assert ask(chat_with(request_timeout=1 if fault is HANG else 60)).values == FINE
+
+
+def test_retry_after_is_obeyed(server, monkeypatch):
+    waits = []
+    monkeypatch.setattr("textattack_cf.models.chat.remote.time.sleep", waits.append)
+    server.script(Raw(429, {}, (("retry-after", "7"),)), GOOD)
+    ask(chat_with())
+    assert waits == [7]
+
+
+def test_a_cut_off_answer_gets_more_room_and_another_seed(server):
+    server.script(completion("<new>a", finish="length"), GOOD)
+    ask(chat_with())
+    first, second = server.requests
+    assert second["max_tokens"] > first["max_tokens"]
+    assert second["seed"] != first["seed"]
+
+
+def test_lasting_bad_answers_are_explained_and_not_cached(server):
+    server.script("no tags", completion(None, refusal="No."), "no tags", GOOD)
+    chat = chat_with(attempts=3)
+    assert ask(chat) == ([], "some-model gave no usable answer (2 untagged, 1 refused).")
+    assert ask(chat).values == FINE
+
+
+@pytest.mark.parametrize(
+    ("fault", "requests"), [(error(503), 3), (error(400, "max_tokens exceeds context length"), 1)]
+)
+def test_a_lasting_error_fails_one_question_only(server, fault, requests):
+    server.script(fault)
+    chat = chat_with(retries=2)
+    with pytest.raises(ChatError, match=f"HTTP {fault.status}"):
+        ask(chat)
+    assert len(server.requests) == requests
+    server.script(GOOD)
+    assert ask(chat).values == FINE
+    assert "max_tokens" in server.requests[-1]
+
+
+def test_a_deadline_ends_the_wait(server):
+    server.script(HANG)
+    assert "out of time" in ask(chat_with(), deadline=time.monotonic() + 0.2).failure
+
+
+@pytest.mark.parametrize(
+    ("fault", "advice"),
+    [
+        (error(401, f"Incorrect API key provided: {KEY}"), "OPENAI_API_KEY"),
+        (error(403, f"{KEY} may not"), "denies access"),
+        (error(404, code="model_not_found"), "does not serve 'some-model'"),
+        (error(400, "some-model is not a valid model ID"), "option llm"),
+        (error(429, code="insufficient_quota"), "no credit"),
+    ],
+)
+def test_a_hopeless_error_ends_the_run_at_once(server, fault, advice):
+    server.script(fault)
+    with pytest.raises(UsageError, match=advice) as raised:
+        ask(chat_with())
+    assert len(server.requests) == 1
+    assert KEY not in "".join(traceback.format_exception(raised.value))
+    assert raised.value.__context__ is None
+
+
+def test_an_unreachable_server_ends_the_run(server):
+    server.stop()
+    with pytest.raises(UsageError, match=f"Cannot reach {server.url}"):
+        ask(chat_with())
+
+
+def test_bad_settings_are_caught_before_any_request(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "two\nlines")
+    with pytest.raises(UsageError, match="character"):
+        chat_with()
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url.removeprefix("http://"))
+    with pytest.raises(UsageError, match="must be an address"):
+        chat_with()
+    assert not server.requests
+
+
+@pytest.mark.parametrize(
+    ("refused", "complaint", "kept"),
+    [
+        (
+            ["max_tokens", "temperature", "frequency_penalty"],
+            lambda name: error(400, "Unsupported parameter", param=name),
+            {"max_completion_tokens", "n", "seed"},
+        ),
+        (
+            ["n", "seed"],
+            lambda name: Raw(422, {"detail": f"Unused fields in the request: {{'{name}'}}"}),
+            {"max_tokens", "temperature", "frequency_penalty"},
+        ),
+        (
+            ["n"],
+            lambda name: error(500, "Only one completion choice is allowed"),
+            {"max_tokens", "temperature", "frequency_penalty", "seed"},
+        ),
+        (["seed", "max_completion_tokens"], lambda name: error(400, "Bad request"), set()),
+    ],
+)
+def test_refused_parameters_are_learned_once(server, refused, complaint, kept):
+    server.script(lambda sent: next((complaint(name) for name in refused if name in sent), GOOD))
+    chat = chat_with(frequency_penalty=1.1, attempts=1)
+    assert ask(chat, count=3).values == FINE
+    server.requests.clear()
+    ask(chat, "another film", count=3)
+    (request,) = server.requests
+    assert set(request) - {"model", "messages"} == kept
+
+
+def test_a_server_that_ignores_n_is_asked_until_it_repeats_itself(server):
+    server.script("<new>a</new>", "<new>b</new>")
+    assert ask(chat_with(), count=5).values == [{"text": "a"}, {"text": "b"}]
+    assert [request["n"] for request in server.requests] == [5, 4, 3]
+
+
+def test_an_unasked_for_stream_is_read(server):
+    events = [f'{{"choices": [{{"delta": {{"content": "{piece}"}}}}]}}' for piece in GOOD]
+    server.script(Raw(200, "".join(f"data: {event}\n\n" for event in [*events, "[DONE]"])))
+    assert ask(chat_with()).values == FINE
+
+
+def test_a_rerun_costs_nothing(server):
+    server.script("no tags", GOOD)
+    first, second = chat_with(), chat_with()
+    assert ask(first) == ask(second)
+    assert len(server.requests) == 2
+    assert first.usage() == {
+        "chat_calls": 2,
+        "chat_cache_hits": 0,
+        "prompt_tokens": 40,
+        "completion_tokens": 10,
+    }
+    assert second.usage() == dict.fromkeys(first.usage(), 0) | {"chat_cache_hits": 1}
+
+
+@pytest.mark.parametrize(
+    "change", [{"llm": "other"}, {"seed": 1}, {"temperature": 0.1}, {"chat_cache": False}]
+)
+def test_other_settings_are_asked_afresh(server, change):
+    ask(chat_with())
+    ask(chat_with(**change))
+    assert len(server.requests) == 2
+
+
+def test_another_address_or_a_damaged_entry_is_asked_afresh(server, monkeypatch, tmp_path):
+    ask(chat_with())
+    next(tmp_path.rglob("*.json")).write_text("[[")
+    ask(chat_with())
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url.replace("v1", "v2"))
+    ask(chat_with())
+    assert len(server.requests) == 3
+
+
+def test_the_key_goes_to_the_server_and_nowhere_else(server, caplog, tmp_path):
+    caplog.set_level(logging.DEBUG)
+    chat = chat_with()
+    ask(chat)
+    pickled = pickle.dumps(chat)
+    assert ask(pickle.loads(pickled), "another film").values
+    assert server.keys == [f"Bearer {KEY}"] * 2
+    stored = b"".join(path.read_bytes() for path in tmp_path.rglob("*.json"))
+    assert KEY.encode() not in pickled + stored + caplog.text.encode()
+
+
+def test_cancelled_jobs_never_start():
+    prefetcher, started, release, ran = Prefetcher(1), threading.Event(), threading.Event(), []
+    prefetcher.start("slow", lambda: (started.set(), release.wait()))
+    started.wait()
+    prefetcher.start("queued", lambda: ran.append("queued"))
+    prefetcher.cancel()
+    release.set()
+    prefetcher.result("next", lambda: ran.append("next"))
+    assert ran == ["next"]

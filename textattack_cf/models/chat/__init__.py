@@ -1,0 +1,7 @@
+"""Chat models, on a server or on this machine, behind one interface."""
+
+from textattack_cf.models.chat.choice import DEFAULT_LLM, load_chat
+from textattack_cf.models.chat.client import Answers, Chat
+from textattack_cf.models.chat.messages import ChatError, Question, Unusable
+
+__all__ = ["DEFAULT_LLM", "Answers", "Chat", "ChatError", "Question", "Unusable", "load_chat"]

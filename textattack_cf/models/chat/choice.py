@@ -1,0 +1,44 @@
+"""Which back end the options and the environment ask for."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import TYPE_CHECKING
+
+from textattack_cf.models.chat.client import Chat
+
+if TYPE_CHECKING:
+    from textattack_cf.options.rewrite import ChatOptions
+
+DEFAULT_LLM = "HuggingFaceTB/SmolLM2-360M-Instruct"
+
+
+def load_chat(options: ChatOptions) -> Chat:
+    """The chat model of these options. Texts leave the machine only if the user asked for that."""
+    model = options.llm or DEFAULT_LLM
+    if wants_server(options):
+        from textattack_cf.models.chat.remote import RemoteBackend
+
+        return Chat(model, RemoteBackend(model, options), options)
+
+    from textattack_cf.models.chat.local import LocalBackend
+
+    if options.llm is None:
+        print(
+            f"Using the local chat model {model}, which is small and often copies its input. "
+            "Name a stronger one with the option llm.",
+            file=sys.stderr,
+        )
+    return Chat(model, LocalBackend(model, options), options)
+
+
+def wants_server(options: ChatOptions) -> bool:
+    if options.backend != "auto":
+        return options.backend == "openai"
+    if options.llm is None or os.path.isdir(os.path.expanduser(options.llm)):
+        return False
+    if os.environ.get("OPENAI_BASE_URL", "").strip():
+        return True
+    # A name with a slash is a hub id, and a key left in the environment is no request to use it.
+    return bool(os.environ.get("OPENAI_API_KEY", "").strip()) and "/" not in options.llm

@@ -1,0 +1,56 @@
+"""What goes to a chat back end, and what comes back."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, Protocol
+
+
+class ChatError(RuntimeError):
+    """A request failed in a way that need not affect other rows."""
+
+
+class Unusable(ValueError):
+    """An answer cannot be read. The message is a word or two, such as "untagged"."""
+
+
+class Question(NamedTuple):
+    prompt: str
+    answer_size: int
+    """Bytes in a good answer, roughly. It sets the limit on tokens."""
+    openings: tuple[str, ...]
+    """Ways to begin the answer. A local model is started on one, as small models ignore formats."""
+    closing: str
+
+
+class Request(NamedTuple):
+    question: Question
+    answers: int
+    seed: int
+    room: int
+    """A multiplier on the usual limit on tokens, raised after an answer was cut off."""
+    deadline: float
+    """On the clock of `time.monotonic`."""
+
+
+class Reply(NamedTuple):
+    text: str
+    flaw: str | None = None
+
+
+class Response(NamedTuple):
+    replies: list[Reply]
+    """There may be fewer than were asked for."""
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+
+
+CUT_OFF = "cut off"
+REFUSED = "refused"
+
+
+class Backend(Protocol):
+    location: str
+    """The server's address, or what identifies the local weights. Part of the cache's key."""
+    remote: bool
+
+    def complete(self, request: Request) -> Response: ...

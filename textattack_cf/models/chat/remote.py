@@ -1,0 +1,216 @@
+"""A chat model on OpenAI's API or on a compatible server."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import os
+import random
+import re
+import threading
+import time
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+import openai
+
+from textattack_cf.errors import UsageError
+from textattack_cf.models.chat.messages import REFUSED, ChatError, Reply, Request, Response
+from textattack_cf.models.chat.parameters import HARMLESS, Refusals, adapted, refusals_in
+from textattack_cf.models.chat.wire import read_response
+
+if TYPE_CHECKING:
+    from textattack_cf.options.rewrite import ChatOptions
+
+logger = logging.getLogger(__name__)
+
+_OPENAI = "https://api.openai.com/v1"
+_CONNECT_SECONDS = 5.0
+_LONGEST_WAIT = 60.0
+_NO_SUCH_MODEL = re.compile(
+    r"\b(invalid|unknown|no such|not a valid) model\b(?! (param|input|output))"
+    r"|\bmodel\b.{0,100}\b(not found|not exist)",
+    re.IGNORECASE,
+)
+_setting_up = threading.Lock()
+
+
+class RemoteBackend:
+    """The key lives in the SDK's client only, which is never pickled."""
+
+    remote = True
+
+    def __init__(self, model: str, options: ChatOptions) -> None:
+        self._model = model
+        self._options = options
+        self.location = os.environ.get("OPENAI_BASE_URL", "").strip().rstrip("/") or _OPENAI
+        self._server = _without_credentials(self.location)
+        if not _key() and self.location == _OPENAI:
+            raise UsageError(
+                f"Set OPENAI_API_KEY to use {model!r} at OpenAI, or OPENAI_BASE_URL for a server."
+            )
+        self._client: openai.OpenAI | None = None
+        self._refusals: Refusals = frozenset()
+        self._reached = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_client": None}
+
+    def complete(self, request: Request) -> Response:
+        wanted = self._parameters(request)
+        refusals, failures = self._refusals, 0
+        while True:
+            sent = adapted(wanted, refusals, fixed_limit=self._options.max_tokens is not None)
+            outcome = self._send(request, sent)
+            if isinstance(outcome, Response):
+                self._remember(refusals)
+                return outcome
+
+            # Raised out here, so that the SDK's exception and its request are not chained to ours.
+            self._end_run_if_hopeless(outcome, last_try=failures == self._options.retries)
+            if isinstance(outcome, openai.APIStatusError):
+                if outcome.code in ("content_filter", "content_policy_violation", "invalid_prompt"):
+                    return Response([Reply("", REFUSED)])
+                blamed = refusals_in(outcome.status_code, outcome.param, _words(outcome), sent)
+                if blamed - refusals:
+                    refusals |= blamed
+                    continue
+            wait = _wait_after(outcome, failures)
+            failures += 1
+            if (
+                wait is None
+                or failures > self._options.retries
+                or time.monotonic() + wait >= request.deadline
+            ):
+                raise ChatError(f"{self._server} failed: {self._describe(outcome)}")
+            time.sleep(wait)
+
+    def _parameters(self, request: Request) -> dict[str, Any]:
+        options = self._options
+        usual_limit = (256 + request.question.answer_size) * request.room
+        parameters: dict[str, Any] = {
+            "max_tokens": options.max_tokens or usual_limit,
+            "temperature": options.temperature,
+            "seed": request.seed,
+        }
+        # What is left at the API's default is not sent, and so cannot be refused.
+        for name, value, default in (
+            ("n", request.answers, 1),
+            ("top_p", options.top_p, 1),
+            ("frequency_penalty", options.frequency_penalty, 0),
+        ):
+            if value != default:
+                parameters[name] = value
+        return parameters
+
+    def _send(self, request: Request, parameters: dict[str, Any]) -> Response | Exception:
+        with _setting_up:
+            # The SDK's own retries would also wait on an empty account and on a wrong address.
+            self._client = self._client or openai.OpenAI(
+                base_url=self.location, api_key=_key() or "none", max_retries=0
+            )
+        seconds = min(self._options.request_timeout, max(request.deadline - time.monotonic(), 0.01))
+        try:
+            raw = self._client.chat.completions.with_raw_response.create(
+                model=self._model,
+                messages=[{"role": "user", "content": request.question.prompt}],
+                timeout=openai.Timeout(seconds, connect=_CONNECT_SECONDS),
+                extra_body=parameters,
+            )
+        except openai.APIError as error:
+            self._reached = self._reached or not _never_connected(error)
+            return error
+        self._reached = True
+        try:
+            return read_response(raw.http_response.text)
+        except ChatError as error:
+            return error
+
+    def _end_run_if_hopeless(self, error: Exception, *, last_try: bool) -> None:
+        # A server that has answered before may be restarting.
+        if _never_connected(error) and (last_try or not self._reached):
+            raise UsageError(
+                f"Cannot reach {self._server}. Check that it is running, and OPENAI_BASE_URL."
+            )
+        if not isinstance(error, openai.APIStatusError):
+            return
+        status, said = error.status_code, self._describe(error)
+        if status == 401:  # Its message is left out: OpenAI's quotes part of the key.
+            fault = "rejected the key. Check" if _key() else "needs a key. Set"
+            raise UsageError(f"{self._server} {fault} OPENAI_API_KEY.")
+        if status == 402 or "insufficient_quota" in (error.code, error.type):
+            raise UsageError(f"The account at {self._server} has no credit left ({said}).")
+        if status == 403:
+            raise UsageError(
+                f"{self._server} denies access to {self._model!r} ({said}). "
+                "Check OPENAI_API_KEY and the option llm."
+            )
+        if status in (404, 405) or (status == 400 and _NO_SUCH_MODEL.search(_words(error))):
+            raise UsageError(
+                f"{self._server} does not serve {self._model!r} ({said}). "
+                "Check the option llm, and OPENAI_BASE_URL, which usually ends in /v1."
+            )
+
+    def _remember(self, refusals: Refusals) -> None:
+        """Only a success shows that the parameters were at fault, and not the row."""
+        with _setting_up:
+            new = refusals - self._refusals
+            self._refusals |= refusals
+        if ignored := sorted(new - HARMLESS):
+            logger.warning("%s refuses %s: going on without.", self._model, ", ".join(ignored))
+
+    def _describe(self, error: Exception) -> str:
+        if isinstance(error, openai.APITimeoutError):
+            return f"no answer within {self._options.request_timeout:g} s (request_timeout)"
+        words = _words(error)
+        if self._client and self._client.api_key != "none":
+            words = words.replace(self._client.api_key, "[key]")
+        status = f"HTTP {error.status_code}: " if isinstance(error, openai.APIStatusError) else ""
+        return status + " ".join(words.split())[:200]
+
+
+def _key() -> str:
+    key = os.environ.get("OPENAI_API_KEY", "").strip()
+    if not (key.isascii() and key.isprintable()):  # The HTTP library's error would quote it.
+        raise UsageError("OPENAI_API_KEY holds a character that no key has. Set it again.")
+    return key
+
+
+def _without_credentials(address: str) -> str:
+    with contextlib.suppress(ValueError):
+        parts = urlsplit(address)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+    raise UsageError("OPENAI_BASE_URL must be an address such as http://localhost:8000/v1.")
+
+
+def _words(error: Exception) -> str:
+    body = getattr(error, "body", None)
+    if isinstance(body, dict):
+        body = body.get("message") or body.get("detail") or body
+    if isinstance(body, list):  # FastAPI's complaints, which also quote the whole request.
+        body = [
+            {name: value for name, value in item.items() if name != "input"}
+            for item in body
+            if isinstance(item, dict)
+        ]
+    return str(body or error)
+
+
+def _never_connected(error: Exception) -> bool:
+    # By name, because the SDK's HTTP library differs between its releases.
+    return type(error.__cause__).__name__ in ("ConnectError", "ConnectTimeout", "ProxyError")
+
+
+def _wait_after(error: Exception, failures: int) -> float | None:
+    """Seconds before the next try, or None if it would fail in the same way."""
+    if isinstance(error, openai.APIStatusError):
+        if error.status_code < 500 and error.status_code not in (408, 409, 429):
+            return None
+        for header, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+            with contextlib.suppress(KeyError, ValueError):
+                if (asked := float(error.response.headers[header]) * unit) >= 0:
+                    return min(asked, _LONGEST_WAIT)
+    # Jitter keeps concurrent requests from coming back all at once. It has its own generator, as
+    # threads must not draw from the one that a run has seeded.
+    return min(0.5 * 2.0 ** min(failures, 8), _LONGEST_WAIT) * random.SystemRandom().uniform(1, 1.5)

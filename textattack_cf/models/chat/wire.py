@@ -1,0 +1,47 @@
+"""Reading a server's response, which the SDK passes on unchecked."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from textattack_cf.models.chat.messages import CUT_OFF, REFUSED, ChatError, Reply, Response
+
+_FLAWS = {"length": CUT_OFF, "content_filter": REFUSED}
+
+
+def read_response(body: str) -> Response:
+    """The replies in a completion, or in a stream: `transformers serve` streams unasked."""
+    texts: dict[int, str] = {}
+    flaws: dict[int, str] = {}
+    usage: dict[str, Any] = {}
+    try:
+        for part in _parts(body):
+            if part.get("error"):
+                raise ChatError(str(part["error"]))
+            usage = part.get("usage") or usage
+            for position, choice in enumerate(part["choices"] or []):
+                index = position if "message" in choice else choice.get("index", 0)
+                message = choice.get("message") or choice.get("delta") or {}
+                texts[index] = texts.get(index, "") + _text(message.get("content"))
+                flaw = (
+                    REFUSED if message.get("refusal") else _FLAWS.get(choice.get("finish_reason"))
+                )
+                if flaw:
+                    flaws[index] = flaw
+        tokens = [int(usage.get(name) or 0) for name in ("prompt_tokens", "completion_tokens")]
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise ChatError("its response is not a chat completion; check OPENAI_BASE_URL") from None
+    return Response([Reply(text, flaws.get(index)) for index, text in texts.items()], *tokens)
+
+
+def _parts(body: str) -> Iterator[Any]:
+    events = [line[5:].strip() for line in body.split("\n") if line.startswith("data:")]
+    return (json.loads(event) for event in events or [body] if event != "[DONE]")
+
+
+def _text(content: str | list[dict[str, Any]] | None) -> str:
+    if isinstance(content, list):
+        return "".join(part["text"] for part in content if part.get("type") == "text")
+    return content or ""

@@ -1,0 +1,98 @@
+"""Seeded, batched and bounded sampling from a causal language model."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import torch
+import transformers
+
+from textattack_cf.errors import UsageError, first_line
+
+
+class Sample(NamedTuple):
+    text: str
+    tokens: int
+    finished: bool
+    """False if the limit on tokens or on time cut it off."""
+
+
+class Sampler:
+    """A causal LM and its tokenizer."""
+
+    def __init__(self, name: str) -> None:
+        self.tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+        self._device = "cuda" if torch.cuda.is_available() else "cpu"
+        dtype = "auto" if self._device == "cuda" else torch.float32
+        self._model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=dtype)
+        self._model.to(self._device).eval()
+        self.window: int = getattr(self._model.config, "max_position_embeddings", 2**20)
+        ends = self._model.generation_config.eos_token_id
+        ends = [*(ends if isinstance(ends, list) else [ends]), self.tokenizer.eos_token_id]
+        self._ends = [token for token in dict.fromkeys(ends) if token is not None]
+
+    def encode(self, prompt: str) -> list[int]:
+        return list(self.tokenizer(prompt, add_special_tokens=False, verbose=False)["input_ids"])
+
+    def sample(
+        self,
+        prompts: Sequence[list[int]],
+        *,
+        seed: int,
+        max_tokens: int,
+        temperature: float,
+        top_p: float = 1.0,
+        seconds: float = math.inf,
+        is_complete: Callable[[int, str], bool] = lambda index, text: False,
+    ) -> list[Sample]:
+        """Continue each prompt once, in one batch.
+
+        A continuation ends at the end token, or once `is_complete(its index, its text)`. The
+        prompts must leave room in `window`. The caller's random state is left as it was.
+        """
+        width = max(map(len, prompts))
+        pad = self._ends[0] if self._ends else 0
+        ids = [[pad] * (width - len(prompt)) + prompt for prompt in prompts]
+        mask = [[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in prompts]
+
+        def read(output: torch.Tensor) -> list[Sample]:
+            samples = []
+            for index, tokens in enumerate(output[:, width:].tolist()):
+                end = next((at for at, token in enumerate(tokens) if token in self._ends), None)
+                text = self.tokenizer.decode(tokens[:end], clean_up_tokenization_spaces=False)
+                finished = end is not None or is_complete(index, text)
+                samples.append(Sample(text, len(tokens[:end]), finished))
+            return samples
+
+        def done(output: torch.Tensor, scores: object, **unused: object) -> torch.Tensor:
+            return torch.tensor([sample.finished for sample in read(output)], device=self._device)
+
+        decoding: dict[str, Any] = (
+            {"do_sample": True, "temperature": temperature, "top_p": top_p, "top_k": 50}
+            if temperature
+            else {"do_sample": False}
+        )
+        with torch.random.fork_rng(), torch.inference_mode():
+            torch.manual_seed(seed)
+            output = self._model.generate(
+                torch.tensor(ids, device=self._device),
+                attention_mask=torch.tensor(mask, device=self._device),
+                max_new_tokens=min(max_tokens, self.window - width),
+                max_time=seconds if seconds < math.inf else None,
+                stopping_criteria=transformers.StoppingCriteriaList([done]),
+                pad_token_id=pad,
+                **decoding,
+            )
+        return read(output)
+
+
+@lru_cache(maxsize=2)
+def load_sampler(name: str, advice: str) -> Sampler:
+    """Load a model once a process. Callers keep its name only, so that they pickle small."""
+    try:
+        return Sampler(name)
+    except (OSError, ValueError) as error:
+        raise UsageError(f"Cannot load {name!r} ({first_line(error)[:160]}). {advice}") from error

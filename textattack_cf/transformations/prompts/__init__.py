@@ -1,0 +1,1 @@
+"""Telling a chat model about a row, and reading what it answers."""

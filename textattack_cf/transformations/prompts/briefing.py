@@ -1,0 +1,56 @@
+"""The values that fill a prompt for one row."""
+
+from __future__ import annotations
+
+from textattack.shared import AttackedText
+
+from textattack_cf.constraints.protected import ProtectedText
+from textattack_cf.edited_text import fields_of
+from textattack_cf.goal_functions import LabelFlip
+from textattack_cf.options.rewrite import ChatOptions
+from textattack_cf.transformations.prompts.markup import TaggedRow
+from textattack_cf.transformations.prompts.task import Task, are_unnamed, describe_task
+from textattack_cf.words import Fields, edit_cap
+
+
+class Briefing:
+    def __init__(self, goal: LabelFlip, options: ChatOptions) -> None:
+        self._goal = goal
+        self._options = options
+        self._protection = ProtectedText(options.protect)
+        self._tasks: dict[tuple[str, ...], Task] = {}
+
+    def for_row(self, text: AttackedText) -> tuple[TaggedRow, dict[str, str]]:
+        source, target = self._goal.labels_for(text)
+        task, fields = self._task(text), fields_of(text)
+        wanted = {name.casefold() for name in self._options.editable}
+        editable = [name for name in fields if name.casefold() in wanted] or list(fields)
+        row = TaggedRow(fields, editable)
+        return row, {
+            "task": task.description,
+            "label": task.labels[source],
+            "target": task.labels[target],
+            "rules": row.escape(self._rules(fields)),
+        }
+
+    def _task(self, text: AttackedText) -> Task:
+        # Not known sooner: a plain function shows its classes only when it is first called.
+        model = self._goal.model
+        names = tuple(model.label_names)
+        dataset_names = text.attack_attrs.get("label_names")
+        if are_unnamed(names) and dataset_names is not None and len(dataset_names) == len(names):
+            names = tuple(map(str, dataset_names))
+        if names not in self._tasks:
+            self._tasks[names] = describe_task(model.name, model.config, names, self._options)
+        return self._tasks[names]
+
+    def _rules(self, fields: Fields) -> str:
+        """The constraints enforce these anyway. Saying them saves answers from being wasted."""
+        rules = ""
+        if self._options.max_edit_rate is not None:
+            cap = edit_cap(fields, self._options.max_edit_rate)
+            rules += f" Replace, add or remove at most {cap} word{'s' * (cap != 1)} in all."
+        spans = self._protection.spans(fields)
+        if kept := dict.fromkeys(f'"{fields[name][start:end]}"' for name, start, end in spans):
+            rules += f" Do not change {', '.join(kept)}."
+        return rules

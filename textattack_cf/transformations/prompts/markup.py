@@ -1,0 +1,111 @@
+"""The tags that carry a row to a chat model, and its answer back."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+
+from textattack_cf.models.chat import Question, Unusable
+from textattack_cf.transformations.prompts.wording import fill
+from textattack_cf.words import Fields, whole_words
+
+# The start of one of our tags, or of a token that a server's chat template would obey.
+_MARKUP = re.compile(
+    r"<(?=[|｜]|/?(?:new|text|words|think|s|eos|bos|start_of_turn|end_of_turn)\b)", re.IGNORECASE
+)
+_LOOKALIKES = "‹〈⟨❮❬"
+_NEW = re.compile(
+    r"""<new(?:\s+\w+\s*=\s*["']?([^"'>]*)["']?)?\s*>((?:(?!<new\b).)*?)</new\s*>""",
+    re.IGNORECASE | re.DOTALL,
+)
+_WORDS = re.compile(r"<words>((?:(?!<words>).)*?)</words>", re.IGNORECASE | re.DOTALL)
+_THINKING = re.compile(r"\A.*</think>", re.DOTALL)
+_PAIR_SEPARATOR = "[SEP]"
+
+
+class TaggedRow:
+    """One row's questions, and the readers of their answers."""
+
+    def __init__(self, fields: Fields, editable: Sequence[str]) -> None:
+        self._fields = fields
+        self._editable = list(editable)
+        self._is_pair = len(fields) > 1
+        everything = "".join(fields.values())
+        self._lookalike = next((c for c in _LOOKALIKES if c not in everything), _LOOKALIKES[-1])
+        self._is_escaped = _MARKUP.search(everything) is not None
+
+    def escape(self, text: str) -> str:
+        """Markup in the user's text gets a bracket that only looks the same."""
+        return _MARKUP.sub(self._lookalike, text)
+
+    def rewrite_question(self, template: str, values: Mapping[str, str]) -> Question:
+        openings = tuple(self._opening("new", name) for name in self._editable)
+        if self._is_pair:
+            shapes = " or ".join(f"{opening}...</new>" for opening in openings)
+            layout = f"Answer with the whole of each field that you edit, as {shapes}, and no more."
+        else:
+            layout = "Answer with the whole edited input between <new> and </new>, and no more."
+        size = sum(len(self._fields[name].encode()) for name in self._editable)
+        return Question(self._prompt(template, values, layout), size, openings, "</new>")
+
+    def words_question(self, template: str, values: Mapping[str, str]) -> Question:
+        layout = "Answer with those words only, separated by commas, between <words> and </words>."
+        size = min(sum(len(text.encode()) for text in self._fields.values()), 400)
+        return Question(self._prompt(template, values, layout), size, ("<words>",), "</words>")
+
+    def read_rewrite(self, answer: str) -> dict[str, str]:
+        """The row as an answer rewrites it. Of several tags for one field, the last counts."""
+        found = _NEW.findall(_THINKING.sub("", answer))
+        if not found:
+            raise Unusable("untagged")
+        rewritten = dict(self._fields)
+        for name, text in self._by_field(found).items():
+            if not text.strip():
+                raise Unusable("empty")
+            if _MARKUP.search(text) and not self._is_escaped:
+                raise Unusable("malformed")
+            if name in self._editable:
+                text = text.replace(self._lookalike, "<") if self._is_escaped else text
+                old = self._fields[name]
+                rewritten[name] = old.replace(old.strip(), text.strip(), 1)
+        return rewritten
+
+    def read_words(self, answer: str) -> list[str]:
+        """The row's own words that an answer names. Tags are not needed to find those."""
+        answer = _THINKING.sub("", answer)
+        listed = (_WORDS.findall(answer) or [answer])[-1]
+        editable = {name: self._fields[name] for name in self._editable}
+        own = {word.text.lower(): word.text for word in whole_words(editable)}
+        named = (word.text.lower() for word in whole_words({"answer": listed}))
+        if words := list(dict.fromkeys(own[word] for word in named if word in own)):
+            return words
+        raise Unusable("without a word of the text")
+
+    def _by_field(self, found: list[tuple[str, str]]) -> dict[str, str]:
+        names, texts = list(self._fields), [text for _, text in found]
+        if not self._is_pair:
+            return {names[0]: texts[-1]}
+        by_tag = {_attribute(name): name for name in names}
+        if named := {by_tag[tag]: text for tag, text in found if tag in by_tag}:
+            return named
+        for order in (names, self._editable):
+            for parts in (texts[-1].split(_PAIR_SEPARATOR), texts):
+                if len(parts) == len(order):
+                    return dict(zip(order, parts, strict=True))
+        raise Unusable("naming no field")
+
+    def _opening(self, tag: str, field: str) -> str:
+        return f'<{tag} field="{_attribute(field)}">' if self._is_pair else f"<{tag}>"
+
+    def _prompt(self, template: str, values: Mapping[str, str], layout: str) -> str:
+        text = "\n".join(
+            f"{self._opening('text', name)}{self.escape(text)}</text>"
+            for name, text in self._fields.items()
+        )
+        if "{format}" not in template and "<new" not in template:
+            template += "\n\n{format}"
+        return fill(template, {**values, "text": text, "format": layout})
+
+
+def _attribute(field: str) -> str:
+    return re.sub(r"""["'<>]""", "_", field)

@@ -1,0 +1,56 @@
+"""Describing a classifier to a chat model, which sees nothing of it but these words."""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from textattack_cf.errors import UsageError
+from textattack_cf.options.rewrite import ChatOptions
+
+logger = logging.getLogger(__name__)
+
+_UNNAMED = re.compile(r"(label|class)?[_ ]?\d+", re.IGNORECASE)
+# The paper's two classifiers name their task but not their classes, which are in GLUE's order.
+_GLUE = {
+    r"sst.?2": ("the sentiment of a film review", ("negative", "positive")),
+    r"qnli": ("whether a sentence answers a question", ("entailment", "not_entailment")),
+}
+
+
+class Task(NamedTuple):
+    description: str
+    labels: Sequence[str]
+
+
+def describe_task(
+    name: str, config: object | None, label_names: Sequence[str], options: ChatOptions
+) -> Task:
+    """The options' words where given, and otherwise what the model's name and config tell."""
+    labels = options.labels or label_names
+    if len(labels) != len(label_names):
+        raise UsageError(
+            f"The option labels has {len(labels)} names, but the classifier has "
+            f"{len(label_names)} classes. Name each, in the order {', '.join(label_names)}."
+        )
+    subject = getattr(config, "finetuning_task", None)
+    for pattern, (known_subject, known_labels) in _GLUE.items():
+        if re.search(pattern, f"{subject} {name.rpartition('/')[2]}", re.IGNORECASE):
+            subject = known_subject
+            if are_unnamed(labels) and getattr(config, "num_labels", None) == len(known_labels):
+                labels = known_labels
+    if are_unnamed(labels) and options.task is None:
+        logger.warning(
+            "Class names such as %s tell a chat model nothing. Set the option labels or task.",
+            labels[0],
+        )
+    choices = ", ".join(f'"{label}"' for label in labels)
+    subject = (options.task or subject or "").rstrip(". ")
+    purpose = f" Its task: {subject}." if subject else ""
+    return Task(f"A text classifier chooses among the labels {choices}.{purpose}", labels)
+
+
+def are_unnamed(labels: Sequence[str]) -> bool:
+    return all(_UNNAMED.fullmatch(label) for label in labels)
