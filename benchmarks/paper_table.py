@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from textattack_cf.metrics import DEFAULT_PERPLEXITY_MODEL
-from textattack_cf.metrics.summary import summarize
+from textattack_cf.metrics.summary import prefetch_perplexities, summarize
 from textattack_cf.runs.result_files import read_results
 
 # Each measure, and one unit in the last place that the table prints.
@@ -44,9 +44,11 @@ def main() -> int:
     print("| data | method | rows | label flip score | similarity | perplexity |")
     print("|---|---|---|---|---|---|")
     for dataset, methods in PUBLISHED.items():
-        for method, figures in methods.items():
-            results = read_results(folder / f"{method}-output-{dataset}-1000.csv")
-            summary = summarize(results.explanations, perplexity_models=[DEFAULT_PERPLEXITY_MODEL])
+        files = [folder / f"{method}-output-{dataset}-1000.csv" for method in methods]
+        sets = [read_results(file).explanations for file in files]
+        prefetch_perplexities(sets, [DEFAULT_PERPLEXITY_MODEL])
+        for (method, figures), results in zip(methods.items(), sets, strict=True):
+            summary = summarize(results, perplexity_models=[DEFAULT_PERPLEXITY_MODEL])
             cells = [dataset, method, str(summary.rows)]
             for (name, unit), published in zip(MEASURES.items(), figures, strict=True):
                 value = summary[name].value

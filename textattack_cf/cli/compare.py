@@ -12,6 +12,7 @@ from textattack_cf.cli.input_flags import add_input_flags, input_from
 from textattack_cf.cli.judge_flags import add_judge_flags, judge_from
 from textattack_cf.cli.measure_flags import (
     add_measure_flags,
+    keep_transformers_off_tensorflow,
     perplexity_models_from,
     sentence_encoder_from,
 )
@@ -52,11 +53,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from textattack_cf.metrics.comparison import Comparison, Method
-    from textattack_cf.metrics.summary import summarize
+    from textattack_cf.metrics.summary import prefetch_perplexities, summarize
     from textattack_cf.report.compare import PAGE, write_report
     from textattack_cf.report.compare_tables import differences_table, headline_table
     from textattack_cf.runs.manifest import build_manifest, recorded_usage, write_manifest
 
+    keep_transformers_off_tensorflow()
     rows, jobs = input_from(args), _jobs(args)
     if args.output.exists() and not args.output.is_dir():
         raise UsageError(f"{args.output} is a file. Give --output a folder.")
@@ -91,6 +93,7 @@ def run(args: argparse.Namespace) -> int:
     )
     write_manifest(manifest, args.output)
 
+    prefetch_perplexities((run.results for run in runs), perplexity_models)
     methods = []
     for name, _, results, _ in runs:
         summary = summarize(

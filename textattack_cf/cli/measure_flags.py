@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 from typing import TYPE_CHECKING
 
 from textattack_cf.metrics import DEFAULT_PERPLEXITY_MODEL, DEFAULT_SENTENCE_MODEL
@@ -28,6 +29,11 @@ def add_measure_flags(parser: argparse.ArgumentParser) -> None:
         help=f"a sentence encoder, or `{_OFF}`; with the extra `use`, also `use`, a TensorFlow Hub "
         "handle or a SavedModel folder (default %(default)s)",
     )
+
+
+def keep_transformers_off_tensorflow() -> None:
+    """Call before transformers is imported. It imports an installed TensorFlow, needed or not."""
+    os.environ.setdefault("USE_TF", "0")
 
 
 def perplexity_models_from(args: argparse.Namespace) -> list[str]:

@@ -10,6 +10,7 @@ from textattack_cf.cli.flags import add_model_flags, model_from, positive_int
 from textattack_cf.cli.judge_flags import add_judge_flags, judge_from
 from textattack_cf.cli.measure_flags import (
     add_measure_flags,
+    keep_transformers_off_tensorflow,
     perplexity_models_from,
     sentence_encoder_from,
 )
@@ -38,12 +39,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from textattack_cf.metrics.summary import summarize
+    from textattack_cf.metrics.summary import prefetch_perplexities, summarize
 
+    keep_transformers_off_tensorflow()
     files = _read(args)
     label_sets = {tuple(results.label_names) for results in files.values()}
     judges = {names: judge_from(args, names) for names in label_sets if names}
     perplexity_models, encoder = perplexity_models_from(args), sentence_encoder_from(args)
+    prefetch_perplexities((results.explanations for results in files.values()), perplexity_models)
     for path, (explanations, label_names) in files.items():
         summary = summarize(
             explanations,

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
@@ -120,6 +121,20 @@ def summarize(
     if judge:
         figures["agreement"] = Figure("Agreement", _column(agreements(results, judge)))
     return Summary(_statuses(results), figures | _costs(results))
+
+
+def prefetch_perplexities(sets: Iterable[Iterable[Explanation]], models: Sequence[str]) -> None:
+    """Score several methods' texts together, for `summarize` to find remembered.
+
+    That is cheaper than set by set, because their edits of one row tend to start alike.
+    """
+    results = list(chain.from_iterable(sets))
+    texts = {joined(row) for result in results for row in (result.original, final_texts(result))}
+    for model in models:
+        from textattack_cf.models.perplexity import REMEMBERED_TEXTS, perplexities
+
+        if len(texts) <= REMEMBERED_TEXTS:
+            perplexities(texts, model, progress=True)
 
 
 def agreements(results: Sequence[Explanation], judge: Judge) -> list[bool | None]:

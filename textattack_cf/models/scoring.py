@@ -32,12 +32,16 @@ def tokenizable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
+def token_bar(title: str | None, total: int) -> tqdm:
+    """A progress bar that shows only with a title, and only on a terminal."""
+    return tqdm(total=total, desc=title, unit="token", leave=False, disable=None if title else True)
+
+
 def batches_by_length(lengths: Sequence[int], title: str | None = None) -> Iterator[list[int]]:
     """Indices in batches of like length, under a token budget. A title adds a progress bar."""
     budget = _TOKENS_A_GPU_BATCH if torch.cuda.is_available() else _TOKENS_A_BATCH
     order = sorted(range(len(lengths)), key=lambda index: -lengths[index])
-    hidden = None if title else True  # None hides the bar unless there is a terminal
-    with tqdm(total=sum(lengths), desc=title, unit="token", leave=False, disable=hidden) as bar:
+    with token_bar(title, sum(lengths)) as bar:
         start = 0
         while start < len(order):
             batch = order[start : start + max(1, budget // max(1, lengths[order[start]]))]
