@@ -13,6 +13,11 @@ import regex
 Fields = Mapping[str, str]
 """A row's texts, by column name."""
 
+MAX_CHARACTERS = 20_000
+"""The longest row that is explained."""
+CORPUS_ROWS = 1000
+"""How many of a run's rows a recipe may learn from."""
+
 # These scripts put no spaces between words, so each character stands for one.
 _IDEOGRAPH = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
 _RUN = rf"(?:(?!{_IDEOGRAPH})\w)+"
@@ -81,3 +86,15 @@ def match_case(new: str, old: str) -> str:
     if old[:1].isupper():
         return new[:1].upper() + new[1:].lower()
     return new.lower()
+
+
+def refusal(fields: Fields) -> str | None:
+    """Why a row cannot be explained, if that is plain without a model."""
+    length = sum(map(len, fields.values()))
+    if length > MAX_CHARACTERS:
+        return f"The text has {length:,} characters, and the limit is {MAX_CHARACTERS:,}."
+    if not any(text.strip() for text in fields.values()):
+        return "The text is empty."
+    if not any(_whole_word.search(text) for text in fields.values()):
+        return "The text has no words to edit."
+    return None

@@ -1,0 +1,76 @@
+"""A text as a transformer sees it, and the way back from its tokens to words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from textattack_cf.words import Fields, Word
+
+
+@dataclass
+class Tokens:
+    ids: list[int]
+    segments: list[int]
+    spans: list[tuple[str, int, int] | None] = field(default_factory=list)
+    """The field and characters of each token, where asked for. None for a special token."""
+
+    @cached_property
+    def _by_character(self) -> dict[tuple[str, int], list[int]]:
+        found: dict[tuple[str, int], list[int]] = {}
+        for index, span in enumerate(self.spans):
+            if span:
+                for character in range(span[1], span[2]):
+                    found.setdefault((span[0], character), []).append(index)
+        return found
+
+    def of(self, word: Word) -> list[int]:
+        """The positions of a word's tokens. None, if it lies past the model's window."""
+        characters = ((word.field, character) for character in range(word.start, word.end))
+        return sorted({index for key in characters for index in self._by_character.get(key, ())})
+
+
+def window(model: Any, tokenizer: Any) -> int:
+    """The most tokens that a model reads."""
+    positions = getattr(model.config, "max_position_embeddings", None) or 512
+    embeddings = getattr(model.base_model, "embeddings", None)
+    # RoBERTa numbers its positions from just past its padding index.
+    reserved = getattr(embeddings, "padding_idx", -1) + 1
+    return int(min(tokenizer.model_max_length, positions - reserved if positions > 0 else 512))
+
+
+def columns(rows: Sequence[Fields]) -> list[list[str]]:
+    """Rows as a tokenizer takes them: the first texts, then the second texts of pairs."""
+    return [list(column) for column in zip(*(row.values() for row in rows), strict=True)]
+
+
+def tokenize(tokenizer: Any, rows: Sequence[Fields], limit: int) -> list[Tokens]:
+    batch = tokenizer(*columns(rows), truncation=True, max_length=limit)
+    segments = batch.get("token_type_ids") or [[0] * len(ids) for ids in batch["input_ids"]]
+    return [Tokens(*pair) for pair in zip(batch["input_ids"], segments, strict=True)]
+
+
+def locate(tokenizer: Any, fields: Fields, limit: int, **settings: object) -> Tokens:
+    """One row's tokens, with their spans. It takes a fast tokenizer."""
+    batch = tokenizer(*columns([fields]), truncation=True, max_length=limit, **settings)
+    encoding, names = batch.encodings[0], list(fields)
+    spans = [
+        None if sequence is None else (names[sequence], *offsets)
+        for sequence, offsets in zip(encoding.sequence_ids, encoding.offsets, strict=True)
+    ]
+    segments = encoding.type_ids if "token_type_ids" in batch else [0] * len(spans)
+    return Tokens(encoding.ids, segments, spans)
+
+
+def batches(texts: Sequence[Tokens], token_budget: int) -> Iterator[list[int]]:
+    """Indices of texts of like length, in batches that hold at most the budget once padded."""
+    batch: list[int] = []
+    for index in sorted(range(len(texts)), key=lambda index: len(texts[index].ids)):
+        if batch and (len(batch) + 1) * len(texts[index].ids) > token_budget:
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch

@@ -1,0 +1,76 @@
+"""The entries of a tokenizer's vocabulary that are whole words."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import regex
+import torch
+
+from textattack_cf.stopwords import ENGLISH_STOPWORDS
+from textattack_cf.words import is_ideograph
+
+_letters = regex.compile(r"\p{L}[\p{L}\p{M}]*")
+
+
+class Vocabulary:
+    """`words[i]` is the token `ids[i]`, as it is written after a space."""
+
+    def __init__(self, tokenizer: Any, size: int) -> None:
+        found = _whole_words(tokenizer, size)
+        self.words = list(found)
+        self.ids = torch.tensor(list(found.values()), dtype=torch.long)
+        self.index = {word: index for index, word in enumerate(self.words)}
+        self._ideographs = torch.tensor(
+            [is_ideograph(word) for word in self.words], dtype=torch.bool
+        )
+
+    def spellings(self, index: int) -> list[int]:
+        """A word in each letter case that the vocabulary has."""
+        word = self.words[index]
+        cases = {word, word.lower(), word.upper(), word.capitalize()}
+        return [self.index[case] for case in cases if case in self.index]
+
+    def best(self, scores: torch.Tensor, old: str, count: int) -> list[int]:
+        """The best-scored replacements for `old`: in its script, and differing beyond case."""
+        scores = scores.cpu().masked_fill(self._ideographs != is_ideograph(old), -np.inf)
+        top = scores.topk(min(3 * count + 3, len(scores)))
+        chosen: dict[str, int] = {}
+        for score, index in zip(top.values.tolist(), top.indices.tolist(), strict=True):
+            if score > -np.inf and self.words[index].lower() != old.lower():
+                chosen.setdefault(self.words[index].lower(), index)
+        return list(chosen.values())[:count]
+
+
+def _whole_words(tokenizer: Any, size: int) -> dict[str, int]:
+    special = set(tokenizer.all_special_ids)
+    ids = [id for id in sorted(tokenizer.get_vocab().values()) if id < size and id not in special]
+    backend = tokenizer.backend_tokenizer
+    decoded = [text.strip() for text in backend.decode_batch([[id] for id in ids])]
+    words = {
+        id: word
+        for id, word in zip(ids, decoded, strict=True)
+        if _letters.fullmatch(word) and (len(word) > 1 or word in "aiI" or is_ideograph(word))
+    }
+    # A piece that continues a word is another token once a space stands before it.
+    spaced = tokenizer([f"a {word}" for word in words.values()], add_special_tokens=False)
+    lead = len(tokenizer("a", add_special_tokens=False)["input_ids"])
+    starts = {
+        word: id
+        for (id, word), tokens in zip(words.items(), spaced["input_ids"], strict=True)
+        if tokens[lead:] == [id]
+    }
+    return starts if type(backend.model).__name__ == "WordPiece" else _without_stubs(starts)
+
+
+def _without_stubs(starts: dict[str, int]) -> dict[str, int]:
+    """BPE has many tokens that only start a word, like "contrad". A lexicon tells, for English."""
+    from lemminflect import getAllLemmas
+
+    known = {
+        word: id
+        for word, id in starts.items()
+        if word.lower() in ENGLISH_STOPWORDS or getAllLemmas(word.lower())
+    }
+    return known if len(known) > len(starts) / 2 else starts
