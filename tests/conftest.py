@@ -1,0 +1,52 @@
+import os
+from pathlib import Path
+
+import pytest
+
+import textattack_cf  # noqa: F401  (lets TextAttack import without NLTK data)
+
+SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+QNLI = "cross-encoder/qnli-distilroberta-base"
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated_environment(tmp_path_factory):
+    """No test reads the user's caches or reaches the user's chat server."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TEXTATTACK_CF_CACHE", str(tmp_path_factory.mktemp("cache")))
+        for name in [name for name in os.environ if name.startswith("OPENAI_")]:
+            patch.delenv(name)
+        yield
+
+
+@pytest.fixture(scope="session")
+def sst2():
+    from textattack_cf.models.loading import load_classifier
+
+    return load_classifier(SST2)
+
+
+@pytest.fixture(scope="session")
+def qnli():
+    from textattack_cf.models.loading import load_classifier
+
+    return load_classifier(QNLI)
+
+
+@pytest.fixture(scope="session")
+def tiny_classifier(tmp_path_factory):
+    """The folder of a tiny BERT that has learnt `toys.Lexicon`."""
+    from toys import save_tiny_bert
+
+    labels = {0: "negative", 1: "positive"}
+    return save_tiny_bert(tmp_path_factory.mktemp("models") / "classifier", id2label=labels)
+
+
+@pytest.fixture(scope="session")
+def tiny_masked_lm(tmp_path_factory):
+    """The folder of an untrained masked LM with `tiny_classifier`'s vocabulary."""
+    from toys import save_tiny_bert
+    from transformers import BertForMaskedLM
+
+    return save_tiny_bert(tmp_path_factory.mktemp("models") / "masked_lm", BertForMaskedLM)

@@ -1,0 +1,6 @@
+"""What counts as a counterfactual."""
+
+from textattack_cf.goal_functions.label_flip import LabelFlip
+from textattack_cf.goal_functions.result import LabelFlipResult
+
+__all__ = ["LabelFlip", "LabelFlipResult"]
