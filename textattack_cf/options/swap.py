@@ -1,0 +1,42 @@
+"""Options of the word-swap recipes. The defaults are those of McAleese & Keane 2024."""
+
+from __future__ import annotations
+
+from itertools import islice
+
+from pydantic import Field
+
+from textattack_cf.options.common import Options
+from textattack_cf.words import Fields
+
+
+class BeamOptions(Options):
+    beam_width: int = Field(15, ge=1)
+    candidates: int = Field(30, ge=1)
+
+
+class HotFlipOptions(BeamOptions):
+    # The paper has no budget. Without one, a long text that will not flip takes hours.
+    query_budget: int | None = Field(1000, ge=1)
+
+
+class ClossOptions(BeamOptions):
+    query_budget: int | None = Field(3000, ge=1)
+    appearances: int = Field(5, ge=1)
+    keep_share: float = Field(0.3, gt=0, le=1)
+    masked_lm: str | None = None
+
+
+class LatentClossOptions(ClossOptions):
+    learning_rate: float = Field(0.005, gt=0)
+    movement_penalty: float = Field(1.0, ge=0)
+
+
+class RetrainedClossOptions(LatentClossOptions):
+    corpus: str | None = None
+
+    def corpus_texts(self) -> list[Fields]:
+        from textattack_cf.runs.inputs import open_input
+
+        assert self.corpus is not None
+        return [row.fields for row in islice(open_input(self.corpus), 5000) if not row.problem]

@@ -1,0 +1,109 @@
+"""Our recipes on TextAttack's command line."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from textattack import Attacker, CommandLineAttackArgs, DatasetArgs, attack_args, training_args
+from textattack.commands.attack_command import AttackCommand
+from textattack.commands.train_model_command import TrainModelCommand
+
+import textattack_cf
+from textattack_cf.catalog import RECIPES
+from textattack_cf.errors import UsageError, first_line, unknown
+from textattack_cf.plugin.running import TRAINING_REFUSAL
+from textattack_cf.plugin.wrapping import wrap
+
+
+def install() -> None:
+    # TextAttack evaluates these strings inside the two modules.
+    attack_args.textattack_cf = training_args.textattack_cf = textattack_cf
+    for name, entry in RECIPES.items():
+        attack_args.ATTACK_RECIPE_NAMES[name] = f"textattack_cf.{entry.recipe}"
+    wrap(attack_args._CommandLineAttackArgs, "_add_parser_args", _accept_options)
+    wrap(AttackCommand, "run", _attack)
+    wrap(TrainModelCommand, "run", _train)
+
+
+def _is_ours(recipe: str | None) -> bool:
+    return recipe is not None and recipe.partition("^")[0] in RECIPES
+
+
+def _accept_options(original: Callable[..., Any], cls: type, parser: Any) -> Any:
+    """argparse's `choices` would refuse `name^option=value`."""
+
+    def recipe(text: str) -> str:
+        if not _is_ours(text) and text not in attack_args.ATTACK_RECIPE_NAMES:
+            _exit_with(unknown("recipe", text, attack_args.ATTACK_RECIPE_NAMES))
+        return text
+
+    parser = original(cls, parser)
+    action = parser._option_string_actions["--recipe"]
+    action.metavar = "{" + ",".join(action.choices) + "}"
+    action.choices, action.type = None, recipe
+    return parser
+
+
+def _attack(original: Callable[..., None], self: Any, args: argparse.Namespace) -> None:
+    try:
+        if _is_ours(args.attack_recipe):
+            _attack_with_our_recipe(CommandLineAttackArgs(**vars(args)))
+        else:
+            original(self, args)
+    except UsageError as error:
+        _exit_with(error)
+
+
+def _attack_with_our_recipe(args: CommandLineAttackArgs) -> None:
+    """As TextAttack does it, but with our model loading, file reading and option parsing."""
+    from textattack_cf.runs.job import Job, ModelSource
+
+    name = args.model or args.model_from_huggingface
+    if not name and not args.model_from_file:
+        raise UsageError("Name the classifier with --model or --model-from-file.")
+    budget = {"query_budget": args.query_budget} if args.query_budget else {}
+    job = Job.create(ModelSource(name, args.model_from_file), args.attack_recipe, **budget)
+    classifier = job.classifier()
+    if args.interactive:
+        Attacker.attack_interactive(job.build())
+    else:
+        dataset = _dataset(args, classifier)
+        Attacker(job.build(), dataset, args).attack_dataset()
+
+
+def _dataset(args: CommandLineAttackArgs, classifier: Any) -> Any:
+    from textattack_cf.options import split_recipe
+    from textattack_cf.runs.dataset import read_dataset
+
+    if args.dataset_from_file and not args.dataset_from_file.partition("^")[0].endswith(".py"):
+        path, columns = split_recipe(args.dataset_from_file)
+        for key in columns.keys() - {"text", "text_pair", "label"}:
+            raise unknown("file option", key, ["text", "text_pair", "label"])
+        texts = [columns[key] for key in ("text", "text_pair") if key in columns]
+        dataset = read_dataset(path, texts, columns.get("label"), classifier.label_names)
+        if args.filter_by_labels:
+            dataset.filter_by_labels_(args.filter_by_labels)
+        return dataset
+    if args.dataset_from_file or args.dataset_from_huggingface:
+        args.model = None  # A shortcut's own data set would override the one asked for.
+    try:
+        return DatasetArgs._create_dataset_from_args(args)
+    except (OSError, ValueError) as error:
+        raise UsageError(
+            "Cannot load the data. Name a file with --dataset-from-file, or a data set that this "
+            f"machine can reach with --dataset-from-huggingface. ({first_line(error)})"
+        ) from error
+
+
+def _train(original: Callable[..., None], self: Any, args: argparse.Namespace) -> None:
+    if _is_ours(args.attack):
+        _exit_with(UsageError(TRAINING_REFUSAL))
+    original(self, args)
+
+
+def _exit_with(error: UsageError) -> None:
+    print(f"textattack: error: {error}", file=sys.stderr)
+    sys.exit(2)

@@ -1,0 +1,58 @@
+"""What every recipe shares: the goal, the constraints and the options."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from typing import Any
+
+from textattack.attack_recipes import AttackRecipe
+from textattack.transformations import Transformation
+
+from textattack_cf.attack import CounterfactualAttack
+from textattack_cf.catalog import RECIPES
+from textattack_cf.constraints import EditableFields, MaxEditRate, ProtectedText, SkipProtected
+from textattack_cf.goal_functions import LabelFlip
+from textattack_cf.models.loading import load_classifier
+from textattack_cf.options import check_options, options_class
+from textattack_cf.options.common import Options
+from textattack_cf.search_methods.base import EditSearch
+
+
+class CounterfactualRecipe(AttackRecipe):
+    @staticmethod
+    @abstractmethod
+    def compose(goal: LabelFlip, options: Any) -> tuple[Transformation, EditSearch]:
+        """The two components that make this recipe what it is."""
+
+    @classmethod
+    def build(cls, model_wrapper: Any, **options: Any) -> CounterfactualAttack:
+        """The attack on any classifier in docs/classifiers.md. docs/recipes.md has the options."""
+        lineage = [kind.__name__ for kind in cls.__mro__]
+        name = next((name for name, entry in RECIPES.items() if entry.recipe in lineage), None)
+        checked = check_options(options_class(name) if name else Options, options)
+        constraints = protections(checked)
+        if checked.max_edit_rate is not None:
+            constraints.append(MaxEditRate(checked.max_edit_rate))
+        goal = goal_for(model_wrapper, checked)
+        transformation, search = cls.compose(goal, checked)
+        search.prune, search.num_counterfactuals = checked.prune, checked.num_counterfactuals
+        attack = CounterfactualAttack(goal, constraints, transformation, search)
+        attack.perplexity_model = checked.perplexity_model
+        return attack
+
+
+def goal_for(model: Any, options: Options) -> LabelFlip:
+    classifier = load_classifier(model, flip_label=options.target, fast=options.precision == "auto")
+    return LabelFlip(
+        classifier, options.target, options.margin, options.query_budget, options.time_limit
+    )
+
+
+def protections(options: Options) -> list[Any]:
+    """Each protection twice: to steer proposals beforehand, and to check them afterwards."""
+    chosen: list[ProtectedText | EditableFields] = []
+    if options.protect:
+        chosen.append(ProtectedText(options.protect))
+    if options.editable:
+        chosen.append(EditableFields(options.editable))
+    return [*chosen, *map(SkipProtected, chosen)]

@@ -1,0 +1,68 @@
+"""CLOSS (Pope & Fern 2021) and its ablations. Each differs from its neighbour in one component."""
+
+from __future__ import annotations
+
+from textattack.transformations import Transformation
+
+from textattack_cf.goal_functions import LabelFlip
+from textattack_cf.models.lm_head import RetrainedHead, StockHead
+from textattack_cf.options.swap import ClossOptions, LatentClossOptions, RetrainedClossOptions
+from textattack_cf.recipes.base import CounterfactualRecipe
+from textattack_cf.search_methods import SaliencyScorer, ScoredBeamSearch, ShapleyScorer
+from textattack_cf.transformations import LatentSwap, MaskedLMSwap
+
+Components = tuple[Transformation, ScoredBeamSearch]
+
+
+class ClossEO(CounterfactualRecipe):
+    """Without embedding optimisation. This is what McAleese & Keane 2024 report as CLOSS."""
+
+    @staticmethod
+    def compose(goal: LabelFlip, options: ClossOptions) -> Components:
+        goal.model.white_box()  # Positions are chosen by gradient.
+        return MaskedLMSwap(options.masked_lm, options.candidates), _shapley_beam(options)
+
+
+class ClossRTL(CounterfactualRecipe):
+    """Without the retrained head: the stock masked LM reads the optimised embeddings."""
+
+    @staticmethod
+    def compose(goal: LabelFlip, options: LatentClossOptions) -> Components:
+        head = StockHead(goal.model.white_box(), options.masked_lm)
+        return _latent_swap(goal, head, options), _shapley_beam(options)
+
+
+class Closs(CounterfactualRecipe):
+    """The whole method: optimised embeddings, a retrained LM head and Shapley values."""
+
+    @staticmethod
+    def compose(goal: LabelFlip, options: RetrainedClossOptions) -> Components:
+        head = RetrainedHead(goal.model.white_box(), options.masked_lm)
+        return _latent_swap(goal, head, options), _shapley_beam(options)
+
+
+class ClossSV(CounterfactualRecipe):
+    """Without Shapley values: edits are ranked by saliency."""
+
+    @staticmethod
+    def compose(goal: LabelFlip, options: RetrainedClossOptions) -> Components:
+        head = RetrainedHead(goal.model.white_box(), options.masked_lm)
+        search = ScoredBeamSearch(SaliencyScorer(), options.beam_width, options.keep_share)
+        return _latent_swap(goal, head, options), search
+
+
+def _latent_swap(
+    goal: LabelFlip, head: RetrainedHead | StockHead, options: LatentClossOptions
+) -> LatentSwap:
+    swap = LatentSwap(
+        goal, head, options.candidates, options.learning_rate, options.movement_penalty
+    )
+    if isinstance(options, RetrainedClossOptions) and options.corpus:
+        swap.prepare(options.corpus_texts(), for_good=True)
+    return swap
+
+
+def _shapley_beam(options: ClossOptions) -> ScoredBeamSearch:
+    # A coalition edits half of the places, so this shows each candidate `appearances` times.
+    scorer = ShapleyScorer(2 * options.appearances * options.candidates, options.seed)
+    return ScoredBeamSearch(scorer, options.beam_width, options.keep_share)
