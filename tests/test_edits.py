@@ -61,7 +61,7 @@ def test_edits_rebuild_any_text_and_never_collide(before, after):
 def test_whole_words_keep_contractions_numbers_and_acronyms_together():
     words = whole_words({"text": "It’s a well-made 3.5 hours in the U.S. 👍 movie.Zoë 很差"})
     assert [word.text for word in words] == [
-        *"It’s a well-made 3.5 hours in the U.S. movie Zoë 很 差".split()
+        *["It’s", "a", "well-made", "3.5", "hours", "in", "the", "U.S.", "movie", "Zoë", "很", "差"]
     ]
 
 

@@ -39,9 +39,6 @@ def add_model_flags(parser: argparse.ArgumentParser, *, required: bool = True) -
     group.add_argument(
         "--label-names", metavar="A,B", help="the classes in order, if the model does not name them"
     )
-    group.add_argument(
-        "--flip-label", metavar="NAME", help="the one label of a multi-label model to explain"
-    )
 
 
 def add_recipe_flag(parser: argparse.ArgumentParser) -> None:
@@ -56,7 +53,11 @@ def add_recipe_flag(parser: argparse.ArgumentParser) -> None:
 
 def add_search_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("search")
-    group.add_argument("--target", metavar="LABEL", help="the class to reach (default: any other)")
+    group.add_argument(
+        "--target",
+        metavar="LABEL",
+        help="the class to reach (default: any other), or a multi-label model's label to flip",
+    )
     group.add_argument("--margin", help="the new label's least lead in probability, below 1")
     group.add_argument(
         "--protect",
@@ -91,7 +92,7 @@ def model_from(args: argparse.Namespace) -> ModelSource:
     from textattack_cf.runs.job import ModelSource
 
     names = [name.strip() for name in args.label_names.split(",")] if args.label_names else None
-    return ModelSource(args.model, args.model_from_file, names, args.flip_label)
+    return ModelSource(args.model, args.model_from_file, names, getattr(args, "target", None))
 
 
 def job_from(args: argparse.Namespace, recipe: str) -> Job:

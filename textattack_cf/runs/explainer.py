@@ -1,0 +1,116 @@
+"""A built attack that turns input rows into result records."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from textattack.attack_results import AttackResult, FailedAttackResult, SkippedAttackResult
+from textattack.shared.utils import set_seed
+
+from textattack_cf.attack import LOOK_AHEAD
+from textattack_cf.catalog import RECIPES
+from textattack_cf.edited_text import fields_of
+from textattack_cf.edits import diff
+from textattack_cf.goal_functions import LabelFlipResult
+from textattack_cf.labels import gold_label
+from textattack_cf.records import Alternative, Explanation
+from textattack_cf.runs.job import Job
+from textattack_cf.runs.rows import Row
+from textattack_cf.words import Fields, refusal
+
+# These change how a result is fetched or measured, not what it is, so a run may resume under others.
+_INCIDENTAL = {"perplexity_model", "concurrency", "retries", "request_timeout", "chat_cache"}
+
+
+class Explainer:
+    """`corpus` is the run's texts, for recipes that learn from them."""
+
+    def __init__(self, job: Job, corpus: Iterable[Fields] = ()) -> None:
+        options = job.checked
+        self._attack, self._classifier = job.build(), job.classifier()
+        self._stock_seed = None if job.recipe in RECIPES else options.seed
+        learnt, name = self._attack.prepare(corpus), self._classifier.name
+        self._settings = {
+            "recipe": job.recipe,
+            "options": options.model_dump(mode="json", exclude=_INCIDENTAL),
+            # A folder goes by its last name, which is the same from anywhere.
+            "model": Path(name).resolve().name if Path(name).is_dir() else name,
+            "fingerprint": self._classifier.fingerprint,
+            "model_file": job.source.file_digest,
+            "corpus": learnt,
+        }
+
+    def settings(self) -> dict[str, Any]:
+        """All that decides a row's result, besides the row."""
+        return self._settings
+
+    def label_names(self) -> list[str]:
+        return self._classifier.label_names
+
+    def probabilities(self, rows: Sequence[Fields]) -> list[list[float]]:
+        return list(self._classifier.probabilities(rows).tolist())
+
+    def usage(self) -> dict[str, int]:
+        return self._attack.usage()
+
+    def explain_all(self, rows: Iterable[Row]) -> Iterator[Explanation]:
+        """In order. Rows are announced early, so that chat requests overlap."""
+        coming: deque[Row] = deque()
+        for row in rows:
+            if not row.problem:
+                self._attack.expect(row.fields)
+            coming.append(row)
+            if len(coming) > LOOK_AHEAD:
+                yield self.explain(coming.popleft())
+        yield from map(self.explain, coming)
+
+    def explain(self, row: Row) -> Explanation:
+        started = time.perf_counter()
+        if row.problem:
+            found = Explanation(status="error", reason=row.problem, original=row.fields)
+        elif reason := refusal(row.fields):
+            found = Explanation(status="skipped", reason=reason, original=row.fields)
+        else:
+            if self._stock_seed is not None:
+                set_seed(self._stock_seed)  # TextAttack's recipes draw from the global generators.
+            found = _record(self._attack.attack(row.fields))
+        return replace(
+            found,
+            row=row.index,
+            gold_label=row.label and gold_label(row.label, self.label_names()),
+            seconds=round(time.perf_counter() - started, 4),
+            settings=self._settings,
+        )
+
+
+def _record(result: AttackResult) -> Explanation:
+    first, final = result.original_result, result.perturbed_result
+    original = fields_of(first.attacked_text)
+
+    def outcome(found: LabelFlipResult) -> Alternative:
+        fields, names = fields_of(found.attacked_text), found.label_names
+        probabilities = dict(zip(names, found.raw_output.round(6).tolist(), strict=True))
+        return Alternative(fields, names[found.output], probabilities, list(diff(original, fields)))
+
+    if first.output is None:
+        status: Any = "error" if first.is_error else "skipped"
+        return Explanation(status=status, reason=first.reason, original=original)
+    statuses = {SkippedAttackResult: "skipped", FailedAttackResult: "not_flipped"}
+    status = statuses.get(type(result), "flipped")
+    before, after = outcome(first), outcome(final)
+    return Explanation(
+        status=status,
+        reason=final.reason,
+        original=original,
+        original_label=before.counterfactual_label,
+        original_probabilities=before.counterfactual_probabilities,
+        alternatives=[outcome(found) for found in final.alternatives],
+        notes=final.notes,
+        queries=result.num_queries,
+        **(vars(after) if after.edits else {}),
+    )
