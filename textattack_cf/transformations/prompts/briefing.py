@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 from textattack.shared import AttackedText
 
 from textattack_cf.constraints.protected import ProtectedText
@@ -9,7 +11,7 @@ from textattack_cf.edited_text import fields_of
 from textattack_cf.goal_functions import LabelFlip
 from textattack_cf.options.rewrite import ChatOptions
 from textattack_cf.transformations.prompts.markup import TaggedRow
-from textattack_cf.transformations.prompts.task import Task, are_unnamed, describe_task
+from textattack_cf.transformations.prompts.task import Task, describe_task
 from textattack_cf.words import Fields, edit_cap
 
 
@@ -18,11 +20,10 @@ class Briefing:
         self._goal = goal
         self._options = options
         self._protection = ProtectedText(options.protect)
-        self._tasks: dict[tuple[str, ...], Task] = {}
 
     def for_row(self, text: AttackedText) -> tuple[TaggedRow, dict[str, str]]:
         source, target = self._goal.labels_for(text)
-        task, fields = self._task(text), fields_of(text)
+        task, fields = self._task, fields_of(text)
         wanted = {name.casefold() for name in self._options.editable}
         editable = [name for name in fields if name.casefold() in wanted] or list(fields)
         row = TaggedRow(fields, editable)
@@ -33,16 +34,11 @@ class Briefing:
             "rules": row.escape(self._rules(fields)),
         }
 
-    def _task(self, text: AttackedText) -> Task:
+    @cached_property
+    def _task(self) -> Task:
         # Not known sooner: a plain function shows its classes only when it is first called.
         model = self._goal.model
-        names = tuple(model.label_names)
-        dataset_names = text.attack_attrs.get("label_names")
-        if are_unnamed(names) and dataset_names is not None and len(dataset_names) == len(names):
-            names = tuple(map(str, dataset_names))
-        if names not in self._tasks:
-            self._tasks[names] = describe_task(model.name, model.config, names, self._options)
-        return self._tasks[names]
+        return describe_task(model.name, model.config, model.label_names, self._options)
 
     def _rules(self, fields: Fields) -> str:
         """The constraints enforce these anyway. Saying them saves answers from being wasted."""

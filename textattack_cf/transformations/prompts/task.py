@@ -39,9 +39,9 @@ def describe_task(
     for pattern, (known_subject, known_labels) in _GLUE.items():
         if re.search(pattern, f"{subject} {name.rpartition('/')[2]}", re.IGNORECASE):
             subject = known_subject
-            if are_unnamed(labels) and getattr(config, "num_labels", None) == len(known_labels):
+            if _unnamed(labels) and getattr(config, "num_labels", None) == len(known_labels):
                 labels = known_labels
-    if are_unnamed(labels) and options.task is None:
+    if _unnamed(labels) and options.task is None:
         logger.warning(
             "Class names such as %s tell a chat model nothing. Set the option labels or task.",
             labels[0],
@@ -52,5 +52,5 @@ def describe_task(
     return Task(f"A text classifier chooses among the labels {choices}.{purpose}", labels)
 
 
-def are_unnamed(labels: Sequence[str]) -> bool:
+def _unnamed(labels: Sequence[str]) -> bool:
     return all(_UNNAMED.fullmatch(label) for label in labels)

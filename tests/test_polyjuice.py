@@ -1,0 +1,85 @@
+"""Both Polyjuice back ends end to end, with a tiny GPT-2 trained on the prompt format."""
+
+import pickle
+from importlib.util import find_spec
+
+import pytest
+from polyjuice_standin import train_tiny
+
+from textattack_cf import Polyjuice, UsageError, explain
+from textattack_cf.options.rewrite import PolyjuiceOptions
+
+TEXT = "The film is dull."
+HAS_PACKAGE = find_spec("polyjuice") is not None
+needs_package = pytest.mark.skipif(not HAS_PACKAGE, reason="needs the extra `polyjuice`")
+
+
+def likes_praise(texts):
+    praise = ("good", "great", "wonderful", "not dull", "never dull")
+    return [[0.1, 0.9] if any(w in str(text) for w in praise) else [0.8, 0.2] for text in texts]
+
+
+@pytest.fixture(scope="module")
+def generator(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("polyjuice")
+    train_tiny(folder)
+    return str(folder)
+
+
+@pytest.fixture(params=["transformers", pytest.param("polyjuice_nlp", marks=needs_package)])
+def perturb(request, generator):
+    def run(text=TEXT, **options):
+        options = {"generator": generator, "backend": request.param, "samples": 64} | options
+        return explain(text, likes_praise, "polyjuice", **options)
+
+    return run
+
+
+def test_it_flips_within_the_cap_and_repeatably(perturb):
+    result = perturb()
+    assert result.flipped
+    perturb("Her new book was awful!")
+    assert perturb().counterfactual == result.counterfactual
+
+
+def test_the_code_steers_the_edit(perturb):
+    text = perturb(codes="negation", max_edit_rate=None).counterfactual["text"]
+    assert "not" in text or "never" in text
+
+
+def test_one_sentence_of_one_field_changes(perturb):
+    kept = "👍 [SEP] <|perturb|>  "
+    result = perturb({"q": "This story was bad.", "a": kept + TEXT}, editable="a")
+    assert result.flipped
+    assert result.counterfactual["q"] == "This story was bad."
+    assert result.counterfactual["a"].startswith(kept)
+
+
+def test_the_papers_protocol_shows_the_classifier_one_sample(perturb):
+    assert perturb(**PolyjuiceOptions.PAPER, precision="exact").queries == 2
+
+
+def test_samples_that_never_finish_are_dropped(perturb):
+    assert "no well-formed" in perturb(max_tokens=1).reason
+
+
+@pytest.mark.parametrize("text", ["10/10", "a" * 5000, "dull film " * 600], ids=len)
+def test_awkward_texts_get_a_result(perturb, text):
+    assert perturb(text, samples=4).status in ("flipped", "not_flipped")
+
+
+def test_the_attack_pickles(generator):
+    attack = Polyjuice.build(likes_praise, generator=generator)
+    copy = pickle.loads(pickle.dumps(attack))
+    assert copy.attack(TEXT).perturbed_text() == attack.attack(TEXT).perturbed_text()
+
+
+def test_missing_weights_name_the_option(tmp_path):
+    with pytest.raises(UsageError, match="option generator"):
+        Polyjuice.build(likes_praise, generator=str(tmp_path))
+
+
+@pytest.mark.skipif(HAS_PACKAGE, reason="the package is installed")
+def test_a_missing_package_names_the_extra():
+    with pytest.raises(UsageError, match=r"textattack-cf\[polyjuice\]"):
+        Polyjuice.build(likes_praise, backend="polyjuice_nlp")

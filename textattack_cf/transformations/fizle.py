@@ -1,0 +1,90 @@
+"""FIZLE (Bhattacharjee et al. 2024): counterfactuals from zero-shot prompts to a chat model."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Hashable, Iterable
+from functools import partial
+
+from textattack.shared import AttackedText
+
+from textattack_cf.edited_text import fields_of
+from textattack_cf.errors import UsageError
+from textattack_cf.goal_functions import LabelFlip
+from textattack_cf.models.chat import Answers, load_chat
+from textattack_cf.models.chat.prefetch import Prefetcher
+from textattack_cf.options.rewrite import FizleOptions
+from textattack_cf.transformations.base import RewriteTransformation
+from textattack_cf.transformations.prompts import wording
+from textattack_cf.transformations.prompts.briefing import Briefing
+from textattack_cf.transformations.prompts.markup import TaggedRow
+from textattack_cf.words import Fields
+
+_Rewrites = Answers[dict[str, str]]
+
+
+class FizleRewrite(RewriteTransformation):
+    """Asks for a minimal edit. If `guided`, it first asks which words caused the label."""
+
+    def __init__(self, goal: LabelFlip, options: FizleOptions, *, guided: bool = False) -> None:
+        if not guided and (options.words_prompt or "{words}" in (options.prompt or "")):
+            raise UsageError("words_prompt and {words} belong to the recipe fizle-guided.")
+        self.guided = guided
+        self._goal = goal
+        self._options = options
+        self._briefing = Briefing(goal, options)
+        self._chat = load_chat(options)
+        self._prefetcher: Prefetcher[_Rewrites] = Prefetcher(options.concurrency)
+        self.llm = self._chat.model
+
+    def expect(self, text: AttackedText) -> None:
+        """Start a coming row's requests, unless the row will be skipped."""
+        if self._chat.remote:
+            source, target = self._goal.labels_for(text)
+            if source != target:
+                self._prefetcher.start(*self._job(text))
+
+    def rewrite(self, text: AttackedText) -> Iterable[Fields]:
+        self.failure = None
+        key, job = self._job(text)
+        seconds = self._goal.seconds_left
+        try:
+            if self._chat.remote:
+                rewrites, failure = self._prefetcher.result(key, job, seconds)
+            else:
+                rewrites, failure = job(deadline=time.monotonic() + seconds)
+        except TimeoutError:
+            rewrites, failure = [], f"{self.llm} did not answer within the time limit."
+        except (UsageError, KeyboardInterrupt):
+            self._prefetcher.cancel()
+            raise
+        changed = [fields for fields in rewrites if fields != fields_of(text)]
+        if not changed:
+            self.failure = failure or f"{self.llm} returned the text unchanged."
+        return changed
+
+    def usage(self) -> dict[str, int]:
+        return self._chat.usage()
+
+    def _job(self, text: AttackedText) -> tuple[Hashable, Callable[..., _Rewrites]]:
+        """The classifier is consulted here, so that the job may run in another thread."""
+        row, values = self._briefing.for_row(text)
+        return (*fields_of(text).items(), *values.values()), partial(self._converse, row, values)
+
+    def _converse(
+        self, row: TaggedRow, values: dict[str, str], deadline: float = math.inf
+    ) -> _Rewrites:
+        options = self._options
+        if self.guided:
+            question = row.words_question(options.words_prompt or wording.WORDS, values)
+            words, failure = self._chat.ask(question, row.read_words, deadline=deadline)
+            if not words:
+                return Answers([], failure)
+            values = values | {"words": ", ".join(words[0])}
+        template = options.prompt or (wording.GUIDED if self.guided else wording.NAIVE)
+        question = row.rewrite_question(template, values)
+        return self._chat.ask(question, row.read_rewrite, options.answers, deadline)
+
+    def extra_repr_keys(self) -> list[str]:
+        return ["llm", "guided"]

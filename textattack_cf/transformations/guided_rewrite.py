@@ -1,0 +1,94 @@
+"""Rewrites by a chat model that is told what the search has learned about the classifier."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Collection, Iterable
+
+from textattack.shared import AttackedText
+
+from textattack_cf.edited_text import editable_words, fields_of
+from textattack_cf.edits import Edit, diff
+from textattack_cf.goal_functions import LabelFlip
+from textattack_cf.goal_functions.importance import ranked_words
+from textattack_cf.models.chat import ChatError, load_chat
+from textattack_cf.options.rewrite import ChatOptions
+from textattack_cf.transformations.base import RewriteTransformation
+from textattack_cf.transformations.prompts import wording
+from textattack_cf.transformations.prompts.briefing import Briefing
+from textattack_cf.words import Fields
+
+logger = logging.getLogger(__name__)
+
+_WORDS_TOLD = 8
+_FAILURES_TOLD = 6
+_CONTEXT = 20  # characters that show where an insertion went
+
+
+class GuidedRewrite(RewriteTransformation):
+    """Names the words that the classifier relies on, and the edits that failed.
+
+    Asked again about a row, it lists its own failed answers first. It supplements other proposals,
+    so a request that fails leaves a warning and no rewrites, not an error.
+    """
+
+    def __init__(self, goal: LabelFlip, options: ChatOptions) -> None:
+        self._goal = goal
+        self._answers = options.answers
+        self._briefing = Briefing(goal, options)
+        self._chat = load_chat(options)
+        self._offered: list[dict[str, str]] = []
+        self._offered_for: AttackedText | None = None
+        self.llm = self._chat.model
+
+    def rewrite(self, text: AttackedText) -> Iterable[Fields]:
+        return self.rewrite_within(text, range(text.num_words))
+
+    def rewrite_within(self, text: AttackedText, indices: Collection[int]) -> Iterable[Fields]:
+        if self._offered_for is not self._goal.initial_attacked_text:
+            self._offered_for, self._offered = self._goal.initial_attacked_text, []
+        row, values = self._briefing.for_row(text)
+        # Before the ranking, whose occlusions would count as attempts.
+        failures = self._failures(fields_of(text), values["target"])
+        ranked = ranked_words(self._goal, text, editable_words(text, indices))
+        words = list(dict.fromkeys(word.text for word in ranked))[:_WORDS_TOLD]
+        question = row.rewrite_question(
+            wording.INFORMED, values | {"words": ", ".join(words), "failures": row.escape(failures)}
+        )
+        deadline = time.monotonic() + self._goal.seconds_left
+        try:
+            rewrites, self.failure = self._chat.ask(
+                question, row.read_rewrite, self._answers, deadline
+            )
+        except ChatError as error:
+            logger.warning("A row goes on without the chat model: %s", error)
+            rewrites, self.failure = [], str(error)
+        self._offered += rewrites
+        return rewrites
+
+    def usage(self) -> dict[str, int]:
+        return self._chat.usage()
+
+    def _failures(self, original: Fields, target: str) -> str:
+        attempts = [attempt for attempt in self._goal.attempts() if attempt[0] != original]
+        attempts.sort(key=lambda attempt: (attempt[0] not in self._offered, -attempt[1]))
+        lines = [
+            f"- {'; '.join(_in_words(edit, original) for edit in diff(original, fields))} "
+            f"({probability:.0%})"
+            for fields, probability in attempts[:_FAILURES_TOLD]
+        ]
+        values = {"target": target, "attempts": "\n".join(lines)}
+        return wording.fill(wording.FAILURES, values) if lines else ""
+
+    def extra_repr_keys(self) -> list[str]:
+        return ["llm"]
+
+
+def _in_words(edit: Edit, original: Fields) -> str:
+    text = original[edit.field]
+    old, new = text[edit.start : edit.end].strip(), edit.text.strip()
+    if old:
+        return f'replace "{old}" with "{new}"' if new else f'remove "{old}"'
+    following = text[edit.end : edit.end + _CONTEXT].split()
+    return f'add "{new}" before "{following[0]}"' if following else f'add "{new}" at the end'

@@ -1,0 +1,60 @@
+"""Polyjuice (Wu et al. 2021): perturbations that know nothing of the classifier."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
+
+from textattack.shared import AttackedText
+
+from textattack_cf.cache import digest
+from textattack_cf.edited_text import WordIndex, fields_of
+from textattack_cf.edits import Edit, apply
+from textattack_cf.goal_functions import LabelFlip
+from textattack_cf.models.polyjuice import PolyjuiceModel
+from textattack_cf.models.polyjuice_format import sentence_spans
+from textattack_cf.models.polyjuice_package import PolyjuicePackage
+from textattack_cf.options.rewrite import PolyjuiceOptions
+from textattack_cf.transformations.base import RewriteTransformation
+from textattack_cf.words import Fields
+
+
+class PolyjuiceRewrite(RewriteTransformation):
+    """Each candidate changes one sentence of one field. `goal` is read for its time limit only."""
+
+    def __init__(self, goal: LabelFlip, options: PolyjuiceOptions) -> None:
+        self.generator, self.codes = options.generator, options.codes
+        self._goal = goal
+        self._options = options
+        route = PolyjuicePackage if options.backend == "polyjuice_nlp" else PolyjuiceModel
+        self._model = route(options)
+
+    def rewrite(self, text: AttackedText) -> Iterable[Fields]:
+        return self.rewrite_within(text, range(text.num_words))
+
+    def rewrite_within(self, text: AttackedText, indices: Collection[int]) -> Iterable[Fields]:
+        fields, index, allowed = fields_of(text), WordIndex(text), set(indices)
+        sentences = [
+            Edit(field, start, end, value[start:end])
+            for field, value in fields.items()
+            for start, end in sentence_spans(value)
+            if allowed.intersection(index.within(field, start, end))
+        ]
+        edits = self._edits(sentences) if sentences else ()
+        rewrites = [apply(fields, [edit]) for edit in islice(edits, self._options.answers)]
+        self.failure = None if rewrites else "Polyjuice wrote no well-formed perturbation."
+        return rewrites
+
+    def _edits(self, sentences: list[Edit]) -> Iterator[Edit]:
+        texts = [sentence.text for sentence in sentences]
+        seed = int(digest(self._options.seed, texts), 16) % 2**31
+        deadline = time.monotonic() + self._goal.seconds_left
+        seen = set(sentences)
+        for at, text in self._model.perturb(texts, seed, deadline):
+            if (edit := sentences[at]._replace(text=text)) not in seen:
+                seen.add(edit)
+                yield edit
+
+    def extra_repr_keys(self) -> list[str]:
+        return ["generator", "codes"]
