@@ -32,6 +32,11 @@ def test_each_rate_has_its_own_denominator(findings):
     assert findings.label_flips() == [("neg", "pos", Rate(3, 4)), ("pos", "mixed", Rate(1, 1))]
 
 
+def test_a_rate_is_not_rounded_to_none_or_all():
+    percents = [Rate(count, 10_000).percent for count in (0, 1, 9_999, 10_000)]
+    assert percents == ["0.0%", "<0.1%", ">99.9%", "100.0%"]
+
+
 def test_the_curve_ends_at_the_largest_flip():
     findings = Findings([Case(flip(0, "a " * 20, "b " * 20))].__iter__)
     assert findings.flip_curve(3) == [(1, Rate(0, 1)), (2, Rate(0, 1)), (20, Rate(1, 1))]

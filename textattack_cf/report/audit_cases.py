@@ -21,12 +21,21 @@ class Rate:
     def share(self) -> float | None:
         return self.count / self.total if self.total else None
 
+    @property
+    def percent(self) -> str:
+        """Never rounded to none or to all: one failed row in 10,000 still fails a gate."""
+        if self.share is None:
+            return "–"
+        text = f"{self.share:.1%}"
+        inexact = {"0.0%": "<0.1%", "100.0%": ">99.9%"} if 0 < self.share < 1 else {}
+        return inexact.get(text, text)
+
     def to_dict(self) -> dict[str, Any]:
         return {"count": self.count, "total": self.total, "share": self.share}
 
     def __str__(self) -> str:
         counts = f"{self.count:,} of {self.total:,}"
-        return counts if self.share is None else f"{self.share:.1%} ({counts})"
+        return counts if self.share is None else f"{self.percent} ({counts})"
 
 
 @dataclass(frozen=True)

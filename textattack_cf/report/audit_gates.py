@@ -33,7 +33,8 @@ class Gate:
 
     def __str__(self) -> str:
         bound, _, measure = self.name.partition("_")
-        within = f" within {self.within_edits} word edit(s)" if self.within_edits else ""
+        edits = "edit" if self.within_edits == 1 else "edits"
+        within = f" within {self.within_edits} word {edits}" if self.within_edits else ""
         side = "at least" if bound == "min" else "at most"
         title = measure.replace("_", " ").capitalize()
         return f"{title}{within} is {self.rate}, and must be {side} {self.limit * 100:g}%"
