@@ -17,7 +17,6 @@ from textattack_cf.metrics import DEFAULT_PERPLEXITY_MODEL
 from textattack_cf.models.perplexity import load_language_model
 from textattack_cf.models.scoring import load_pretrained
 
-
 # The two ways take turns, so that a change in the machine's load falls on both.
 TEXTS_A_TURN = 250
 

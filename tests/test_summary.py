@@ -11,6 +11,7 @@ from textattack_cf.metrics import measures
 from textattack_cf.metrics.intervals import estimate, paired_difference
 from textattack_cf.metrics.summary import Figure, summarize
 from textattack_cf.models.perplexity import perplexities
+from textattack_cf.words import MAX_CHARACTERS
 
 RESULTS = [
     result("a dull film", "a fine film", queries=10),
@@ -61,6 +62,12 @@ def test_perplexities_are_medians_and_a_second_model_has_its_own(tmp_path):
         assert found[f"perplexity_flipped{key}"] == (np.median(after[:2]), 2)
         assert found[f"original_perplexity{key}"] == (np.median(before), 4)
         assert found[f"perplexity_ratio{key}"] == (np.median(after) / np.median(before), 4)
+
+
+def test_an_enormous_text_is_counted_but_has_no_perplexity(tmp_path):
+    results = [RESULTS[0], result("word " * MAX_CHARACTERS, None, "skipped")]
+    summary = summarize(results, perplexity_models=[saved(tiny_model(), tmp_path)])
+    assert (summary["similarity"].rows, summary["perplexity"].rows) == (2, 1)
 
 
 def test_agreement_is_over_flips():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -62,7 +63,7 @@ def run(args: argparse.Namespace) -> int:
     rows, jobs = input_from(args), _jobs(args)
     if args.output.exists() and not args.output.is_dir():
         raise UsageError(f"{args.output} is a file. Give --output a folder.")
-    classifier = flags.model_from(args).load()
+    classifier = next(iter(jobs.values())).classifier()
     judge = judge_from(args, classifier.label_names)
     perplexity_models, encoder = perplexity_models_from(args), sentence_encoder_from(args)
     seed = int(args.seed or 0)
@@ -113,10 +114,13 @@ def run(args: argparse.Namespace) -> int:
 def _jobs(args: argparse.Namespace) -> dict[str, Job]:
     """Every recipe and option is checked here, before any of them runs."""
     jobs: dict[str, Job] = {}
+    shared = flags.model_from(args)
     for recipe in (recipe for listing in args.recipes for recipe in split_recipes(listing)):
         if recipe in jobs:
             raise UsageError(f"--recipes has {recipe} twice. Drop one, or give it other options.")
         job = flags.job_from(args, recipe)
+        # Copies of one source share what it has loaded.
+        job = replace(job, source=replace(shared, flip_label=job.source.flip_label))
         jobs[recipe] = job.under_paper_protocol() if args.protocol == "paper" else job
     if not jobs:
         raise UsageError("Name the recipes to compare, as in --recipes closs-eo,hotflip-cf.")

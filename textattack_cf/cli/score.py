@@ -36,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_measure_flags(parser)
     add_judge_flags(parser)
     add_model_flags(parser, required=False)
+    parser.add_argument("--target", metavar="LABEL", help="a multi-label --model's label to read")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -63,15 +64,15 @@ def _read(args: argparse.Namespace) -> dict[str, Results]:
     from textattack_cf.runs.result_files import read_results, reclassified
 
     has_model = args.model or args.model_from_file
-    if args.flip_label and not has_model:
-        raise UsageError("--flip-label needs --model or --model-from-file.")
+    if args.target and not has_model:
+        raise UsageError("--target needs --model or --model-from-file.")
     names = [name.strip() for name in args.label_names.split(",")] if args.label_names else None
     files = {
         path: read_results(path, None if has_model else names, args.limit) for path in args.files
     }
     if not has_model:
         return files
-    classifier = model_from(args).load()
+    classifier = model_from(args).load(fast=False)
     return {path: reclassified(results, classifier) for path, results in files.items()}
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from textattack_cf.metrics import measures
 from textattack_cf.metrics.measures import final_texts, joined
 from textattack_cf.records import Explanation, Status
+from textattack_cf.words import MAX_CHARACTERS
 
 if TYPE_CHECKING:
     from textattack_cf.models.judge import Judge
@@ -111,7 +112,8 @@ def summarize(
         from textattack_cf.models.perplexity import perplexities
 
         key, of = (f"[{model}]", f" ({model})") if position else ("", "")
-        after, before = np.split(_column(perplexities(finals + originals, model, progress=True)), 2)
+        texts = map(_scorable, finals + originals)
+        after, before = np.split(_column(perplexities(texts, model, progress=True)), 2)
         add(f"perplexity{key}", Figure(f"Perplexity{of}", after, np.median, 1))
         figures[f"original_perplexity{key}"] = Figure(
             f"Originals' perplexity{of}", before, np.median, 1
@@ -134,7 +136,7 @@ def prefetch_perplexities(sets: Iterable[Iterable[Explanation]], models: Sequenc
         from textattack_cf.models.perplexity import REMEMBERED_TEXTS, perplexities
 
         if len(texts) <= REMEMBERED_TEXTS:
-            perplexities(texts, model, progress=True)
+            perplexities(map(_scorable, texts), model, progress=True)
 
 
 def agreements(results: Sequence[Explanation], judge: Judge) -> list[bool | None]:
@@ -144,6 +146,11 @@ def agreements(results: Sequence[Explanation], judge: Judge) -> list[bool | None
         next(verdicts) == result.counterfactual_label if result.flipped else None
         for result in results
     ]
+
+
+def _scorable(text: str) -> str:
+    """A text far too long to explain would take hours to score, so it gets no perplexity."""
+    return text if len(text) <= 2 * MAX_CHARACTERS else ""
 
 
 def _column(values: Iterable[float | None]) -> np.ndarray:

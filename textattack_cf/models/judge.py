@@ -35,7 +35,7 @@ def load_judge(name: str, label_names: Sequence[str], prompt: str | None = None)
 
         if prompt is not None:
             raise UsageError(f"The judge {name} is not an instruction model. Drop --judge-prompt.")
-        return ClassifierJudge(load_classifier(name), label_names)
+        return ClassifierJudge(load_classifier(name, fast=False), label_names)
     auto_class = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
     return InstructionJudge(*load_pretrained(auto_class, name, "judge"), label_names, prompt)
 

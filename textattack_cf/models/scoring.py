@@ -7,9 +7,8 @@ from typing import Any
 
 import torch
 from tqdm import tqdm
-from transformers import AutoTokenizer
 
-from textattack_cf.errors import UsageError, first_line
+from textattack_cf.models.pretrained import load_model, load_tokenizer
 
 _TOKENS_A_BATCH = 512
 _TOKENS_A_GPU_BATCH = 8192
@@ -17,14 +16,8 @@ _TOKENS_A_GPU_BATCH = 8192
 
 def load_pretrained(auto_class: Any, name: str, role: str) -> tuple[Any, Any]:
     """A float32 model, on the GPU if there is one, and its tokenizer."""
-    try:
-        model = auto_class.from_pretrained(name, dtype=torch.float32)
-        tokenizer = AutoTokenizer.from_pretrained(name)
-    except (OSError, ValueError) as error:
-        raise UsageError(
-            f"Cannot load the {role} {name!r} ({first_line(error)}). Give a hub id or a folder."
-        ) from error
-    return model.to("cuda" if torch.cuda.is_available() else "cpu").eval(), tokenizer
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    return load_model(auto_class, name, role).to(device, torch.float32), load_tokenizer(name)
 
 
 def tokenizable(text: str) -> str:

@@ -81,4 +81,5 @@ def _draw_panel(panel: Axes, comparison: Comparison, measure: str) -> None:
 
 
 def _wrapped(text: str, width: int) -> str:
-    return textwrap.fill(text.replace("^", " ^"), width, max_lines=4, placeholder="…")
+    spaced = text.replace("^", " ").replace(",", ", ")
+    return textwrap.fill(spaced, width, max_lines=4, placeholder="…")

@@ -6,7 +6,6 @@ import difflib
 import logging
 import re
 from collections.abc import Mapping
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -74,6 +73,11 @@ def run_each(
 ) -> list[Run]:
     from textattack_cf.runs.run import run_to_file
 
+    if len(jobs) > 1 and ray_address is None:
+        # A model that will not load, or a classifier that does not suit the last recipe, must not
+        # come to light after hours of the others. A cluster may have models that we cannot load.
+        for job in jobs.values():
+            job.build()
     runs = []
     for number, (name, job) in enumerate(jobs.items(), start=1):
         logger.info("Recipe %d of %d: %s", number, len(jobs), name)
@@ -81,6 +85,5 @@ def run_each(
         usage = run_to_file(
             job, rows, path, workers=workers, ray_address=ray_address, overwrite=overwrite
         )
-        # An earlier run with a higher --limit leaves more rows than were asked for.
-        runs.append(Run(name, path, list(islice(read_records(path), len(rows))), usage))
+        runs.append(Run(name, path, list(read_records(path)), usage))
     return runs
