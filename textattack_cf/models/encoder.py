@@ -51,21 +51,21 @@ def best_device() -> torch.device:
 
 
 def frozen_copy(module: nn.Module, device: torch.device) -> Any:
-    """A float32 copy in eval mode. It shares the weights' memory where it can."""
-    weights = {
-        id(weight): nn.Parameter(weight.detach().to(device, torch.float32), requires_grad=False)
-        for weight in module.parameters()
-    }
-    return copy.deepcopy(module, weights).to(device).eval()
+    """A float32 copy in eval mode."""
+    return copy.deepcopy(module).to(device, torch.float32).eval().requires_grad_(False)
 
 
-def fast_linear(weight: Tensor, bias: Tensor, device: torch.device) -> Transform:
-    """The quickest way to apply a linear layer to float32 input on a device."""
+def fast_linear(
+    layers: Sequence[nn.Linear], device: torch.device, differentiable: bool = False
+) -> Transform:
+    """The quickest way on a device to apply linear layers, side by side, to float32 input."""
+    bias = torch.cat([layer.bias.detach() for layer in layers])
     if device.type == "cpu" and int8_available():
-        return Int8Linear(weight.cpu(), bias.cpu())
+        return Int8Linear([layer.weight.cpu() for layer in layers], bias.cpu(), differentiable)
     on_gpu = device.type == "cuda"
     dtype = torch.bfloat16 if on_gpu and torch.cuda.is_bf16_supported() else torch.float32
-    weight, bias = weight.detach().to(device, dtype), bias.detach().to(device, dtype)
+    weight = torch.cat([layer.weight.detach() for layer in layers]).to(device, dtype)
+    bias = bias.to(device, dtype)
     return lambda x: functional.linear(x.to(dtype), weight, bias).float()
 
 
@@ -102,12 +102,12 @@ class _Layer:
 class FastEncoder:
     """The encoder of a model that `is_supported`. `probe` is the model's tokens for `PROBE`."""
 
-    def __init__(self, model: Any, probe: Tokens) -> None:
-        self.device = best_device()
+    def __init__(self, model: Any, probe: Tokens, differentiable: bool = False) -> None:
+        self.device, self._differentiable = best_device(), differentiable
         config = model.config
         self._heads = config.num_attention_heads
         self._has_segments = config.model_type != "distilbert"
-        self._embeddings = frozen_copy(model.base_model.embeddings, self.device)
+        self.embeddings = frozen_copy(model.base_model.embeddings, self.device)
         activation = ACT2FN[getattr(config, "hidden_act", None) or config.activation]
         layers, *parts = _LAYOUTS[config.model_type].split()
         self._layers = [
@@ -115,14 +115,11 @@ class FastEncoder:
             for layer in attrgetter(layers)(model.base_model)
         ]
         with torch.no_grad():
-            self.states_from(self._embeddings.word_embeddings(self._tensor(probe.ids)), probe)
+            self.states_from(self.embeddings.word_embeddings(self._tensor(probe.ids)), probe)
 
     def _convert(self, parts: Sequence[Any], activation: Transform) -> _Layer:
         def linear(*layers: nn.Linear) -> Transform:
-            if len(layers) == 1:
-                return fast_linear(layers[0].weight, layers[0].bias, self.device)
-            weight = torch.cat([layer.weight for layer in layers])
-            return fast_linear(weight, torch.cat([layer.bias for layer in layers]), self.device)
+            return fast_linear(layers, self.device, self._differentiable)
 
         query, key, value, mix, first_norm, up, down, second_norm = parts
         return _Layer(
@@ -141,7 +138,7 @@ class FastEncoder:
         ids = [self._tensor([text.ids for text in group]) for group in groups]
         x = torch.cat(
             [
-                self._embed(self._embeddings.word_embeddings(group_ids), group)
+                self._embed(self.embeddings.word_embeddings(group_ids), group)
                 for group_ids, group in zip(ids, groups, strict=True)
             ]
         )
@@ -152,7 +149,7 @@ class FastEncoder:
         return self._run(x, [group.shape for group in ids], self._tensor(read), twins)
 
     def states_from(self, vectors: Tensor, tokens: Tokens) -> Tensor:
-        """One text's last hidden states, from its word embeddings. Differentiable."""
+        """One text's last hidden states, from its word embeddings."""
         return self._run(self._embed(vectors[None], [tokens]), [(1, len(vectors))], None, None)
 
     def _tensor(self, values: object) -> Tensor:
@@ -161,8 +158,8 @@ class FastEncoder:
     def _embed(self, vectors: Tensor, group: Sequence[Tokens]) -> Tensor:
         if self._has_segments:
             segments = self._tensor([text.segments for text in group])
-            return self._embeddings(inputs_embeds=vectors, token_type_ids=segments).flatten(0, 1)
-        return self._embeddings(None, vectors).flatten(0, 1)
+            return self.embeddings(inputs_embeds=vectors, token_type_ids=segments).flatten(0, 1)
+        return self.embeddings(None, vectors).flatten(0, 1)
 
     def _run(
         self, x: Tensor, shapes: Sequence[Sequence[int]], read: Tensor | None, twins: Tensor | None

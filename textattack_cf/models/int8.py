@@ -7,6 +7,7 @@ activations ruin. Evening those out first costs little and cuts the error about 
 from __future__ import annotations
 
 import warnings
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -15,26 +16,29 @@ from torch import Tensor
 
 
 def int8_available() -> bool:
-    """Whether this CPU has fast kernels, and this torch, which deprecates them, still ships them."""
+    """Whether this CPU has fast kernels, and this torch still ships them: they are deprecated."""
     return torch.backends.quantized.engine in ("x86", "fbgemm") and hasattr(
         torch, "quantize_per_channel"
     )
 
 
 class Int8Linear(torch.nn.Module):
-    """Approximates `x @ weight.T + bias`, and its gradient with respect to `x`.
+    """Approximates `x @ weight.T + bias`, where `weights` are the blocks of rows of `weight`.
 
     The first call calibrates it, so that call must be a fixed probe, or results would depend on
-    which row came first.
+    which row came first. Unless it is `differentiable` in `x`, it then lets the weights go.
     """
 
-    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+    def __init__(
+        self, weights: Sequence[Tensor], bias: Tensor | None, differentiable: bool = False
+    ) -> None:
         super().__init__()
-        self._weight = weight.detach().float()
-        self._bias = torch.zeros(len(weight)) if bias is None else bias.detach().float()
+        self._weights, self._differentiable = [weight.detach() for weight in weights], differentiable
+        outputs = sum(map(len, weights))
+        self._bias = torch.zeros(outputs) if bias is None else bias.detach().float().clone()
         # After a feed-forward activation the outliers are in a few tokens. Elsewhere they are in a
         # few channels.
-        self._scales_tokens = weight.shape[1] > weight.shape[0]
+        self._scales_tokens = weights[0].shape[1] > outputs
         self._packed: Any = None
 
     def forward(self, x: Tensor) -> Tensor:
@@ -47,16 +51,19 @@ class Int8Linear(torch.nn.Module):
         return _multiply(x * self._channel_scale, self._packed)
 
     def _calibrate(self, x: Tensor) -> None:
+        weight = torch.cat(self._weights).float()
         if self._scales_tokens:
-            self._packed = _pack(self._weight, None)
+            self._packed = _pack(weight, None)
         else:
             peaks = x.abs().amax(0)
             self._channel_scale = peaks.clamp(min=float(peaks.median()) / 4 + 1e-6).rsqrt()
-            self._packed = _pack(self._weight / self._channel_scale, self._bias)
+            self._packed = _pack(weight.div_(self._channel_scale), self._bias)
+        if not self._differentiable:
+            self._weights = []
 
     @cached_property
     def transposed(self) -> Any:
-        return _pack(self._weight.T.contiguous(), None)
+        return _pack(torch.cat(self._weights).float().T.contiguous(), None)
 
 
 class _Differentiable(torch.autograd.Function):
@@ -71,7 +78,7 @@ class _Differentiable(torch.autograd.Function):
 
 
 def _pack(weight: Tensor, bias: Tensor | None) -> Any:
-    scales = weight.abs().amax(1).clamp(min=1e-8) / 127
+    scales = _peaks(weight)[:, 0] / 127
     zeros = torch.zeros(len(weight), dtype=torch.long)
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         quantized = torch.quantize_per_channel(weight, scales, zeros, 0, torch.qint8)
@@ -84,5 +91,9 @@ def _multiply(x: Tensor, packed: Any) -> Tensor:
 
 
 def _by_token(x: Tensor, packed: Any) -> Tensor:
-    peaks = torch.maximum(x.amax(-1, keepdim=True), -x.amin(-1, keepdim=True)).clamp_(min=1e-20)
+    peaks = _peaks(x)
     return _multiply(x / peaks, packed).mul_(peaks)
+
+
+def _peaks(x: Tensor) -> Tensor:
+    return torch.maximum(x.amax(-1, keepdim=True), -x.amin(-1, keepdim=True)).clamp_(min=1e-20)

@@ -14,8 +14,7 @@ from tqdm import trange
 
 from textattack_cf.cache import cache_path, digest, write_atomically
 from textattack_cf.errors import UsageError
-from textattack_cf.models import encoder
-from textattack_cf.models.masked_lm import MaskedLM, head_transform, load_masked_lm
+from textattack_cf.models.masked_lm import MaskedLM, load_masked_lm
 from textattack_cf.models.network import Network
 from textattack_cf.models.tokens import Tokens
 from textattack_cf.words import Fields
@@ -126,9 +125,9 @@ def _train(network: Network, corpus: Sequence[Fields], parent: MaskedLM | None) 
     with torch.random.fork_rng(devices=[]), torch.inference_mode(False), torch.enable_grad():
         torch.default_generator.manual_seed(0)
         head = _Head(states.shape[1], *network.embeddings.shape)
-        if parent and encoder.is_supported(parent.model):
-            head.transform = copy.deepcopy(head_transform(parent.model)).requires_grad_()
-            head.bias.copy_(parent.model.get_output_embeddings().bias)
+        if parent and parent.transform:
+            head.transform = copy.deepcopy(parent.transform).requires_grad_()
+            head.bias.copy_(parent.bias)
         head.to(states.device)
         optimiser = torch.optim.AdamW(head.transform.parameters(), lr=5e-4)
         steps = min(_MAX_STEPS, _EPOCHS * (len(states) // _BATCH + 1))

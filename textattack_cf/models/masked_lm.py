@@ -34,21 +34,24 @@ class MaskedLM:
     def __init__(self, name: str) -> None:
         self.name = name
         self.device = encoder.best_device()
-        self.model = load_model(transformers.AutoModelForMaskedLM, name, "masked language model")
+        model = load_model(transformers.AutoModelForMaskedLM, name, "masked language model")
         self.tokenizer = load_tokenizer(name)
-        self.embeddings: Tensor = self.model.get_input_embeddings().weight.detach()
-        self.vocabulary = Vocabulary(self.tokenizer, len(self.embeddings))
-        self._window = tokens.window(self.model, self.tokenizer)
+        self.vocabulary = Vocabulary(self.tokenizer, model.get_input_embeddings().num_embeddings)
+        self._window = tokens.window(model, self.tokenizer)
         self._encoder: encoder.FastEncoder | None = None
-        if encoder.is_supported(self.model):
-            probe = self._locate(encoder.PROBE)
-            self._encoder = encoder.FastEncoder(self.model, probe)
-            decoder = self.model.get_output_embeddings()
-            self._transform = encoder.frozen_copy(head_transform(self.model), self.device)
-            self._decode = encoder.fast_linear(decoder.weight, decoder.bias, self.device)
+        self.transform: nn.Sequential | None = None
+        """The dense layer, activation and norm before the decoder, in a supported model."""
+        if encoder.is_supported(model):  # Then the model is let go, which saves most of its memory.
+            probe, decoder = self._locate(encoder.PROBE), model.get_output_embeddings()
+            self._encoder = encoder.FastEncoder(model, probe)
+            self.embeddings: Tensor = self._encoder.embeddings.word_embeddings.weight.detach()
+            self.transform = encoder.frozen_copy(_head_transform(model), self.device)
+            self.bias: Tensor = decoder.bias.detach().clone()
+            self._decode = encoder.fast_linear([decoder], self.device)
             self._scores([probe], [range(len(probe.ids))])
         else:
-            self.model.to(self.device)
+            self._model = model.to(self.device)
+            self.embeddings = model.get_input_embeddings().weight.detach()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return load_masked_lm, (self.name,)
@@ -100,8 +103,8 @@ class MaskedLM:
             vectors = vectors.to(self.device)
             if self._encoder:
                 states = self._encoder.states_from(vectors, Tokens(text.ids, [0] * len(text.ids)))
-                return self._over_words(self._decode(self._transform(states[positions])))
-            return self._over_words(self.model(inputs_embeds=vectors[None]).logits[0, positions])
+                return self._from_states(states[positions])
+            return self._over_words(self._model(inputs_embeds=vectors[None]).logits[0, positions])
 
     def _locate(self, text: str) -> Tokens:
         return tokens.locate(self.tokenizer, {"": text}, self._window, split_special_tokens=True)
@@ -110,19 +113,22 @@ class MaskedLM:
         with torch.inference_mode():
             if self._encoder:
                 states = self._encoder.states(batch, positions)
-                return self._over_words(self._decode(self._transform(states)))
+                return self._from_states(states)
             logits = [
-                self.model(torch.tensor([text.ids], device=self.device)).logits[0, list(at)]
+                self._model(torch.tensor([text.ids], device=self.device)).logits[0, list(at)]
                 for text, at in zip(batch, positions, strict=True)
             ]
             return self._over_words(torch.cat(logits))
+
+    def _from_states(self, states: Tensor) -> Tensor:
+        assert self.transform is not None
+        return self._over_words(self._decode(self.transform(states)))
 
     def _over_words(self, logits: Tensor) -> Tensor:
         return logits.float().log_softmax(1).cpu()[:, self.vocabulary.ids]
 
 
-def head_transform(model: Any) -> nn.Sequential:
-    """The dense layer, activation and norm that a supported masked LM has before its decoder."""
+def _head_transform(model: Any) -> nn.Sequential:
     if model.config.model_type == "distilbert":
         return nn.Sequential(model.vocab_transform, nn.GELU(), model.vocab_layer_norm)
     if model.config.model_type == "bert":

@@ -92,8 +92,9 @@ class Network:
 
     @cached_property
     def embeddings(self) -> Tensor:
-        weight = self.model.get_input_embeddings().weight
-        return weight.detach().to(self._device, torch.float32)
+        if self._shortcut:
+            return self._shortcut.encoder.embeddings.word_embeddings.weight.detach()
+        return self._working_model.get_input_embeddings().weight.detach().float()
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -123,10 +124,6 @@ class Network:
                 aim = int(logits.argsort(descending=True)[1])
             (values,) = torch.autograd.grad(lead(logits, aim), vectors)
         return Gradient(text, vectors.detach(), values)
-
-    @property
-    def _device(self) -> torch.device:
-        return self._shortcut.encoder.device if self._shortcut else self._working_model.device
 
     @cached_property
     def _shortcut(self) -> _Shortcut | None:
@@ -193,7 +190,7 @@ class _Shortcut:
     """The fast encoder under the classifier's own head."""
 
     def __init__(self, model: Any, probe: Tokens) -> None:
-        self.encoder = encoder.FastEncoder(model, probe)
+        self.encoder = encoder.FastEncoder(model, probe, differentiable=True)
         if model.config.model_type == "distilbert":
             parts = [model.pre_classifier, nn.ReLU(), model.classifier]
         elif model.config.model_type == "bert":

@@ -61,16 +61,21 @@ def _whole_words(tokenizer: Any, size: int) -> dict[str, int]:
         for (id, word), tokens in zip(words.items(), spaced["input_ids"], strict=True)
         if tokens[lead:] == [id]
     }
-    return starts if type(backend.model).__name__ == "WordPiece" else _without_stubs(starts)
+    return _without_stubs(starts, keep_long=type(backend.model).__name__ == "WordPiece")
 
 
-def _without_stubs(starts: dict[str, int]) -> dict[str, int]:
-    """BPE has many tokens that only start a word, like "contrad". A lexicon tells, for English."""
+def _without_stubs(starts: dict[str, int], keep_long: bool) -> dict[str, int]:
+    """Drop tokens that only start a word, like "contrad". It takes a lexicon, so English only.
+
+    WordPiece has few long stubs, and its long entries that the lexicon lacks are mostly names.
+    """
     from lemminflect import getAllLemmas
 
     known = {
-        word: id
-        for word, id in starts.items()
-        if word.lower() in ENGLISH_STOPWORDS or getAllLemmas(word.lower())
+        word for word in starts if word.lower() in ENGLISH_STOPWORDS or getAllLemmas(word.lower())
     }
-    return known if len(known) > len(starts) / 2 else starts
+    if len(known) < len(starts) / 2:
+        return starts
+    return {
+        word: id for word, id in starts.items() if word in known or (keep_long and len(word) > 4)
+    }
