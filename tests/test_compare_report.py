@@ -8,6 +8,7 @@ from scoring_samples import result
 from textattack_cf.metrics.comparison import Comparison, Method
 from textattack_cf.metrics.summary import summarize
 from textattack_cf.report.compare import write_report
+from textattack_cf.report.compare_tables import differences_table
 from textattack_cf.report.figure import draw
 from textattack_cf.report.tables import Table
 
@@ -68,6 +69,15 @@ def test_differences_are_over_the_rows_that_both_count(folder):
     assert found["label_flip_score"] == ("0.75", "4")
     assert found["similarity_flipped"] == ("0.0", "1")
     assert float(found["similarity"][0]) < 0  # A negative number is not taken for a formula.
+
+
+def test_the_brief_differences_grow_with_the_recipes_and_not_with_their_pairs(comparison):
+    three = Comparison([comparison.methods[0]._replace(name=name) for name in "abc"])
+    assert [row[:2] for row in differences_table(three, brief=True).rows] == [
+        [pair, measure]
+        for pair in ("a − b", "a − c")
+        for measure in ("Label flip score", "Similarity")
+    ]
 
 
 def test_markdown_shows_names_as_text(folder):

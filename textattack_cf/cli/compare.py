@@ -105,9 +105,9 @@ def run(args: argparse.Namespace) -> int:
             logger.warning("%s: %d rows ended in an error, and count as not flipped.", name, errors)
     comparison = Comparison(methods, seed)
     write_report(comparison, manifest, args.output)
-    tables = headline_table(comparison), differences_table(comparison)
+    tables = headline_table(comparison), differences_table(comparison, brief=True)
     print("\n\n".join(table.for_terminal() for table in tables if table.rows))
-    logger.info("Every measure, and the edits side by side: %s", args.output / PAGE)
+    logger.info("Every measure and pair, and the edits side by side: %s", args.output / PAGE)
     return 0
 
 

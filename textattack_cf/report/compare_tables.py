@@ -49,10 +49,13 @@ def measures_table(comparison: Comparison) -> Table:
     )
 
 
-def differences_table(comparison: Comparison) -> Table:
+def differences_table(comparison: Comparison, *, brief: bool = False) -> Table:
+    """`brief` keeps to the main measures, and to the first recipe against each of the others."""
     rows = []
     for difference in comparison.differences:
         first, second, name, estimate = difference
+        if brief and (first != comparison.methods[0].name or name not in comparison.headline):
+            continue
         figure = comparison.measures[name]
         rows.append(
             [
