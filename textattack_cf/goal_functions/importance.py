@@ -26,13 +26,15 @@ def ranked_words(
 
 
 def importance(goal: GoalFunction, text: AttackedText, words: Sequence[Word]) -> dict[Word, float]:
-    """Gradient saliency, or else occlusion. Words past the model's window are left out."""
+    """Gradient saliency, or else occlusion; never negative. Words out of sight are left out."""
     if isinstance(goal, LabelFlip) and goal.model.has_gradients:
         gradient = goal.gradient(text)
         if gradient is None:
             return dict.fromkeys(words, 0.0)
         return {word: gradient.saliency(word) for word in words if gradient.tokens.of(word)}
-    return dict.fromkeys(words, 0.0) | _occlusion(goal, text, words)
+    scores = _occlusion(goal, text, words)
+    lowest = min(scores.values(), default=0.0)
+    return dict.fromkeys(words, 0.0) | {word: score - lowest for word, score in scores.items()}
 
 
 def _occlusion(goal: GoalFunction, text: AttackedText, words: Sequence[Word]) -> dict[Word, float]:

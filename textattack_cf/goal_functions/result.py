@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
@@ -46,11 +45,6 @@ class LabelFlipResult(ClassificationGoalFunctionResult):
         result = cls(text, np.empty(0), [], skipped, 0.0, 0, ground_truth_output)
         result.reason, result.is_error = reason, is_error
         return result
-
-    @property
-    def log_odds(self) -> float:
-        """Of the class aimed at. It still tells texts apart where probabilities saturate."""
-        return math.log(max(self.score, 1e-12) / max(1 - self.score, 1e-12))
 
     @property
     def _processed_output(self) -> tuple[str, str]:

@@ -85,9 +85,8 @@ class MaskedLM:
         sides = [
             side for before, after in gaps for side in (before[-400:].rstrip(" "), after[:400])
         ]
-        ids = self.tokenizer(sides, add_special_tokens=False, split_special_tokens=True)[
-            "input_ids"
-        ]
+        plainly = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
+        ids = self.tokenizer(sides, **plainly)["input_ids"]
         first, last = self.tokenizer("")["input_ids"]
         batch, positions = [], []
         for before, after in zip(ids[::2], ids[1::2], strict=True):

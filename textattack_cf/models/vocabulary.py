@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,13 @@ class Vocabulary:
         word = self.words[index]
         cases = {word, word.lower(), word.upper(), word.capitalize()}
         return [self.index[case] for case in cases if case in self.index]
+
+    def find(self, words: Iterable[str]) -> list[int]:
+        """The indices of those of `words` that are there in lower case."""
+        return sorted({self.index[word] for word in map(str.lower, words) if word in self.index})
+
+    def best_scores(self, scores: torch.Tensor, old: str, count: int) -> dict[str, float]:
+        return {self.words[index]: float(scores[index]) for index in self.best(scores, old, count)}
 
     def best(self, scores: torch.Tensor, old: str, count: int) -> list[int]:
         """The best-scored replacements for `old`: in its script, and differing beyond case."""

@@ -6,6 +6,8 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from textattack_cf.metrics import DEFAULT_PERPLEXITY_MODEL
+
 
 def _one_or_many(value: object) -> object:
     return (value,) if isinstance(value, str | int) else value
@@ -35,4 +37,4 @@ class Options(BaseModel):
     query_budget: int | None = Field(None, ge=1)
     time_limit: float | None = Field(None, gt=0)
     precision: Literal["auto", "exact"] = "auto"
-    perplexity_model: str = "openai-community/gpt2"
+    perplexity_model: str = DEFAULT_PERPLEXITY_MODEL

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Annotated, Literal
+
 from pydantic import Field
 
-from textattack_cf.options.rewrite import ChatOptions
+from textattack_cf.options.rewrite import ChatOptions, commas
+
+EditKind = Literal["swap", "insert", "delete"]
 
 
 class FluentFlipOptions(ChatOptions):
@@ -12,3 +16,10 @@ class FluentFlipOptions(ChatOptions):
     query_budget: int | None = Field(1000, ge=1)
     masked_lm: str = "distilbert/distilbert-base-uncased"
     fluency_lm: str | None = "distilbert/distilgpt2"
+    edits: Annotated[tuple[EditKind, ...], commas, Field(min_length=1)] = (
+        "swap",
+        "insert",
+        "delete",
+    )
+    batch_size: int = Field(18, ge=1)
+    word_table: bool = True

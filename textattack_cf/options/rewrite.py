@@ -26,7 +26,7 @@ def _split_at_commas(value: object) -> object:
     return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
 
 
-_commas = BeforeValidator(_split_at_commas)
+commas = BeforeValidator(_split_at_commas)
 
 
 class ChatOptions(Options):
@@ -35,7 +35,7 @@ class ChatOptions(Options):
     llm: str | None = Field(default=None, min_length=1)
     backend: Literal["auto", "local", "openai"] = "auto"
     task: str | None = None
-    labels: Annotated[tuple[str, ...], _commas] | None = None
+    labels: Annotated[tuple[str, ...], commas] | None = None
     answers: int = Field(default=3, ge=1, le=64)
     attempts: int = Field(default=4, ge=1)
     temperature: float = Field(default=0.7, ge=0, le=2)
@@ -96,7 +96,7 @@ class PolyjuiceOptions(Options):
 
     generator: str = "uw-hai/polyjuice"
     backend: Literal["transformers", "polyjuice_nlp"] = "transformers"
-    codes: Annotated[tuple[ControlCode, ...], _commas, Field(min_length=1)] = DEFAULT_CODES
+    codes: Annotated[tuple[ControlCode, ...], commas, Field(min_length=1)] = DEFAULT_CODES
     samples: int = Field(default=32, ge=1)
     answers: int | None = Field(default=None, ge=1)
     temperature: float = Field(default=1.0, ge=0)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from textattack.goal_function_results import GoalFunctionResult, GoalFunctionResultStatus
 from textattack.search_methods import SearchMethod
@@ -16,7 +16,7 @@ from textattack_cf.goal_functions import LabelFlip
 from textattack_cf.metrics.measures import joined, similarity
 from textattack_cf.words import Fields, Word, whole_words
 
-Result = GoalFunctionResult
+Result: TypeAlias = GoalFunctionResult
 
 
 def flips(result: Result) -> bool:

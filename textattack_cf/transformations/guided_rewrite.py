@@ -72,6 +72,7 @@ class GuidedRewrite(RewriteTransformation):
 
     def _failures(self, original: Fields, target: str) -> str:
         attempts = [attempt for attempt in self._goal.attempts() if attempt[0] != original]
+        attempts.reverse()  # Among equals the latest come first: the earliest were occlusions.
         attempts.sort(key=lambda attempt: (attempt[0] not in self._offered, -attempt[1]))
         lines = [
             f"- {'; '.join(_in_words(edit, original) for edit in diff(original, fields))} "

@@ -17,7 +17,7 @@ from textattack_cf.words import Fields, Word
 
 class LatentSwap(WholeWordSwap):
     """Moves the embeddings toward the goal's class. After each step, `head` gives each word its
-    best replacement not yet taken. The steps count as queries, and take at most a third of a budget.
+    best replacement not yet taken. The steps count as queries, and take up to a third of a budget.
     """
 
     is_black_box = False

@@ -1,0 +1,27 @@
+"""The hybrid that McAleese & Keane 2024 ask for."""
+
+from __future__ import annotations
+
+from textattack.transformations import CompositeTransformation, Transformation
+
+from textattack_cf.goal_functions import LabelFlip
+from textattack_cf.models.fluency import load_fluency_model
+from textattack_cf.options.fluent import FluentFlipOptions
+from textattack_cf.recipes.base import CounterfactualRecipe
+from textattack_cf.search_methods import FluentSearch
+from textattack_cf.transformations import FluentDeletion, FluentInsertion, FluentSwap, Guide
+from textattack_cf.transformations.guided_rewrite import GuidedRewrite
+
+_KINDS = {"swap": FluentSwap, "insert": FluentInsertion, "delete": FluentDeletion}
+
+
+class FluentFlip(CounterfactualRecipe):
+    """Swaps, insertions and deletions that read well. It needs no gradients and no API key."""
+
+    @staticmethod
+    def compose(goal: LabelFlip, options: FluentFlipOptions) -> tuple[Transformation, FluentSearch]:
+        rewriter = GuidedRewrite(goal, options) if options.llm else None
+        guide = Guide(goal, options.masked_lm, options.word_table)
+        proposals = CompositeTransformation([_KINDS[kind](guide) for kind in options.edits])
+        fluency = load_fluency_model(options.fluency_lm) if options.fluency_lm else None
+        return proposals, FluentSearch(fluency, options.batch_size, rewriter)
