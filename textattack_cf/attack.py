@@ -6,6 +6,7 @@ import itertools
 import logging
 import signal
 import threading
+import time
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -19,6 +20,7 @@ from textattack.shared import AttackedText
 from textattack_cf.edited_text import fields_of, new_text
 from textattack_cf.errors import UsageError, first_line
 from textattack_cf.goal_functions import LabelFlip, LabelFlipResult
+from textattack_cf.memory import release_freed_memory
 from textattack_cf.words import CORPUS_ROWS, Fields, refusal
 
 logger = logging.getLogger(__name__)
@@ -51,6 +53,7 @@ class CounterfactualAttack(Attack):
             example = new_text({"text": example} if isinstance(example, str) else example)
         if self._coming:
             self.expect(self._coming.popleft())
+        started = time.monotonic()
         try:
             with _interrupted_after(self.goal_function.time_limit):
                 result = self._explain(example, ground_truth_output)
@@ -61,6 +64,8 @@ class CounterfactualAttack(Attack):
             self.clear_cache()
             failure = LabelFlipResult.refusal(example, first_line(error), ground_truth_output, True)
             result = SkippedAttackResult(failure)
+        if time.monotonic() - started > 1:  # A quick row frees little, and would feel the cost.
+            release_freed_memory()
         result.original_result.perplexity_model = self.perplexity_model
         return result
 
@@ -76,7 +81,7 @@ class CounterfactualAttack(Attack):
         network = goal.model.network
         if network and not network.sees_all_of(fields_of(text)):
             final.notes.append(
-                f"The classifier saw only part of the text: it truncates to {network.window} tokens."
+                f"The classifier saw only part of the text: it reads {network.window} tokens."
             )
         return result
 
@@ -120,6 +125,7 @@ class CounterfactualAttack(Attack):
 
     def _members(self, name: str) -> list[Any]:
         parts = getattr(self.transformation, "transformations", [self.transformation])
+        parts = [*parts, getattr(self.search_method, "rewriter", None)]
         return [getattr(part, name) for part in parts if hasattr(part, name)]
 
     def cuda_(self) -> None:
