@@ -1,0 +1,5 @@
+"""textattack attack --attack-from-file recipes/closs_eo.py --model MODEL"""
+
+from textattack_cf import ClossEO
+
+attack = ClossEO.build

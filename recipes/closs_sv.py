@@ -1,0 +1,5 @@
+"""textattack attack --attack-from-file recipes/closs_sv.py --model MODEL"""
+
+from textattack_cf import ClossSV
+
+attack = ClossSV.build

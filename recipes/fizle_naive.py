@@ -1,0 +1,5 @@
+"""textattack attack --attack-from-file recipes/fizle_naive.py --model MODEL"""
+
+from textattack_cf import FizleNaive
+
+attack = FizleNaive.build

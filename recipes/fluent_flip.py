@@ -1,0 +1,5 @@
+"""textattack attack --attack-from-file recipes/fluent_flip.py --model MODEL"""
+
+from textattack_cf import FluentFlip
+
+attack = FluentFlip.build

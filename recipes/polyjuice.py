@@ -1,0 +1,5 @@
+"""textattack attack --attack-from-file recipes/polyjuice.py --model MODEL"""
+
+from textattack_cf import Polyjuice
+
+attack = Polyjuice.build
