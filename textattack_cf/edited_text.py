@@ -80,7 +80,7 @@ def rewritten(parent: AttackedText, fields: Fields) -> AttackedText:
 
 
 class WordIndex:
-    """Where TextAttack's words stand. It numbers them across all fields, and splits `3.5` in two."""
+    """Where TextAttack's words stand. It numbers them across fields, and splits `3.5` in two."""
 
     def __init__(self, text: AttackedText) -> None:
         self._fields = fields_of(text)

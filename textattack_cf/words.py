@@ -44,7 +44,7 @@ class Word(NamedTuple):
 def whole_words(fields: Fields) -> list[Word]:
     """The words that may be replaced. `it’s`, `3.5` and `U.S.` are one each."""
     return [
-        Word(field, *match.span(), match.group())
+        Word(field, match.start(), match.end(), match.group())
         for field, text in fields.items()
         for match in _whole_word.finditer(text)
     ]

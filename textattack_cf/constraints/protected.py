@@ -61,7 +61,7 @@ class ProtectedText(_Protection):
 
     def spans(self, fields: Fields) -> list[Span]:
         return [
-            (field, *match.span())
+            (field, match.start(), match.end())
             for field, text in fields.items()
             for pattern in self._patterns
             for match in pattern.finditer(text)

@@ -13,9 +13,9 @@ from textattack.metrics import Metric
 
 from textattack_cf.edited_text import fields_of
 from textattack_cf.errors import UsageError
+from textattack_cf.metrics import DEFAULT_PERPLEXITY_MODEL
 from textattack_cf.metrics.measures import joined, similarity, word_edit_rate
 from textattack_cf.models.perplexity import perplexities
-from textattack_cf.options.common import Options
 from textattack_cf.words import MAX_CHARACTERS
 
 logger = logging.getLogger(__name__)
@@ -54,7 +54,7 @@ def summary_rows(results: Sequence[AttackResult]) -> dict[str, Any]:
         result
         for result in results
         if isinstance(result.original_result.ground_truth_output, Integral)
-        and result.original_result.ground_truth_output >= 0
+        and int(result.original_result.ground_truth_output) >= 0
     ]
     before = [r.original_result.output == r.original_result.ground_truth_output for r in labelled]
     after = [r.perturbed_result.output == r.original_result.ground_truth_output for r in labelled]
@@ -112,7 +112,7 @@ def _measure_perplexity(results: Sequence[AttackResult]) -> None:
     texts = [joined(fields) for result in pending for fields in _fields(result)]
     texts = [text if len(text) <= 2 * MAX_CHARACTERS else "" for text in texts]
     try:
-        values = perplexities(texts, chosen or Options().perplexity_model)
+        values = perplexities(texts, chosen or DEFAULT_PERPLEXITY_MODEL)
     except UsageError as error:  # The run's results matter more than this one column.
         logger.warning("No perplexity: %s", error)
         values = [None] * len(texts)

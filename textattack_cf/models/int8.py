@@ -33,7 +33,10 @@ class Int8Linear(torch.nn.Module):
         self, weights: Sequence[Tensor], bias: Tensor | None, differentiable: bool = False
     ) -> None:
         super().__init__()
-        self._weights, self._differentiable = [weight.detach() for weight in weights], differentiable
+        self._weights, self._differentiable = (
+            [weight.detach() for weight in weights],
+            differentiable,
+        )
         outputs = sum(map(len, weights))
         self._bias = torch.zeros(outputs) if bias is None else bias.detach().float().clone()
         # After a feed-forward activation the outliers are in a few tokens. Elsewhere they are in a

@@ -103,7 +103,7 @@ def _overrides_call(model: Any) -> bool:
 
 
 def _called_through(wrapper: Any, inside: TransformersClassifier) -> Classifier:
-    """A wrapper with its own `__call__` may clean the text or count calls, so it is not bypassed."""
+    """A wrapper with its own `__call__` may clean the text or count calls, so it is called."""
     if inside.multi_label:
         raise UsageError("Pass a multi-label model itself, or a function, not a custom wrapper.")
     returns: Any = "logits" if inside.config.num_labels == 1 else "either"

@@ -93,7 +93,8 @@ def _package() -> Any:
     except (ImportError, LookupError, OSError) as error:
         raise UsageError(
             f"backend=polyjuice_nlp cannot import its package ({first_line(error)}). Install "
-            "textattack-cf[polyjuice] beside conda-forge's pattern and nltk_data."
+            "the extra `polyjuice` (pip install '.[polyjuice]') "
+            "beside conda-forge's pattern and nltk_data."
         ) from error
     finally:  # The import turns on INFO logging for the whole process.
         root.setLevel(level)

@@ -79,7 +79,7 @@ def _saved_model(handle: str) -> Embed:
     except ImportError as error:
         raise UsageError(
             f"The Universal Sentence Encoder needs TensorFlow ({first_line(error)}). "
-            "Run: pip install 'textattack-cf[use]'"
+            "Install the extra `use`: pip install '.[use]'"
         ) from error
     try:
         model = hub.load(handle)

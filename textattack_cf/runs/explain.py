@@ -66,7 +66,7 @@ def _version(model: Any) -> object:
         files = Path(model).iterdir() if Path(model).is_dir() else ()
         return model, max((file.stat().st_mtime_ns for file in files), default=0)
     parts = model if isinstance(model, tuple) and model else (model,)
-    network = parts[0] if hasattr(parts[0], "parameters") else getattr(parts[0], "model", None)
+    network: Any = parts[0] if hasattr(parts[0], "parameters") else getattr(parts[0], "model", None)
     if not hasattr(network, "parameters"):
         return None
     weights = tuple((weight.data_ptr(), weight._version) for weight in network.parameters())

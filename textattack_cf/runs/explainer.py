@@ -23,7 +23,7 @@ from textattack_cf.runs.job import Job
 from textattack_cf.runs.rows import Row
 from textattack_cf.words import Fields, refusal
 
-# These change how a result is fetched or measured, not what it is, so a run may resume under others.
+# These change how a result is fetched or measured, not what it is, so a resumed run may differ.
 _INCIDENTAL = {"perplexity_model", "concurrency", "retries", "request_timeout", "chat_cache"}
 
 

@@ -106,8 +106,8 @@ class WorkerPool:
             return _get([worker.call.remote(method, *args) for worker in workers])
         except ray.exceptions.RayActorError as error:
             raise UsageError(
-                "A worker keeps dying. Try fewer --workers, and see that textattack-cf is installed "
-                f"on every node. ({first_line(error)})"
+                "A worker keeps dying. Try fewer --workers, and see that textattack-cf is "
+                f"installed on every node. ({first_line(error)})"
             ) from error
 
 
