@@ -81,5 +81,5 @@ def test_missing_weights_name_the_option(tmp_path):
 
 @pytest.mark.skipif(HAS_PACKAGE, reason="the package is installed")
 def test_a_missing_package_names_the_extra():
-    with pytest.raises(UsageError, match=r"textattack-cf\[polyjuice\]"):
+    with pytest.raises(UsageError, match=r"the extra `polyjuice`"):
         Polyjuice.build(likes_praise, backend="polyjuice_nlp")

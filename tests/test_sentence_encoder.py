@@ -24,7 +24,7 @@ def test_minilm_ranks_a_paraphrase_above_another_topic_whatever_the_batch():
 def test_without_tensorflow_the_error_names_the_extra(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "tensorflow", None)
     (tmp_path / "saved_model.pb").touch()
-    with pytest.raises(UsageError, match=r"textattack-cf\[use\]"):
+    with pytest.raises(UsageError, match=r"the extra `use`"):
         load_sentence_encoder(str(tmp_path))
 
 
