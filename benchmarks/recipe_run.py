@@ -98,6 +98,7 @@ def main() -> None:
     parser.add_argument("--judge", action="store_true", help="agreement with flan-t5-base")
     parser.add_argument("--reference", action="store_true", help="speed over the reference time")
     parser.add_argument("--passes", action="store_true", help="time in passes for each edit made")
+    parser.add_argument("--black-box", action="store_true", help="hide the model in a function")
     parser.add_argument("--save", type=Path, metavar="FOLDER", help="keep the records")
     args = parser.parse_args()
 
@@ -105,6 +106,9 @@ def main() -> None:
     rows = list(open_input(args.data / f"{args.task}.csv"))[start:stop]
     model = {"qnli": PAIRS}.get(args.task, SENTIMENT)
     source = ModelSource(trec_pipeline(args.data) if args.task == "trec" else model)
+    if args.black_box:
+        inside = source.load(fast=False)
+        source = ModelSource(inside.__call__, label_names=inside.label_names)
     in_models = Stopwatch(
         *((network.Network, name) for name in ("logits", "estimate", "gradient")),
         (masked_lm.MaskedLM, "_scores"),

@@ -37,8 +37,8 @@ class Run(NamedTuple):
     server: ReplayServer
 
 
-def read_answers(folder: Path) -> list[tuple[str, str]]:
-    path = folder / "paper" / "fizlenaive-output-sst_2-1000.csv"
+def read_answers(folder: Path, method: str = "fizlenaive") -> list[tuple[str, str]]:
+    path = folder / "paper" / f"{method}-output-sst_2-1000.csv"
     with path.open(encoding="utf-8", newline="") as file:
         return [
             (row["original_text"].strip(), row["counterfactual_text"].strip())

@@ -34,6 +34,7 @@ class ReplayServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.answers = answers
+        self.answers_by_model: dict[str, Mapping[str, str]] = {}
         self.latency = latency
         self.fault_rate = fault_rate
         self.requests = 0
@@ -70,8 +71,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        (text,) = _TEXT.findall(request["messages"][-1]["content"])
-        answer = self.server.answers[text]
+        prompt = request["messages"][-1]["content"]
+        (text,) = _TEXT.findall(prompt)
+        answer = self.server.answers_by_model.get(request["model"], self.server.answers)[text]
+        # The paper did not store FIZLE-guided's words, so every word stands in for them.
+        tagged = f"<new>{answer}</new>" if "<new>" in prompt else f"<words>{text}</words>"
         fault = self.server.fault_for(text, request)
         time.sleep(STALL_SECONDS if fault == "stalled" else self.server.latency)
         if fault in ("dropped", "stalled"):
@@ -83,7 +87,7 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             spoiled = {"empty": "", "refused": None, "untagged": answer, "cut off": "<new>The"}
             message = {
-                "content": spoiled[fault] if fault else f"<new>{answer}</new>",
+                "content": spoiled[fault] if fault else tagged,
                 "refusal": "I cannot help with that." if fault == "refused" else None,
             }
             finish = "length" if fault == "cut off" else "stop"
