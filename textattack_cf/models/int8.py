@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import torch
@@ -26,7 +25,7 @@ class Int8Linear(torch.nn.Module):
     """Approximates `x @ weight.T + bias`, where `weights` are the blocks of rows of `weight`.
 
     The first call calibrates it, so that call must be a fixed probe, or results would depend on
-    which row came first. Unless it is `differentiable` in `x`, it then lets the weights go.
+    which row came first. It then lets the weights go. `differentiable` means in `x`.
     """
 
     def __init__(
@@ -61,12 +60,9 @@ class Int8Linear(torch.nn.Module):
             peaks = x.abs().amax(0)
             self._channel_scale = peaks.clamp(min=float(peaks.median()) / 4 + 1e-6).rsqrt()
             self._packed = _pack(weight.div_(self._channel_scale), self._bias)
-        if not self._differentiable:
-            self._weights = []
-
-    @cached_property
-    def transposed(self) -> Any:
-        return _pack(torch.cat(self._weights).float().T.contiguous(), None)
+        if self._differentiable:
+            self.transposed = _pack(torch.cat(self._weights).float().T.contiguous(), None)
+        self._weights = []
 
 
 class _Differentiable(torch.autograd.Function):

@@ -131,10 +131,9 @@ class Network:
             return None
         probes = [{"text": text} for text in (encoder.PROBE, *encoder.PROBE.split(","))]
         shortcut = _Shortcut(self.model, tokens.tokenize(self.tokenizer, probes, self.window)[0])
-        error = self._in_batches(probes, shortcut.logits).softmax(1) - self.logits(probes).softmax(
-            1
-        )
-        return shortcut if error.abs().max() <= _TOLERANCE else None
+        estimated, true = self._in_batches(probes, shortcut.logits), self.logits(probes)
+        error = (estimated.softmax(1) - true.softmax(1)).abs().max()
+        return shortcut if error <= _TOLERANCE else None
 
     @cached_property
     def _working_model(self) -> Any:

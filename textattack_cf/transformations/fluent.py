@@ -31,15 +31,18 @@ _NEGATOR, _NEGATOR_FIT, _NEGATED_VERB, _NEGATOR_REMOVED = 3.6, 0.85, 0.6, -0.4
 _NEARBY_RELIANCE = 0.7
 
 
-class FluentSwap(WholeWordSwap):
+class _Guided(WordTransformation):
+    guide: Guide
+
+    def prepare(self, corpus: Sequence[Fields]) -> None:
+        self.guide.warm_up(corpus)
+
+
+class FluentSwap(_Guided, WholeWordSwap):
     """Offers `candidates` replacements in all, for the `places` words relied on most."""
 
     def __init__(self, guide: Guide, places: int = 4, candidates: int = 48) -> None:
         self.guide, self.places, self.candidates = guide, places, candidates
-
-    def prepare(self, corpus: Sequence[Fields]) -> None:
-        if corpus and len(corpus[0]) == 1:
-            self.guide.warm_up()
 
     def propose(self, text: AttackedText, words: list[Word]) -> Iterator[Proposal]:
         fields, reliance = fields_of(text), self.guide.reliance(text, words)
@@ -78,15 +81,11 @@ class FluentSwap(WholeWordSwap):
         return ["places", "candidates"]
 
 
-class FluentInsertion(WordTransformation):
+class FluentInsertion(_Guided):
     """Offers `candidates` words in all, for `places` gaps before the words relied on most."""
 
     def __init__(self, guide: Guide, places: int = 4, candidates: int = 20) -> None:
         self.guide, self.places, self.candidates = guide, places, candidates
-
-    def prepare(self, corpus: Sequence[Fields]) -> None:
-        if corpus and len(corpus[0]) == 1:
-            self.guide.warm_up()
 
     def propose(self, text: AttackedText, words: list[Word]) -> Iterator[Proposal]:
         guide, fields, vocabulary = self.guide, fields_of(text), self.guide.vocabulary
@@ -117,7 +116,7 @@ class FluentInsertion(WordTransformation):
         return ["places", "candidates"]
 
 
-class FluentDeletion(WordTransformation):
+class FluentDeletion(_Guided):
     """Removes a negation, or one of the `places` words relied on most. It empties no field."""
 
     def __init__(self, guide: Guide, places: int = 2) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import torch
 from rapidfuzz import process
@@ -14,9 +15,10 @@ from torch.nn.functional import normalize
 
 from textattack_cf.goal_functions import LabelFlip
 from textattack_cf.goal_functions.importance import importance
-from textattack_cf.models.masked_lm import load_masked_lm
+from textattack_cf.models.masked_lm import MaskedLM, load_masked_lm
+from textattack_cf.models.network import Network
 from textattack_cf.models.word_table import WordTable
-from textattack_cf.words import Word, is_ideograph
+from textattack_cf.words import Fields, Word, is_ideograph
 
 
 class Guide:
@@ -30,18 +32,16 @@ class Guide:
         self.goal, self.masked_lm = goal, load_masked_lm(masked_lm)
         self.vocabulary = self.masked_lm.vocabulary
         self._spellings = [word.lower() for word in self.vocabulary.words]
-        embeddings = self.masked_lm.embeddings[self.vocabulary.ids].cpu()
-        self._centre = embeddings.mean(0)
-        self._meanings = normalize(embeddings - self._centre)
+        self._centre, self._meanings = _word_meanings(self.masked_lm)
         self._table: WordTable | None = None
         if goal.model.has_gradients:
-            self._table = WordTable(goal.model.white_box(), self.vocabulary.words)
+            self._table = _word_table(goal.model.white_box(), self.masked_lm)
         self._scores_words = word_table
         self._leanings: dict[tuple[int, int], Tensor] = {}
 
-    def warm_up(self) -> None:
+    def warm_up(self, corpus: Sequence[Fields]) -> None:
         """Score the vocabulary now, so that no row's time limit has to cover it."""
-        if self._table and self._scores_words:
+        if self._table and self._scores_words and corpus and len(corpus[0]) == 1:
             self._table.logits()
 
     def reliance(self, text: AttackedText, words: Sequence[Word]) -> dict[Word, float]:
@@ -89,6 +89,20 @@ class Guide:
         lowered = [word.lower() for word in words]
         found = process.cdist(lowered, self._spellings, scorer=Levenshtein.distance)
         return torch.from_numpy(found.astype("float32"))
+
+
+# These two are kept because each call of `explain` builds its recipe anew.
+@lru_cache(maxsize=1)
+def _word_meanings(masked_lm: MaskedLM) -> tuple[Tensor, Tensor]:
+    """The words' mean embedding, and each word's direction from it."""
+    embeddings = masked_lm.embeddings[masked_lm.vocabulary.ids].cpu()
+    centre = embeddings.mean(0)
+    return centre, normalize(embeddings - centre)
+
+
+@lru_cache(maxsize=1)
+def _word_table(network: Network, masked_lm: MaskedLM) -> WordTable:
+    return WordTable(network, masked_lm.vocabulary.words)
 
 
 def _sides(text: str, start: int, end: int) -> tuple[str, str]:

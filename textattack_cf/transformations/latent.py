@@ -31,12 +31,8 @@ class LatentSwap(WholeWordSwap):
         penalty: float = 1.0,
     ) -> None:
         self._goal, self._network = goal, goal.model.white_box()
-        self.head, self.steps, self.learning_rate, self.penalty = (
-            head,
-            steps,
-            learning_rate,
-            penalty,
-        )
+        self.head, self.steps = head, steps
+        self.learning_rate, self.penalty = learning_rate, penalty
         self._keeps_corpus = False
 
     def prepare(self, corpus: Sequence[Fields], for_good: bool = False) -> str | None:
