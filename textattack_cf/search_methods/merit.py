@@ -15,7 +15,7 @@ from textattack_cf.words import Fields
 
 # A flip's merit is in units of similarity. These weigh its squared log-odds, because a second model
 # mostly disputes all but the firmest flips, and the loss that it adds to each token around it.
-_FIRMNESS, _DISFLUENCY = 0.004, 0.13
+_FIRMNESS, _DISFLUENCY = 0.0058, 0.15
 _FIRMEST = 9.0
 # Past this many characters both count for less: firmness comes only with more edits, and an odd
 # word is a smaller part of the whole.
@@ -52,7 +52,7 @@ class Merit:
             return weight * _FIRMNESS * firmness - _distance(self._original, after) / length
 
         scored = [(merit(result), result) for result in results if flips(result)]
-        return self._ranked(self._original, scored, max(weight, 0.4) * _DISFLUENCY, _FLIPS_READ)
+        return self._ranked(self._original, scored, max(weight, 0.35) * _DISFLUENCY, _FLIPS_READ)
 
     def best_steps(self, parent: Result, results: Sequence[Result]) -> list[Result]:
         """Misses to go on from. Gains count against the greatest, as they may all be tiny."""
@@ -77,18 +77,13 @@ class Merit:
             loss = dict(zip(texts, self._fluency.losses(texts), strict=True))
             read = [
                 (
-                    merit - disfluency * sum(_cost(loss[new] - loss[old]) for old, new in pairs),
+                    merit - disfluency * sum(loss[new] - loss[old] for old, new in pairs),
                     result,
                 )
                 for (merit, result), pairs in zip(read, passages, strict=True)
             ]
             read.sort(key=lambda pair: -pair[0])
         return [result for _, result in read + rest]
-
-
-def _cost(added_loss: float) -> float:
-    """Reading far better than the original is worth little."""
-    return max(added_loss, -0.5) + 0.3 * min(added_loss + 0.5, 0)
 
 
 def _length(fields: Fields) -> int:

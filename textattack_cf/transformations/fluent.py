@@ -28,7 +28,7 @@ _GAIN_ALONE, _KINSHIP_ALONE = 1.3, 7.0
 _OPPOSITE_AFFIX, _SHARED_WORD, _WRONG_FORM, _PLAIN_INSERTION, _PLAIN_DELETION = 3, 2, -4, -1, -1
 # A word alone says nothing of a negation's effect. It counts as leaning like the strongest word,
 # and these stand in for its gain.
-_NEGATOR, _NEGATOR_FIT, _NEGATED_VERB, _NEGATOR_REMOVED = 6, 1.1, 0.6, -0.4
+_NEGATOR, _NEGATOR_FIT, _NEGATED_VERB, _NEGATOR_REMOVED = 4.5, 1.1, 0.6, -0.4
 # Negations and other insertions act at a distance, so the place matters less than for a swap.
 _NEARBY_RELIANCE = 0.7
 
@@ -157,7 +157,7 @@ def _strongest_pull(guide: Guide, text: AttackedText) -> float:
 
 def _character_cost(fields: Fields) -> float:
     """A changed character matters more in a short text, and in a pair, which takes more edits."""
-    cost = 14 / min(max(sum(map(len, fields.values())), 10), 110)
+    cost = 0.02 + 6 / max(sum(map(len, fields.values())), 10)
     return max(cost, 0.3) if len(fields) > 1 else cost
 
 
