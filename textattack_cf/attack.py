@@ -6,7 +6,6 @@ import itertools
 import logging
 import signal
 import threading
-import time
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -20,7 +19,6 @@ from textattack.shared import AttackedText
 from textattack_cf.edited_text import fields_of, new_text
 from textattack_cf.errors import UsageError, first_line
 from textattack_cf.goal_functions import LabelFlip, LabelFlipResult
-from textattack_cf.memory import release_freed_memory
 from textattack_cf.words import CORPUS_ROWS, Fields, refusal
 
 logger = logging.getLogger(__name__)
@@ -53,7 +51,6 @@ class CounterfactualAttack(Attack):
             example = new_text({"text": example} if isinstance(example, str) else example)
         if self._coming:
             self.expect(self._coming.popleft())
-        started = time.monotonic()
         try:
             with _interrupted_after(self.goal_function.time_limit):
                 result = self._explain(example, ground_truth_output)
@@ -64,8 +61,6 @@ class CounterfactualAttack(Attack):
             self.clear_cache()
             failure = LabelFlipResult.refusal(example, first_line(error), ground_truth_output, True)
             result = SkippedAttackResult(failure)
-        if time.monotonic() - started > 1:  # A quick row frees little, and would feel the cost.
-            release_freed_memory()
         result.original_result.perplexity_model = self.perplexity_model
         return result
 

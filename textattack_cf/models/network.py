@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from textattack_cf.cache import digest
 from textattack_cf.models import encoder, tokens
+from textattack_cf.models.memory import release_freed_memory
 from textattack_cf.models.tokens import Tokens
 from textattack_cf.models.vocabulary import Vocabulary
 from textattack_cf.words import Fields, Word
@@ -148,9 +149,13 @@ class Network:
         if self.model.config.pad_token_id is None:
             budget = 0  # Such a model cannot find the end of a padded text.
         order = list(tokens.batches(texts, budget))
+        parts = []
         with torch.inference_mode():
-            logits = torch.cat([run([texts[i] for i in batch]).double().cpu() for batch in order])
-        return self._classes(logits[torch.tensor([i for batch in order for i in batch]).argsort()])
+            for batch in order:
+                parts.append(run([texts[i] for i in batch]).double().cpu())
+                release_freed_memory()
+        positions = torch.tensor([i for batch in order for i in batch]).argsort()
+        return self._classes(torch.cat(parts)[positions])
 
     def _padded(self, model: Any, batch: Sequence[Tokens]) -> Tensor:
         with _evaluating(model):
