@@ -1,4 +1,4 @@
-"""textattack attack --attack-from-file recipes/closs_rtl.py --model MODEL"""
+"""textattack attack --attack-from-file recipes/closs_rtl.py --model-from-huggingface MODEL"""
 
 from textattack_cf import ClossRTL
 

@@ -1,6 +1,6 @@
 """A recipe of your own: which few words must go for the prediction to change?
 
-textattack attack --attack-from-file recipes/custom.py --model MODEL
+textattack attack --attack-from-file recipes/custom.py --model-from-huggingface MODEL
 """
 
 from textattack.transformations import WordDeletion

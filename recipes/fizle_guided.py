@@ -1,4 +1,4 @@
-"""textattack attack --attack-from-file recipes/fizle_guided.py --model MODEL"""
+"""textattack attack --attack-from-file recipes/fizle_guided.py --model-from-huggingface MODEL"""
 
 from textattack_cf import FizleGuided
 

@@ -1,4 +1,4 @@
-"""textattack attack --attack-from-file recipes/fluent_flip.py --model MODEL"""
+"""textattack attack --attack-from-file recipes/fluent_flip.py --model-from-huggingface MODEL"""
 
 from textattack_cf import FluentFlip
 

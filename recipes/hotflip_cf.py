@@ -1,4 +1,4 @@
-"""textattack attack --attack-from-file recipes/hotflip_cf.py --model MODEL"""
+"""textattack attack --attack-from-file recipes/hotflip_cf.py --model-from-huggingface MODEL"""
 
 from textattack_cf import HotFlipCF
 

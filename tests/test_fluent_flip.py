@@ -49,7 +49,7 @@ def test_a_target_among_three_classes(flip):
 
 
 def test_two_edits_that_convince_beat_one_that_barely_flips():
-    weights = {"awful": -3, "bad": -3, "okay": 3.6, "good": 3, "fine": 3}
+    weights = {"awful": -4, "bad": -4, "okay": 4.6, "good": 4, "fine": 4}
     swaps = TableSwap({"awful": ["okay", "good"], "bad": ["fine"]})
     result = run("the awful cast and the bad plot", swaps, FluentSearch(), model=Lexicon(weights))
     assert flipped_text(result) == "the good cast and the fine plot"

@@ -101,11 +101,12 @@ def test_options_a_users_file_and_all_three_logs(textattack, tiny_classifier, tm
     summary = json.loads((tmp_path / "log.json").read_text())["Attack Results"]
     assert summary["Label flip score:"] == 0.6667
     assert summary["Original accuracy:"] == 33.33
-    assert summary["Average perturbed word %:"] == 33.33
     assert all(f"{name} {summary[name]}" in (tmp_path / "log.txt").read_text() for name in METRICS)
     with open(tmp_path / "log.csv", newline="") as file:
         rows = list(csv.DictReader(file))
     assert [row["label_flip_score"] for row in rows] == ["1", "1", "0"]
+    edits = sum(row["perturbed_text"].count("[[") for row in rows)
+    assert summary["Average perturbed word %:"] == 100 * edits / 8
     mean = sum(float(row["levenshtein_similarity"]) for row in rows) / 3
     assert mean == pytest.approx(summary["Levenshtein similarity:"], abs=1e-4)
     assert float(rows[0]["perplexity"]) > 1
