@@ -15,15 +15,15 @@ from textattack_cf.words import Fields
 
 # A flip's merit is in units of similarity. These weigh its squared log-odds, because a second model
 # mostly disputes all but the firmest flips, and the loss that it adds to each token around it.
-_FIRMNESS, _DISFLUENCY = 0.0058, 0.15
+_FIRMNESS, _DISFLUENCY = 0.0063, 0.1
 _FIRMEST = 9.0
-# Past this many characters both count for less: firmness comes only with more edits, and an odd
-# word is a smaller part of the whole.
-_FULL_WEIGHT_UP_TO = 100
+# Past this many characters firmness counts for less, as it comes only with more edits.
+_FIRM_UP_TO = 100
+_JARRING = 0.2
 # In a longer text a changed character costs what it would at this length, or it would be free.
-_LONGEST = 120
+_LONGEST = 55
 # How many of the best the fluency model reads.
-_FLIPS_READ, _STEPS_READ = 12, 3
+_FLIPS_READ, _STEPS_READ = 8, 3
 # The characters that it reads around an edit, in a text too long to read whole.
 _BEFORE, _AFTER, _READ_WHOLE = 45, 25, 80
 
@@ -43,16 +43,16 @@ class Merit:
         return flips(result) and log_odds(result) >= self._convincing
 
     def best_flips(self, results: Sequence[Result]) -> list[Result]:
-        weight = min(1, _FULL_WEIGHT_UP_TO / _length(self._original))
+        weight = _FIRMNESS * min(1, _FIRM_UP_TO / _length(self._original))
 
         def merit(result: Result) -> float:
             after = fields_of(result.attacked_text)
             length = min(max(_length(self._original), _length(after)), _LONGEST)
             firmness = min(max(log_odds(result), 0), _FIRMEST) ** 2
-            return weight * _FIRMNESS * firmness - _distance(self._original, after) / length
+            return weight * firmness - _distance(self._original, after) / length
 
         scored = [(merit(result), result) for result in results if flips(result)]
-        return self._ranked(self._original, scored, max(weight, 0.35) * _DISFLUENCY, _FLIPS_READ)
+        return self._ranked(self._original, scored, _DISFLUENCY, _FLIPS_READ)
 
     def best_steps(self, parent: Result, results: Sequence[Result]) -> list[Result]:
         """Misses to go on from. Gains count against the greatest, as they may all be tiny."""
@@ -77,13 +77,18 @@ class Merit:
             loss = dict(zip(texts, self._fluency.losses(texts), strict=True))
             read = [
                 (
-                    merit - disfluency * sum(loss[new] - loss[old] for old, new in pairs),
+                    merit - disfluency * sum(_cost(loss[new] - loss[old]) for old, new in pairs),
                     result,
                 )
                 for (merit, result), pairs in zip(read, passages, strict=True)
             ]
             read.sort(key=lambda pair: -pair[0])
         return [result for _, result in read + rest]
+
+
+def _cost(added_loss: float) -> float:
+    """One jarring edit is worse than two slightly odd ones."""
+    return added_loss + _JARRING * max(added_loss, 0) ** 2
 
 
 def _length(fields: Fields) -> int:

@@ -21,14 +21,12 @@ from textattack_cf.transformations.typography import deleted, inserted, neighbou
 from textattack_cf.words import Fields, Word, whole_words
 
 # The weights of what a `Guide` knows.
-_FIT, _LEANING, _GAIN, _KINSHIP = 0.8, 3.6, 0.7, 5.0
-# Without leanings, the other hints have to do more.
-_GAIN_ALONE, _KINSHIP_ALONE = 1.3, 7.0
+_FIT, _LEANING, _GAIN, _KINSHIP = 0.6, 3.2, 1.0, 7.0
 # What an edit gains or loses by its kind.
 _OPPOSITE_AFFIX, _SHARED_WORD, _WRONG_FORM, _PLAIN_INSERTION, _PLAIN_DELETION = 3, 2, -4, -1, -1
 # A word alone says nothing of a negation's effect. It counts as leaning like the strongest word,
 # and these stand in for its gain.
-_NEGATOR, _NEGATOR_FIT, _NEGATED_VERB, _NEGATOR_REMOVED = 4.5, 1.1, 0.6, -0.4
+_NEGATOR, _NEGATOR_FIT, _NEGATED_VERB, _NEGATOR_REMOVED = 3.6, 0.85, 0.6, -0.4
 # Negations and other insertions act at a distance, so the place matters less than for a swap.
 _NEARBY_RELIANCE = 0.7
 
@@ -62,12 +60,11 @@ class FluentSwap(_Guided, WholeWordSwap):
     ) -> Iterator[tuple[Word, str, float]]:
         guide, fields, vocabulary = self.guide, fields_of(text), self.guide.vocabulary
         leanings, count = guide.leanings(text), math.ceil(self.candidates / len(words))
-        gain, kinship = (_GAIN, _KINSHIP) if leanings.any() else (_GAIN_ALONE, _KINSHIP_ALONE)
         scores = (
             _FIT * guide.fits([(fields[word.field], word.start, word.end) for word in words])
             + _pull(leanings)
-            + gain * guide.gains(text, words)
-            + kinship * guide.kinship(words)
+            + _GAIN * guide.gains(text, words)
+            + _KINSHIP * guide.kinship(words)
             - _character_cost(fields) * guide.distances([word.text for word in words])
         )
         for word, row in zip(words, scores, strict=True):
@@ -100,13 +97,12 @@ class FluentInsertion(_Guided):
         scores[:, vocabulary.find(english.NEGATORS)] = -math.inf
         costs = _character_cost(fields) * (guide.distances([""])[0] + 1)
         count = math.ceil(self.candidates / len(gaps))
-        negation = _NEGATOR + _strongest_pull(guide, text)
         for (word, weight), row, fit in zip(gaps, scores, fits, strict=True):
             line = fields[word.field]
             previous = neighbours(word, line)[0]
             negators = english.negators_between(previous, word.text)
             at = vocabulary.find(negators)
-            row[at] = _NEGATOR_FIT * fit[at] + negation
+            row[at] = _NEGATOR_FIT * fit[at] + _NEGATOR + _strongest_pull(guide, text)
             row[vocabulary.find(_other_words(fields, word.field))] += _SHARED_WORD
             row[vocabulary.find([previous])] = -math.inf
             found = vocabulary.best_scores(row - costs, word.text, 2 * count)
@@ -156,9 +152,8 @@ def _strongest_pull(guide: Guide, text: AttackedText) -> float:
 
 
 def _character_cost(fields: Fields) -> float:
-    """A changed character matters more in a short text, and in a pair, which takes more edits."""
-    cost = 0.02 + 6 / max(sum(map(len, fields.values())), 10)
-    return max(cost, 0.3) if len(fields) > 1 else cost
+    """A changed character matters more in a short text."""
+    return 0.08 + 12 / max(sum(map(len, fields.values())), 10)
 
 
 def _best(scores: dict[str, float], count: int) -> Iterator[tuple[str, float]]:
