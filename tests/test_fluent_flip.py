@@ -55,6 +55,14 @@ def test_two_edits_that_convince_beat_one_that_barely_flips():
     assert flipped_text(result) == "the good cast and the fine plot"
 
 
+def test_an_early_edit_gives_way_to_a_smaller_one_that_the_later_edits_make_enough():
+    weights = {"awful": -4, "bad": -4, "dull": -4, "outstanding": 3.9, "rad": 0.4, "full": 0.4}
+    swaps = TableSwap({"awful": ["outstanding", "lawful"], "bad": ["rad"], "dull": ["full"]})
+    text = "awful cast and bad plot and dull film"
+    result = run(text, swaps, FluentSearch(), model=Lexicon(weights))
+    assert flipped_text(result) == "lawful cast and rad plot and full film"
+
+
 def test_the_fluency_model_decides_between_equal_flips():
     class Dislikes:
         def __init__(self, word):

@@ -19,6 +19,7 @@ from textattack_cf.search_methods.space import EditSpace, Result, flips
 _PAIRS_TRIED = 12
 _STEPS_CARRIED = 3
 _REWRITE_ROUNDS = 2
+_RECONSIDERED = 3
 
 
 class FluentSearch(EditSearch):
@@ -59,6 +60,23 @@ class FluentSearch(EditSearch):
             if flip := self._deepen(space, merit, starts):
                 return flip
         return None
+
+    def _finish(self, space: EditSpace, result: Result) -> Result:
+        """Each edit was chosen without the later ones. With them in place, a better one may do."""
+        merit, best = Merit(space.initial, self.fluency), super()._finish(space, result)
+        source = best.attacked_text.attack_attrs.get("last_transformation")
+        largest_first = sorted(space.edits(best.attacked_text), key=_size, reverse=True)
+        for edit in largest_first[:_RECONSIDERED]:
+            edits = space.edits(best.attacked_text)
+            if len(edits) < 2 or edit not in edits:
+                continue
+            rest = apply(space.fields, [other for other in edits if other != edit])
+            for text in space.constrain(space.original, [(rest, source)]):
+                batch = list(itertools.islice(_candidates(space, text), self.batch_size))
+                rival = space.first_verified(merit.best_flips([best, *space.evaluate(batch)]))
+                if rival is not None and rival.attacked_text is not best.attacked_text:
+                    best = merit.best_flips([best, super()._finish(space, rival)])[0]
+        return best
 
     def _try(
         self, space: EditSpace, merit: Merit, candidates: Iterator[AttackedText], insist: bool
@@ -103,6 +121,10 @@ class FluentSearch(EditSearch):
 
     def extra_repr_keys(self) -> list[str]:
         return ["fluency", "batch_size", "rewriter", *super().extra_repr_keys()]
+
+
+def _size(edit: Edit) -> int:
+    return max(edit.end - edit.start, len(edit.text))
 
 
 def _candidates(space: EditSpace, text: AttackedText) -> Iterator[AttackedText]:

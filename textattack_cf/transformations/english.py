@@ -35,6 +35,9 @@ _CLOSED_CLASSES = {
     "conjunction": "and but or yet if because though although while so as that nor",
     "question": "who what when where why how which whose whom",
 }
+# A negation goes before these, never after: "not very good".
+_DEGREE_WORDS = frozenset({"very", "far", "too", "so", "quite", "rather", "pretty", "most", "more"})
+_LINKING_VERBS = frozenset({"seem", "seems", "seemed", "become", "becomes", "became", "remains"})
 _VERBS = frozenset({"VB", "VBP", "VBZ", "VBD"})
 
 _article_at_end = re.compile(r"(?<![\w'’.-])(an?) $", re.IGNORECASE)
@@ -66,10 +69,10 @@ def toggled_verb(word: str, following: str) -> str | None:
 def negators_between(previous: str, following: str) -> list[str]:
     """The negations that are grammatical in a gap. `previous` is empty after punctuation."""
     before, after = _forms(previous), _forms(following)
-    if "negation" in before | after:
+    if "negation" in before | after or previous in _DEGREE_WORDS:
         return []
     describes = bool(after & {"JJ", "RB"})
-    opens_phrase = not previous or "conjunction" in before
+    opens_phrase = not previous or previous in ("and", "but", "yet", "if", "though", "although")
     found = []
     if (
         before & {"be", "modal"}
@@ -84,7 +87,8 @@ def negators_between(previous: str, following: str) -> list[str]:
         and not before & {"determiner", "preposition"}
     ):
         found.append("never")
-    takes_object = before & (_VERBS | {"helper", "preposition"}) and "modal" not in before
+    is_verb = before & _VERBS and "JJ" not in before and previous not in _LINKING_VERBS
+    takes_object = is_verb or before & {"helper", "preposition"}
     if after & {"JJ", "NN", "NNS"} and (takes_object or not previous) and "be" not in before:
         found.append("no")
     if "JJ" in after and "RB" not in before:
@@ -105,7 +109,7 @@ def can_stand_before(word: str, following: str) -> bool:
         return True
     return bool(
         ("RB" in own and after & (_VERBS | {"JJ"}))
-        or ("JJ" in own and after & {"NN", "NNS"})
+        or ("JJ" in own and _usual_forms(following) & {"NN", "NNS"})
         or (own & _VERBS and after & {"determiner", "preposition"})
     )
 
