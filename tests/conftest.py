@@ -21,6 +21,14 @@ def isolated_environment(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def paper_files():
+    """The paper's result files, which are not in this project: see docs/benchmarks.md."""
+    if "TEXTATTACK_CF_DATA" not in os.environ:
+        pytest.skip("set TEXTATTACK_CF_DATA to the benchmarks' data folder")
+    return Path(os.environ["TEXTATTACK_CF_DATA"], "paper")
+
+
+@pytest.fixture(scope="session")
 def sst2():
     from textattack_cf.models.loading import load_classifier
 

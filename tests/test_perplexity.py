@@ -1,7 +1,6 @@
 import csv
 import math
 from itertools import islice
-from pathlib import Path
 
 import pytest
 import torch
@@ -12,7 +11,6 @@ from textattack_cf.errors import UsageError
 from textattack_cf.models import perplexity
 from textattack_cf.models.perplexity import LanguageModel, perplexities
 
-PAPER = Path("/work/shared/data/paper")
 TEXTS = ["a dull film", "a dull", "a dull film, twice over", "a fine film", "no", "so long " * 40]
 GROUPED = {"intermediate_size": 32, "num_key_value_heads": 2}
 
@@ -93,9 +91,8 @@ def test_a_masked_lm_or_an_empty_folder_is_refused(tmp_path):
         perplexities(["a text"], masked)
 
 
-@pytest.mark.skipif(not PAPER.is_dir(), reason="needs the paper's result files")
-def test_gpt2_gives_the_papers_stored_perplexities():
-    with open(PAPER / "closs-output-sst_2-1000.csv", encoding="utf-8", newline="") as file:
+def test_gpt2_gives_the_papers_stored_perplexities(paper_files):
+    with open(paper_files / "closs-output-sst_2-1000.csv", encoding="utf-8", newline="") as file:
         rows = list(islice(csv.DictReader(file), 5))
     for side in ("original", "counterfactual"):
         stored = [float(row[f"{side}_perplexity"]) for row in rows]

@@ -8,7 +8,6 @@ from scoring_samples import result, saved, tiny_model
 from textattack_cf.cli import main
 from textattack_cf.models.perplexity import perplexities
 
-PAPER = Path("/work/shared/data/paper")
 NO_MODELS = ["--perplexity-model", "none", "--sentence-model", "none"]
 SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
@@ -70,12 +69,11 @@ def test_a_mistake_is_one_line_and_no_results(results, arguments, message, capsy
     assert message in errors
 
 
-@pytest.mark.skipif(not PAPER.is_dir(), reason="needs the paper's result files")
 @pytest.mark.parametrize("dataset", ["sst_2", "qnli"])
-def test_the_papers_flip_scores_and_similarities(dataset, capsys):
+def test_the_papers_flip_scores_and_similarities(dataset, paper_files, capsys):
     """Its perplexities take minutes: benchmarks/paper_table.py checks those."""
     table = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "paper_table.py"))
     for method, (flips, similarity, _) in table["PUBLISHED"][dataset].items():
-        [found] = scores(capsys, PAPER / f"{method}-output-{dataset}-1000.csv", *NO_MODELS)
+        [found] = scores(capsys, paper_files / f"{method}-output-{dataset}-1000.csv", *NO_MODELS)
         assert table["prints_as"](found["label_flip_score"], flips, 0.01)
         assert table["prints_as"](found["similarity"], similarity, 0.01)
