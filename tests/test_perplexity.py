@@ -91,6 +91,15 @@ def test_a_masked_lm_or_an_empty_folder_is_refused(tmp_path):
         perplexities(["a text"], masked)
 
 
+def test_a_causal_model_whose_batch_rows_round_differently_is_accepted():
+    model = tiny_model()
+    model.lm_head.register_forward_hook(
+        lambda _, __, logits: logits + 1e-3 * torch.arange(len(logits))[:, None, None]
+    )
+    scorer = LanguageModel(model, character_tokenizer())
+    assert scorer.perplexities(["a film"]) == pytest.approx([alone(model, "a film")], rel=1e-4)
+
+
 def test_gpt2_gives_the_papers_stored_perplexities(paper_files):
     with open(paper_files / "closs-output-sst_2-1000.csv", encoding="utf-8", newline="") as file:
         rows = list(islice(csv.DictReader(file), 5))

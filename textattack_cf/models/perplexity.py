@@ -164,9 +164,12 @@ class LanguageModel:
 
     @torch.inference_mode()
     def _refuse_unless_causal(self) -> None:
-        tokens = torch.tensor([[3, 4, 5], [3, 4, 6]], device=self.model.device)
-        logits = self.model(tokens, attention_mask=torch.ones_like(tokens)).logits
-        if not torch.allclose(logits[0, :2], logits[1, :2], rtol=1e-4, atol=1e-4):
+        # Two passes, since the rows of one batch are rounded differently on several threads.
+        first, second = (
+            self.model(tokens, attention_mask=torch.ones_like(tokens)).logits[0, :2]
+            for tokens in torch.tensor([[[3, 4, 5]], [[3, 4, 6]]], device=self.model.device)
+        )
+        if not torch.allclose(first, second, rtol=1e-4, atol=1e-4):
             raise UsageError(
                 f"{self.model.name_or_path} is not a causal language model. "
                 f"Choose one such as {DEFAULT_PERPLEXITY_MODEL}."
