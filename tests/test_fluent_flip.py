@@ -51,7 +51,9 @@ def test_a_target_among_three_classes(flip):
 def test_two_edits_that_convince_beat_one_that_barely_flips():
     weights = {"awful": -4, "bad": -4, "okay": 4.6, "good": 4, "fine": 4}
     swaps = TableSwap({"awful": ["okay", "good"], "bad": ["fine"]})
-    result = run("the awful cast and the bad plot", swaps, FluentSearch(), model=Lexicon(weights))
+    search = FluentSearch()
+    search.prune = True  # As in the recipe. It cuts "okay" and "fine" down to the thin flip.
+    result = run("the awful cast and the bad plot", swaps, search, model=Lexicon(weights))
     assert flipped_text(result) == "the good cast and the fine plot"
 
 
