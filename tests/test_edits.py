@@ -30,6 +30,13 @@ def changes(before, after):
             "happy 4.5 U.K.",
             [("unhappy", "happy"), ("3.5", "4.5"), ("U.S.", "U.K.")],
         ),
+        ("it is dull .", "it is fine.", [("dull", "fine"), (" ", "")]),
+        ("it is dull .", "it is fine!", [("dull", "fine"), (" .", "!")]),
+        ("dull slow , ok", "fine fast, ok", [("dull", "fine"), ("slow", "fast"), (" ", "")]),
+        ("dull and slow", "fine, slow", [("dull", "fine"), (" and", ",")]),
+        ("dull film", "fine Film", [("dull", "fine"), ("film", "Film")]),
+        ("(very good)", "(good)", [("very ", "")]),
+        ("dull film", "好film", [("dull ", "好")]),
         ("same", "same", []),
     ],
 )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import Levenshtein
 import regex
 
-from textattack_cf.words import WHOLE_WORD, Fields
+from textattack_cf.words import WHOLE_WORD, Fields, is_spaced_word
 
 # A word or a symbol, with the white space before it. The last one is empty, and holds the white
 # space that ends the text.
@@ -98,6 +98,8 @@ def _changes(before: str, after: str) -> Iterator[tuple[int, _Token | None, _Tok
 def _diff_field(field: str, before: str, after: str) -> list[Edit]:
     edits: list[Edit] = []
     follows_article = False
+    # One word for another brings no spacing or capital with it, so what follows stands alone.
+    swap_ends = set()
     for start, old, new in _changes(before, after):
         end = start + len(old.space + old.text) if old else start
         text = new.space + new.text if new else ""
@@ -106,12 +108,18 @@ def _diff_field(field: str, before: str, after: str) -> list[Edit]:
         while (
             edits
             and edits[-1].end == start
-            and (needs_neighbour or follows_article or edits[-1].start == start)
+            and (
+                (needs_neighbour and start not in swap_ends)
+                or follows_article
+                or edits[-1].start == start
+            )
         ):
             previous = edits.pop()
             start, text = previous.start, previous.text + text
             follows_article = False
         edits.append(Edit(field, start, end, text))
+        if old and new and is_spaced_word(old.text) and is_spaced_word(new.text):
+            swap_ends.add(end)
         follows_article = bool(old and new and {old.text.lower(), new.text.lower()} == _ARTICLES)
     return [_without_shared_tokens(edit, before) for edit in edits]
 

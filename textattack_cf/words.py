@@ -54,6 +54,11 @@ def is_ideograph(word: str) -> bool:
     return _ideograph.match(word) is not None
 
 
+def is_spaced_word(token: str) -> bool:
+    """Whether it is one word, in a script that sets words apart with spaces."""
+    return _whole_word.fullmatch(token) is not None and not is_ideograph(token)
+
+
 @lru_cache(maxsize=64)
 def _counted_words(text: str) -> list[str]:
     return list(_counted_word.findall(text))
