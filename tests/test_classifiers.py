@@ -142,16 +142,44 @@ def test_labels_by_name_or_number():
         find_label("0", ["1", "2", "3"])
 
 
-@pytest.mark.parametrize("name", ["sst2", "qnli"])
-def test_the_fast_path_stays_close_to_the_model(name, request):
+REVIEWS = [
+    {"text": "The film that won in 1999 was {} from start to end."},
+    {"text": "Its cast is {}, and the story takes two hours."},
+    {"text": "We saw it on Sunday and found it {}."},
+    {"text": "Critics called the winner {}, as did my friends."},
+]
+ADJECTIVES = "good dull French long bad old moving silly wonderful awful short funny slow weak"
+PAIRS = [
+    {"question": "When was the bridge built?", "text": "The {} was built in 1932 by the city."},
+    {"question": "Who designed the bridge?", "text": "A Swiss engineer designed the {}."},
+    {"question": "How long is the bridge?", "text": "The {} is nearly two miles long."},
+    {"question": "Where is the bridge?", "text": "The {} stands in the north of Lisbon."},
+]
+NOUNS = (
+    "bridge span crossing viaduct structure tower road school piano stamp engine dress logo cake"
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "frames", "words"),
+    [("sst2", REVIEWS, ADJECTIVES), ("qnli", PAIRS, NOUNS)],
+    ids=["sst2", "qnli"],
+)
+def test_the_fast_path_stays_close_to_the_model(name, frames, words, request):
+    """Over many near-copies, as rounding differs between CPUs and can swing a borderline text."""
     classifier = request.getfixturevalue(name)
-    words = ["good", "dull", "French", "long", "unwatchably bad", "old", "moving", "silly"]
-    rows = [{"text": f"The film that won in 1999 was {word} from start to end."} for word in words]
-    if name == "qnli":
-        rows = [{"question": "What was the winner like?"} | row for row in rows]
+    batches = [
+        [frame | {"text": frame["text"].format(word)} for word in words.split()] for frame in frames
+    ]
     assert classifier.approximate
-    fast, exact = classifier.network.estimate(rows), classifier.network.logits(rows)
-    assert (fast.diff() - exact.diff()).abs().mean() < 0.5
+    fast, exact = (
+        torch.stack([run(batch).diff()[:, 0] for batch in batches])
+        for run in (classifier.network.estimate, classifier.network.logits)
+    )
+    error = (fast - exact).abs().mean()
+    effect_of_the_word = (exact - exact.mean(1, keepdim=True)).abs().mean()
+    assert error < 0.5
+    assert error < effect_of_the_word / 2
 
 
 def test_the_fast_encoder_is_the_same_network_but_for_its_rounding(tmp_path, monkeypatch):

@@ -26,6 +26,8 @@ PROBE = "The quick answer, given in 1999, was not what anyone wanted to hear. Wh
 
 # How far a token's state may be from its twin's, relative to its length, and still be reused.
 _REUSE_WITHIN = 0.15
+# Much of a RoBERTa state's length is common to all tokens, so a small drift means more there.
+_ROBERTA_REUSE_WITHIN = 0.05
 # A narrower model is too quick to gain from an approximation.
 _MIN_WIDTH = 256
 
@@ -39,9 +41,8 @@ _DISTILBERT = (
     "transformer.layer attention.q_lin attention.k_lin attention.v_lin attention.out_lin "
     "sa_layer_norm ffn.lin1 ffn.lin2 output_layer_norm"
 )
-_LAYOUTS = {"distilbert": _DISTILBERT} | dict.fromkeys(
-    ("bert", "roberta", "xlm-roberta", "camembert"), _BERT
-)
+_ROBERTAS = ("roberta", "xlm-roberta", "camembert")
+_LAYOUTS = {"distilbert": _DISTILBERT} | dict.fromkeys(("bert", *_ROBERTAS), _BERT)
 
 Transform = Callable[[Tensor], Tensor]
 
@@ -107,6 +108,8 @@ class FastEncoder:
         config = model.config
         self._heads = config.num_attention_heads
         self._has_segments = config.model_type != "distilbert"
+        is_roberta = config.model_type in _ROBERTAS
+        self._reuse_within = _ROBERTA_REUSE_WITHIN if is_roberta else _REUSE_WITHIN
         self.embeddings = frozen_copy(model.base_model.embeddings, self.device)
         activation = ACT2FN[getattr(config, "hidden_act", None) or config.activation]
         layers, *parts = _LAYOUTS[config.model_type].split()
@@ -165,12 +168,21 @@ class FastEncoder:
         self, x: Tensor, shapes: Sequence[Sequence[int]], read: Tensor | None, twins: Tensor | None
     ) -> Tensor:
         for layer in self._layers:
-            attended = self._attend(_reusing(layer.query_key_value, x, twins), shapes)
+            attended = self._attend(self._reusing(layer.query_key_value, x, twins), shapes)
             if layer is self._layers[-1] and read is not None:
                 x, attended, twins = x[read], attended[read], None
             x = layer.first_norm(layer.mix(attended) + x)
-            x = layer.second_norm(_reusing(layer.feed_forward, x, twins) + x)
+            x = layer.second_norm(self._reusing(layer.feed_forward, x, twins) + x)
         return x
+
+    def _reusing(self, transform: Transform, x: Tensor, twins: Tensor | None) -> Tensor:
+        if twins is None:
+            return transform(x)
+        indices = torch.arange(len(x))
+        drift = x.index_select(0, twins).sub_(x).norm(dim=1)
+        fresh = (drift > self._reuse_within * x.norm(dim=1)) | (twins == indices)
+        sources = (fresh.cumsum(0) - 1)[torch.where(fresh, indices, twins)]
+        return transform(x.index_select(0, indices[fresh])).index_select(0, sources)
 
     def _attend(self, projected: Tensor, shapes: Sequence[Sequence[int]]) -> Tensor:
         outputs = []
@@ -188,13 +200,3 @@ def _first_twins(groups: Sequence[Tensor]) -> Tensor:
     kinds = keys.unique(return_inverse=True)[1]
     indices = torch.arange(len(keys))
     return indices.scatter_reduce(0, kinds, indices, "amin", include_self=False)[kinds]
-
-
-def _reusing(transform: Transform, x: Tensor, twins: Tensor | None) -> Tensor:
-    if twins is None:
-        return transform(x)
-    indices = torch.arange(len(x))
-    drift = x.index_select(0, twins).sub_(x).norm(dim=1)
-    fresh = (drift > _REUSE_WITHIN * x.norm(dim=1)) | (twins == indices)
-    sources = (fresh.cumsum(0) - 1)[torch.where(fresh, indices, twins)]
-    return transform(x.index_select(0, indices[fresh])).index_select(0, sources)
