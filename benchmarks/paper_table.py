@@ -7,8 +7,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from textattack_cf.metrics import DEFAULT_PERPLEXITY_MODEL
 from textattack_cf.metrics.summary import prefetch_perplexities, summarize
+from textattack_cf.options.common import DEFAULT_PERPLEXITY_MODEL
 from textattack_cf.runs.result_files import read_results
 
 # Each measure, and one unit in the last place that the table prints.

@@ -13,9 +13,9 @@ from pathlib import Path
 import torch
 from transformers import AutoModelForCausalLM
 
-from textattack_cf.metrics import DEFAULT_PERPLEXITY_MODEL
-from textattack_cf.models.perplexity import load_language_model
+from textattack_cf.metrics.perplexity import load_language_model
 from textattack_cf.models.scoring import load_pretrained
+from textattack_cf.options.common import DEFAULT_PERPLEXITY_MODEL
 
 # The two ways take turns, so that a change in the machine's load falls on both.
 TEXTS_A_TURN = 250

@@ -11,7 +11,7 @@ from replay import MODEL, read_answers, replay
 from replay_server import ReplayServer
 
 from textattack_cf.metrics.measures import final_texts, similarity
-from textattack_cf.runs.job import ModelSource
+from textattack_cf.models.classifiers.source import ModelSource
 
 
 def main() -> None:

@@ -19,13 +19,17 @@ from typing import Any
 
 import torch
 
+from textattack_cf.inputs import open_input
+from textattack_cf.inputs.rows import Row
 from textattack_cf.metrics.summary import summarize
-from textattack_cf.models import int8, masked_lm, network, tokens
-from textattack_cf.models.judge import load_judge
+from textattack_cf.models import tokens
+from textattack_cf.models.classifiers import network
+from textattack_cf.models.classifiers.source import ModelSource
+from textattack_cf.models.fast import int8
+from textattack_cf.models.proposers import masked_lm
+from textattack_cf.models.readers.judge import load_judge
 from textattack_cf.runs.explainer import Explainer
-from textattack_cf.runs.inputs import open_input
-from textattack_cf.runs.job import Job, ModelSource
-from textattack_cf.runs.rows import Row
+from textattack_cf.runs.job import Job
 
 SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 PAIRS = "cross-encoder/qnli-distilroberta-base"

@@ -20,10 +20,11 @@ from typing import Any, NamedTuple
 
 from replay_server import STALL_SECONDS, ReplayServer
 
+from textattack_cf.inputs.rows import Row
+from textattack_cf.models.classifiers.source import ModelSource
 from textattack_cf.records import Explanation
 from textattack_cf.runs.explainer import Explainer
-from textattack_cf.runs.job import Job, ModelSource
-from textattack_cf.runs.rows import Row
+from textattack_cf.runs.job import Job
 
 MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 LATENCY = 0.2

@@ -1,8 +1,8 @@
 """A small audit whose figures can be worked out on paper."""
 
-from textattack_cf.edits import diff
+from textattack_cf.auditing.cases import Case
 from textattack_cf.records import Explanation
-from textattack_cf.report.audit_cases import Case
+from textattack_cf.text.edits import diff
 
 
 def scores(label, probability, labels=("neg", "pos", "mixed")):

@@ -30,14 +30,14 @@ def paper_files():
 
 @pytest.fixture(scope="session")
 def sst2():
-    from textattack_cf.models.loading import load_classifier
+    from textattack_cf.models.classifiers.loading import load_classifier
 
     return load_classifier(SST2)
 
 
 @pytest.fixture(scope="session")
 def qnli():
-    from textattack_cf.models.loading import load_classifier
+    from textattack_cf.models.classifiers.loading import load_classifier
 
     return load_classifier(QNLI)
 

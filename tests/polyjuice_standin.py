@@ -11,7 +11,7 @@ import torch
 import transformers
 from tokenizers import ByteLevelBPETokenizer
 
-from textattack_cf.models.polyjuice_format import prompt_for, random_template
+from textattack_cf.models.proposers.polyjuice_format import prompt_for, random_template
 from textattack_cf.options.rewrite import DEFAULT_CODES
 
 ADJECTIVES = ["good", "great", "wonderful", "bad", "dull", "awful"]

@@ -9,9 +9,8 @@ import pytest
 from conftest import ROOT, SST2
 from textattack.commands.textattack_cli import main as textattack_main
 
-from textattack_cf.catalog import RECIPES
 from textattack_cf.cli import main
-from textattack_cf.options import options_class
+from textattack_cf.recipes.catalog import RECIPES, options_class
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(python|bash)\n(.*?)^```", re.MULTILINE | re.DOTALL)

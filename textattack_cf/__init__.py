@@ -7,13 +7,13 @@ from textattack_cf.plugin import hook as _hook
 
 _EXPORTS = {
     "explain": "runs.explain",
-    "audit": "runs.audit",
+    "audit": "auditing.run",
     "read_dataset": "runs.dataset",
     "Explanation": "records",
     "read_records": "records",
-    "Edit": "edits",
+    "Edit": "text.edits",
     "UsageError": "errors",
-    "CounterfactualAttack": "attack",
+    "CounterfactualAttack": "recipes.attack",
     "FluentFlip": "recipes.fluent_flip",
     "ClossEO": "recipes.closs",
     "Closs": "recipes.closs",

@@ -9,8 +9,8 @@ from dataclasses import asdict, dataclass, field
 from os import PathLike
 from typing import Any, Literal
 
-from textattack_cf.edits import Edit, segments
 from textattack_cf.errors import UsageError, first_line
+from textattack_cf.text.edits import Edit, segments
 
 FORMAT_VERSION = 1
 

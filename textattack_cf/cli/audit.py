@@ -6,15 +6,16 @@ import argparse
 from dataclasses import fields
 from typing import TYPE_CHECKING
 
+from textattack_cf.auditing.cases import Rate
+from textattack_cf.auditing.gates import Thresholds
 from textattack_cf.cli import flags
 from textattack_cf.cli.input_flags import add_input_flags, input_from
 from textattack_cf.cli.judge_flags import add_judge_flags
+from textattack_cf.cli.model_flags import add_model_flags, model_from
 from textattack_cf.errors import UsageError
-from textattack_cf.report.audit_cases import Rate
-from textattack_cf.report.audit_gates import Thresholds
 
 if TYPE_CHECKING:
-    from textattack_cf.runs.audit_folder import AuditResult
+    from textattack_cf.auditing.folder import AuditResult
 
 _RATE_THRESHOLDS = {
     "--max-flip-rate": "flipped rows, of those searched",
@@ -39,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--replay", metavar="DIR", help="score this stored audit's texts, in place of --input"
     )
-    flags.add_model_flags(parser)
+    add_model_flags(parser)
     flags.add_run_flags(parser)
     _add_search_arguments(parser)
     group = parser.add_argument_group("thresholds", "Shares from 0 to 1. A miss exits with 1.")
@@ -81,7 +82,7 @@ def _audit(args: argparse.Namespace, thresholds: Thresholds) -> AuditResult:
     if args.judge_prompt and not args.judge:
         raise UsageError("--judge-prompt needs --judge MODEL.")
     rows, job = input_from(args), flags.job_from(args, args.recipe)
-    from textattack_cf.runs.audit import run_audit
+    from textattack_cf.auditing.run import run_audit
 
     return run_audit(
         job,
@@ -104,7 +105,7 @@ def _replay(args: argparse.Namespace, thresholds: Thresholds) -> AuditResult:
     if given := [name for name, value in defaults.items() if getattr(args, name) != value]:
         flag = given[0].replace("_", "-")
         raise UsageError(f"--replay scores the stored texts and does not search. Drop --{flag}.")
-    from textattack_cf.runs.replay import replay
+    from textattack_cf.auditing.replay import replay
 
-    source = flags.model_from(args)
+    source = model_from(args)
     return replay(source, args.replay, args.output, thresholds=thresholds, overwrite=args.overwrite)

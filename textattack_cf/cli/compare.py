@@ -17,8 +17,9 @@ from textattack_cf.cli.measure_flags import (
     perplexity_models_from,
     sentence_encoder_from,
 )
+from textattack_cf.cli.model_flags import add_model_flags, model_from
+from textattack_cf.comparing.run import run_each, split_recipes
 from textattack_cf.errors import UsageError
-from textattack_cf.runs.compare import run_each, split_recipes
 
 if TYPE_CHECKING:
     from textattack_cf.runs.job import Job
@@ -45,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="`paper` uses the settings of McAleese & Keane 2024",
     )
     add_input_flags(parser)
-    flags.add_model_flags(parser)
+    add_model_flags(parser)
     flags.add_search_flags(parser)
     add_measure_flags(parser)
     add_judge_flags(parser)
@@ -53,11 +54,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from textattack_cf.metrics.comparison import Comparison, Method
+    from textattack_cf.comparing.comparison import Comparison, Method
+    from textattack_cf.comparing.manifest import build_manifest, recorded_usage, write_manifest
+    from textattack_cf.comparing.page import PAGE, write_report
+    from textattack_cf.comparing.tables import differences_table, headline_table
     from textattack_cf.metrics.summary import prefetch_perplexities, summarize
-    from textattack_cf.report.compare import PAGE, write_report
-    from textattack_cf.report.compare_tables import differences_table, headline_table
-    from textattack_cf.runs.manifest import build_manifest, recorded_usage, write_manifest
 
     keep_transformers_off_tensorflow()
     rows, jobs = input_from(args), _jobs(args)
@@ -114,7 +115,7 @@ def run(args: argparse.Namespace) -> int:
 def _jobs(args: argparse.Namespace) -> dict[str, Job]:
     """Every recipe and option is checked here, before any of them runs."""
     jobs: dict[str, Job] = {}
-    shared = flags.model_from(args)
+    shared = model_from(args)
     for recipe in (recipe for listing in args.recipes for recipe in split_recipes(listing)):
         if recipe in jobs:
             raise UsageError(f"--recipes has {recipe} twice. Drop one, or give it other options.")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from textattack_cf.cli import flags
 from textattack_cf.cli.input_flags import add_input_flags, input_from
+from textattack_cf.cli.model_flags import add_model_flags
 from textattack_cf.errors import UsageError
 
 logger = logging.getLogger(__name__)
@@ -19,16 +20,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--output", metavar="OUT.jsonl", help="default: standard output")
     parser.add_argument("--json", action="store_true", help="print TEXT's record, not its diff")
     flags.add_recipe_flag(parser)
-    flags.add_model_flags(parser)
+    add_model_flags(parser)
     add_input_flags(parser, required=False)
     flags.add_search_flags(parser)
     flags.add_run_flags(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    from textattack_cf.inputs.rows import Row
     from textattack_cf.records import read_records
     from textattack_cf.runs.explain import as_fields
-    from textattack_cf.runs.rows import Row
     from textattack_cf.runs.run import run_to_file
 
     if bool(args.text) == bool(args.input) or len(args.text) > 2:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING
 
-from textattack_cf.catalog import DEFAULT_RECIPE, RECIPES
+from textattack_cf.cli.model_flags import model_from
+from textattack_cf.recipes.catalog import DEFAULT_RECIPE, RECIPES
 
 if TYPE_CHECKING:
-    from textattack_cf.runs.job import Job, ModelSource
+    from textattack_cf.runs.job import Job
 
 # Flags that set the recipe option of the same name.
 _OPTION_FLAGS = (
@@ -27,18 +28,6 @@ def positive_int(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1")
     return int(text)
-
-
-def add_model_flags(parser: argparse.ArgumentParser, *, required: bool = True) -> None:
-    group = parser.add_argument_group("classifier")
-    source = group.add_mutually_exclusive_group(required=required)
-    source.add_argument("--model", help="a hub id, a folder or a TextAttack shortcut")
-    source.add_argument(
-        "--model-from-file", metavar="F.py", help="a Python file that defines `model`"
-    )
-    group.add_argument(
-        "--label-names", metavar="A,B", help="the classes in order, if the model does not name them"
-    )
 
 
 def add_recipe_flag(parser: argparse.ArgumentParser) -> None:
@@ -86,13 +75,6 @@ def add_run_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--overwrite", action="store_true", help="start again, replacing the existing output"
     )
-
-
-def model_from(args: argparse.Namespace) -> ModelSource:
-    from textattack_cf.runs.job import ModelSource
-
-    names = [name.strip() for name in args.label_names.split(",")] if args.label_names else None
-    return ModelSource(args.model, args.model_from_file, names, getattr(args, "target", None))
 
 
 def job_from(args: argparse.Namespace, recipe: str) -> Job:

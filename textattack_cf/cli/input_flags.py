@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 
 from textattack_cf.cli.flags import positive_int
-from textattack_cf.runs.inputs import FORMATS, open_input
-from textattack_cf.runs.rows import Rows
+from textattack_cf.inputs import FORMATS, open_input
+from textattack_cf.inputs.rows import Rows
 
 
 def add_input_flags(parser: argparse.ArgumentParser, *, required: bool = True) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from textattack_cf.errors import UsageError
 
 if TYPE_CHECKING:
-    from textattack_cf.models.judge import Judge
+    from textattack_cf.models.readers.judge import Judge
 
 
 def add_judge_flags(parser: argparse.ArgumentParser) -> None:
@@ -32,6 +32,6 @@ def judge_from(args: argparse.Namespace, label_names: Sequence[str]) -> Judge | 
         if args.judge_prompt:
             raise UsageError("--judge-prompt needs --judge MODEL.")
         return None
-    from textattack_cf.models.judge import load_judge
+    from textattack_cf.models.readers.judge import load_judge
 
     return load_judge(args.judge, label_names, args.judge_prompt)

@@ -6,10 +6,11 @@ import argparse
 import os
 from typing import TYPE_CHECKING
 
-from textattack_cf.metrics import DEFAULT_PERPLEXITY_MODEL, DEFAULT_SENTENCE_MODEL
+from textattack_cf.metrics import DEFAULT_SENTENCE_MODEL
+from textattack_cf.options.common import DEFAULT_PERPLEXITY_MODEL
 
 if TYPE_CHECKING:
-    from textattack_cf.models.sentence_encoder import SentenceEncoder
+    from textattack_cf.metrics.sentence_encoder import SentenceEncoder
 
 _OFF = "none"
 
@@ -41,7 +42,7 @@ def perplexity_models_from(args: argparse.Namespace) -> list[str]:
     given = args.perplexity_model or [DEFAULT_PERPLEXITY_MODEL]
     names = [name for name in dict.fromkeys(given) if name != _OFF]
     for name in names:
-        from textattack_cf.models.perplexity import load_language_model
+        from textattack_cf.metrics.perplexity import load_language_model
 
         load_language_model(name)
     return names
@@ -50,6 +51,6 @@ def perplexity_models_from(args: argparse.Namespace) -> list[str]:
 def sentence_encoder_from(args: argparse.Namespace) -> SentenceEncoder | None:
     if args.sentence_model == _OFF:
         return None
-    from textattack_cf.models.sentence_encoder import load_sentence_encoder
+    from textattack_cf.metrics.sentence_encoder import load_sentence_encoder
 
     return load_sentence_encoder(args.sentence_model)

@@ -6,7 +6,7 @@ import argparse
 import json
 from typing import TYPE_CHECKING
 
-from textattack_cf.cli.flags import add_model_flags, model_from, positive_int
+from textattack_cf.cli.flags import positive_int
 from textattack_cf.cli.judge_flags import add_judge_flags, judge_from
 from textattack_cf.cli.measure_flags import (
     add_measure_flags,
@@ -14,6 +14,7 @@ from textattack_cf.cli.measure_flags import (
     perplexity_models_from,
     sentence_encoder_from,
 )
+from textattack_cf.cli.model_flags import add_model_flags, model_from
 from textattack_cf.errors import UsageError
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from textattack.constraints import Constraint
 from textattack.shared import AttackedText
 
-from textattack_cf.edited_text import fields_of
-from textattack_cf.words import edit_cap, word_distance
+from textattack_cf.text.edited_text import fields_of
+from textattack_cf.text.words import edit_cap, word_distance
 
 
 class MaxEditRate(Constraint):

@@ -9,10 +9,10 @@ import regex
 from textattack.constraints import Constraint, PreTransformationConstraint
 from textattack.shared import AttackedText
 
-from textattack_cf.edited_text import WordIndex, fields_of
-from textattack_cf.edits import diff
 from textattack_cf.errors import UsageError, unknown
-from textattack_cf.words import Fields, is_ideograph
+from textattack_cf.text.edited_text import WordIndex, fields_of
+from textattack_cf.text.edits import diff
+from textattack_cf.text.words import Fields, is_ideograph
 
 Span = tuple[str, int, int]
 

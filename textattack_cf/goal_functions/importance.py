@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from textattack.goal_functions import GoalFunction
 from textattack.shared import AttackedText
 
-from textattack_cf.edited_text import edited, fields_of
-from textattack_cf.edits import Edit
 from textattack_cf.goal_functions.label_flip import LabelFlip
-from textattack_cf.words import Word, whole_words
+from textattack_cf.text.edited_text import edited, fields_of
+from textattack_cf.text.edits import Edit
+from textattack_cf.text.words import Word, whole_words
 
 # Past this many words, occlusion removes runs of words, then the words of the best runs.
 _OCCLUDED_AT_ONCE = 40

@@ -12,11 +12,11 @@ from textattack.goal_function_results import GoalFunctionResultStatus as Status
 from textattack.goal_functions import GoalFunction
 from textattack.shared import AttackedText
 
-from textattack_cf.edited_text import fields_of
 from textattack_cf.goal_functions.result import LabelFlipResult
-from textattack_cf.models.loading import load_classifier
-from textattack_cf.models.network import Gradient
-from textattack_cf.words import Fields, refusal
+from textattack_cf.models.classifiers.loading import load_classifier
+from textattack_cf.models.classifiers.network import Gradient
+from textattack_cf.text.edited_text import fields_of
+from textattack_cf.text.words import Fields, refusal
 
 # Texts sent at once under a time limit, between looks at the clock.
 _TIMED_BATCH = 16

@@ -1,4 +1,3 @@
 """Measures of counterfactuals. Only the ones that need a model import torch, and only when used."""
 
-DEFAULT_PERPLEXITY_MODEL = "openai-community/gpt2"
 DEFAULT_SENTENCE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"

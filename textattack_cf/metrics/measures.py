@@ -5,7 +5,7 @@ from __future__ import annotations
 import Levenshtein
 
 from textattack_cf.records import Explanation
-from textattack_cf.words import Fields, edit_cap, word_count, word_distance
+from textattack_cf.text.words import Fields, edit_cap, word_count, word_distance
 
 PAIR_SEPARATOR = " [SEP] "
 STANDARD_CAP = 0.3

@@ -14,11 +14,11 @@ import numpy as np
 from textattack_cf.metrics import measures
 from textattack_cf.metrics.measures import final_texts, joined
 from textattack_cf.records import Explanation, Status
-from textattack_cf.words import MAX_CHARACTERS
+from textattack_cf.text.words import MAX_CHARACTERS
 
 if TYPE_CHECKING:
-    from textattack_cf.models.judge import Judge
-    from textattack_cf.models.sentence_encoder import SentenceEncoder
+    from textattack_cf.metrics.sentence_encoder import SentenceEncoder
+    from textattack_cf.models.readers.judge import Judge
 
 
 def _ratio_of_medians(pairs: np.ndarray) -> float:
@@ -109,7 +109,7 @@ def summarize(
         cosines = _column(sentence_encoder.similarities(originals, finals))
         add("sentence_similarity", Figure("Sentence similarity", cosines))
     for position, model in enumerate(dict.fromkeys(perplexity_models)):
-        from textattack_cf.models.perplexity import perplexities
+        from textattack_cf.metrics.perplexity import perplexities
 
         key, of = (f"[{model}]", f" ({model})") if position else ("", "")
         texts = map(_scorable, finals + originals)
@@ -133,7 +133,7 @@ def prefetch_perplexities(sets: Iterable[Iterable[Explanation]], models: Sequenc
     results = list(chain.from_iterable(sets))
     texts = {joined(row) for result in results for row in (result.original, final_texts(result))}
     for model in models:
-        from textattack_cf.models.perplexity import REMEMBERED_TEXTS, perplexities
+        from textattack_cf.metrics.perplexity import REMEMBERED_TEXTS, perplexities
 
         if len(texts) <= REMEMBERED_TEXTS:
             perplexities(map(_scorable, texts), model, progress=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from textattack_cf.words import Fields, Word
+from textattack_cf.text.words import Fields, Word
 
 
 @dataclass

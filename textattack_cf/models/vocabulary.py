@@ -9,8 +9,8 @@ import numpy as np
 import regex
 import torch
 
-from textattack_cf.stopwords import ENGLISH_STOPWORDS
-from textattack_cf.words import is_ideograph
+from textattack_cf.text.stopwords import ENGLISH_STOPWORDS
+from textattack_cf.text.words import is_ideograph
 
 _letters = regex.compile(r"\p{L}[\p{L}\p{M}]*")
 

@@ -5,12 +5,10 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Mapping
-from importlib import import_module
 from typing import Any
 
 from pydantic import ValidationError
 
-from textattack_cf.catalog import RECIPES
 from textattack_cf.errors import UsageError, unknown
 from textattack_cf.options.common import Options
 
@@ -42,14 +40,6 @@ def _value(text: str) -> object:
         return ast.literal_eval(text)
     except (ValueError, SyntaxError):
         return text
-
-
-def options_class(recipe: str) -> type[Options]:
-    if recipe not in RECIPES:
-        raise unknown("recipe", recipe, RECIPES)
-    module, name = RECIPES[recipe].options.split(".")
-    kind: type[Options] = getattr(import_module(f"{__name__}.{module}"), name)
-    return kind
 
 
 def check_options(kind: type[Options], values: Mapping[str, Any]) -> Options:

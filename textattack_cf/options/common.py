@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from textattack_cf.metrics import DEFAULT_PERPLEXITY_MODEL
+DEFAULT_PERPLEXITY_MODEL = "openai-community/gpt2"
 
 
 def _one_or_many(value: object) -> object:

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from itertools import islice
-
 from pydantic import Field
 
 from textattack_cf.options.common import Options
-from textattack_cf.words import Fields
 
 
 class BeamOptions(Options):
@@ -34,9 +31,3 @@ class LatentClossOptions(ClossOptions):
 
 class RetrainedClossOptions(LatentClossOptions):
     corpus: str | None = None
-
-    def corpus_texts(self) -> list[Fields]:
-        from textattack_cf.runs.inputs import open_input
-
-        assert self.corpus is not None
-        return [row.fields for row in islice(open_input(self.corpus), 5000) if not row.problem]

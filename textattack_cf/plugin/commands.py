@@ -12,10 +12,10 @@ from textattack.commands.attack_command import AttackCommand
 from textattack.commands.train_model_command import TrainModelCommand
 
 import textattack_cf
-from textattack_cf.catalog import RECIPES
 from textattack_cf.errors import UsageError, first_line, unknown
 from textattack_cf.plugin.running import TRAINING_REFUSAL
 from textattack_cf.plugin.wrapping import wrap
+from textattack_cf.recipes.catalog import RECIPES
 
 
 def install() -> None:
@@ -59,7 +59,8 @@ def _attack(original: Callable[..., None], self: Any, args: argparse.Namespace) 
 
 def _attack_with_our_recipe(args: CommandLineAttackArgs) -> None:
     """As TextAttack does it, but with our model loading, file reading and option parsing."""
-    from textattack_cf.runs.job import Job, ModelSource
+    from textattack_cf.models.classifiers.source import ModelSource
+    from textattack_cf.runs.job import Job
 
     name = args.model or args.model_from_huggingface
     if not name and not args.model_from_file:

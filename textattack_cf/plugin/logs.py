@@ -12,9 +12,9 @@ from textattack.attack_results import AttackResult, FailedAttackResult, SkippedA
 from textattack.loggers import AttackLogManager, CSVLogger
 from textattack.shared.utils import color_text
 
-from textattack_cf.edits import diff, segments
 from textattack_cf.plugin.running import is_instance
 from textattack_cf.plugin.wrapping import wrap
+from textattack_cf.text.edits import diff, segments
 
 
 def install() -> None:
@@ -83,7 +83,7 @@ def _add_metrics(
 ) -> None:
     """Add our metrics, and correct the rows that assume an attack on gold labels."""
     if window_id == "attack_results_summary" and all(map(_is_ours, self.results)):
-        from textattack_cf.metrics.hooks import summary_rows
+        from textattack_cf.plugin.metric_hooks import summary_rows
 
         table = dict(rows) | summary_rows(self.results)
         # NaN is not JSON.
@@ -100,7 +100,7 @@ def _remember_result(original: Callable[..., None], self: Any, result: AttackRes
 def _add_metric_columns(original: Callable[..., None], self: Any) -> None:
     """The CSV log has no summary, so each row gets its own figures, measured in one batch."""
     if pending := vars(self).pop("_unmeasured", None):
-        from textattack_cf.metrics.hooks import row_metrics
+        from textattack_cf.plugin.metric_hooks import row_metrics
 
         rows, results = zip(*pending, strict=True)
         for row, metrics in zip(rows, row_metrics(results), strict=True):

@@ -30,7 +30,7 @@ def is_instance(value: object, module: str, name: str) -> bool:
 
 def _show_rows_first(original: Callable[..., Any], self: Attacker) -> Any:
     """CLOSS fits its head on the run's texts, and chat recipes request coming rows early."""
-    if is_instance(self.attack, "attack", "CounterfactualAttack"):
+    if is_instance(self.attack, "recipes.attack", "CounterfactualAttack"):
         rows, args = range(len(self.dataset)), self.attack_args
         self.attack.prepare(self.dataset[row][0] for row in rows)
         if not (args.shuffle or args.parallel or args.num_successful_examples):

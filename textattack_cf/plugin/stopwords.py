@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from textattack_cf.plugin.wrapping import wrap
-from textattack_cf.stopwords import ENGLISH_STOPWORDS
+from textattack_cf.text.stopwords import ENGLISH_STOPWORDS
 
 
 def install() -> None:

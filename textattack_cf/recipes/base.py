@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
 from textattack.attack_recipes import AttackRecipe
 from textattack.transformations import Transformation
 
-from textattack_cf.attack import CounterfactualAttack
-from textattack_cf.catalog import RECIPES
 from textattack_cf.constraints import EditableFields, MaxEditRate, ProtectedText, SkipProtected
 from textattack_cf.goal_functions import LabelFlip
-from textattack_cf.models.loading import load_classifier
-from textattack_cf.options import check_options, options_class
+from textattack_cf.models.classifiers.loading import load_classifier
+from textattack_cf.options import check_options
 from textattack_cf.options.common import Options
+from textattack_cf.recipes.attack import CounterfactualAttack
 from textattack_cf.search_methods.base import EditSearch
 
 
 class CounterfactualRecipe(AttackRecipe):
+    options_class: ClassVar[type[Options]] = Options
+    """What `build` accepts as keywords, and hands to `compose`."""
+
     @staticmethod
     @abstractmethod
     def compose(goal: LabelFlip, options: Any) -> tuple[Transformation, EditSearch]:
@@ -27,9 +29,7 @@ class CounterfactualRecipe(AttackRecipe):
     @classmethod
     def build(cls, model_wrapper: Any, **options: Any) -> CounterfactualAttack:
         """The attack on any classifier in docs/classifiers.md. docs/recipes.md has the options."""
-        lineage = [kind.__name__ for kind in cls.__mro__]
-        name = next((name for name, entry in RECIPES.items() if entry.recipe in lineage), None)
-        checked = check_options(options_class(name) if name else Options, options)
+        checked = check_options(cls.options_class, options)
         constraints = protections(checked)
         if checked.max_edit_rate is not None:
             constraints.append(MaxEditRate(checked.max_edit_rate))

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from itertools import islice
+
 from textattack.transformations import Transformation
 
 from textattack_cf.goal_functions import LabelFlip
-from textattack_cf.models.lm_head import RetrainedHead, StockHead
+from textattack_cf.inputs import open_input
+from textattack_cf.models.proposers.lm_head import RetrainedHead, StockHead
 from textattack_cf.options.swap import ClossOptions, LatentClossOptions, RetrainedClossOptions
 from textattack_cf.recipes.base import CounterfactualRecipe
 from textattack_cf.search_methods import SaliencyScorer, ScoredBeamSearch, ShapleyScorer
@@ -13,9 +16,13 @@ from textattack_cf.transformations import LatentSwap, MaskedLMSwap
 
 Components = tuple[Transformation, ScoredBeamSearch]
 
+_CORPUS_ROWS = 5000
+
 
 class ClossEO(CounterfactualRecipe):
     """Without embedding optimisation. This is what McAleese & Keane 2024 report as CLOSS."""
+
+    options_class = ClossOptions
 
     @staticmethod
     def compose(goal: LabelFlip, options: ClossOptions) -> Components:
@@ -26,6 +33,8 @@ class ClossEO(CounterfactualRecipe):
 class ClossRTL(CounterfactualRecipe):
     """Without the retrained head: the stock masked LM reads the optimised embeddings."""
 
+    options_class = LatentClossOptions
+
     @staticmethod
     def compose(goal: LabelFlip, options: LatentClossOptions) -> Components:
         head = StockHead(goal.model.white_box(), options.masked_lm)
@@ -35,6 +44,8 @@ class ClossRTL(CounterfactualRecipe):
 class Closs(CounterfactualRecipe):
     """The whole method: optimised embeddings, a retrained LM head and Shapley values."""
 
+    options_class = RetrainedClossOptions
+
     @staticmethod
     def compose(goal: LabelFlip, options: RetrainedClossOptions) -> Components:
         head = RetrainedHead(goal.model.white_box(), options.masked_lm)
@@ -43,6 +54,8 @@ class Closs(CounterfactualRecipe):
 
 class ClossSV(CounterfactualRecipe):
     """Without Shapley values: edits are ranked by saliency."""
+
+    options_class = RetrainedClossOptions
 
     @staticmethod
     def compose(goal: LabelFlip, options: RetrainedClossOptions) -> Components:
@@ -58,7 +71,8 @@ def _latent_swap(
         goal, head, options.candidates, options.learning_rate, options.movement_penalty
     )
     if isinstance(options, RetrainedClossOptions) and options.corpus:
-        swap.prepare(options.corpus_texts(), for_good=True)
+        rows = islice(open_input(options.corpus), _CORPUS_ROWS)
+        swap.prepare([row.fields for row in rows if not row.problem], for_good=True)
     return swap
 
 

@@ -12,6 +12,8 @@ from textattack_cf.transformations.fizle import FizleRewrite
 class FizleNaive(CounterfactualRecipe):
     """Ask a chat model for a minimal edit that changes the label."""
 
+    options_class = FizleOptions
+
     @staticmethod
     def compose(goal: LabelFlip, options: FizleOptions) -> tuple[FizleRewrite, BestRewrite]:
         # The paper takes one answer on trust. With several, the classifier can choose.
@@ -20,6 +22,8 @@ class FizleNaive(CounterfactualRecipe):
 
 class FizleGuided(CounterfactualRecipe):
     """Ask a chat model which words caused the label, then to change as few of them as it can."""
+
+    options_class = FizleOptions
 
     @staticmethod
     def compose(goal: LabelFlip, options: FizleOptions) -> tuple[FizleRewrite, BestRewrite]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from textattack.transformations import CompositeTransformation, Transformation
 
 from textattack_cf.goal_functions import LabelFlip
-from textattack_cf.models.fluency import load_fluency_model
+from textattack_cf.models.proposers.fluency import load_fluency_model
 from textattack_cf.options.fluent import FluentFlipOptions
 from textattack_cf.recipes.base import CounterfactualRecipe
 from textattack_cf.search_methods import FluentSearch
@@ -17,6 +17,8 @@ _KINDS = {"swap": FluentSwap, "insert": FluentInsertion, "delete": FluentDeletio
 
 class FluentFlip(CounterfactualRecipe):
     """Swaps, insertions and deletions that read well. It needs no gradients and no API key."""
+
+    options_class = FluentFlipOptions
 
     @staticmethod
     def compose(goal: LabelFlip, options: FluentFlipOptions) -> tuple[Transformation, FluentSearch]:

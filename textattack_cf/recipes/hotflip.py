@@ -12,6 +12,8 @@ from textattack_cf.transformations import GradientSwap
 class HotFlipCF(CounterfactualRecipe):
     """Follows the gradient and nothing else: sparse edits, and seldom fluent ones."""
 
+    options_class = HotFlipOptions
+
     @staticmethod
     def compose(goal: LabelFlip, options: HotFlipOptions) -> tuple[GradientSwap, PromiseBeamSearch]:
         # A level keeps only `beam_width` children, so a node's lesser swaps could never be kept.

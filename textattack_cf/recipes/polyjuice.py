@@ -12,6 +12,8 @@ from textattack_cf.transformations.polyjuice import PolyjuiceRewrite
 class Polyjuice(CounterfactualRecipe):
     """Sample perturbations from a fine-tuned GPT-2, steered by control codes."""
 
+    options_class = PolyjuiceOptions
+
     @staticmethod
     def compose(goal: LabelFlip, options: PolyjuiceOptions) -> tuple[PolyjuiceRewrite, BestRewrite]:
         # The generator is not aimed at any label, so it takes many samples to find a flip.

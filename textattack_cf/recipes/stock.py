@@ -9,9 +9,9 @@ import textattack
 from textattack.attack_args import ATTACK_RECIPE_NAMES
 from textattack.goal_functions import UntargetedClassification
 
-from textattack_cf.attack import CounterfactualAttack
 from textattack_cf.errors import UsageError, first_line, unknown
 from textattack_cf.options.common import Options
+from textattack_cf.recipes.attack import CounterfactualAttack
 from textattack_cf.recipes.base import goal_for, protections
 
 

@@ -1,1 +1,1 @@
-"""Tables, figures and pages, made from result records alone."""
+"""What pages share: templates, tables and diffs."""

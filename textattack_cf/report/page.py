@@ -8,7 +8,7 @@ from pathlib import Path
 
 import jinja2
 
-from textattack_cf.edits import Edit, segments
+from textattack_cf.text.edits import Edit, segments
 
 
 def field_segments(text: str, field: str, edits: Iterable[Edit]) -> list[tuple[str, str, str]]:

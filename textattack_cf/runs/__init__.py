@@ -1,1 +1,1 @@
-"""Running a recipe over a file: inputs, resuming and workers."""
+"""Rows in, records out: jobs, resuming and workers."""

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from textattack_cf.errors import UsageError, first_line
 from textattack_cf.runs.job import Job
-from textattack_cf.words import CORPUS_ROWS, Fields
+from textattack_cf.text.words import CORPUS_ROWS, Fields
 
 if TYPE_CHECKING:
     from textattack_cf.runs.workers import WorkerPool

@@ -9,8 +9,8 @@ from os import PathLike
 from textattack.datasets import Dataset
 
 from textattack_cf.errors import UsageError
-from textattack_cf.labels import gold_label
-from textattack_cf.runs.inputs import open_input
+from textattack_cf.inputs import open_input
+from textattack_cf.text.labels import gold_label
 
 logger = logging.getLogger(__name__)
 

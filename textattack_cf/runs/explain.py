@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from textattack_cf.catalog import DEFAULT_RECIPE
 from textattack_cf.errors import UsageError
+from textattack_cf.inputs.rows import Row
+from textattack_cf.models.classifiers.source import ModelSource
+from textattack_cf.recipes.catalog import DEFAULT_RECIPE
 from textattack_cf.records import Explanation
-from textattack_cf.runs.job import Job, ModelSource
-from textattack_cf.runs.rows import Row
+from textattack_cf.runs.job import Job
 
 # Loading a transformers model and its fast path takes seconds, so the last one is kept.
 _last: dict[object, ModelSource] = {}

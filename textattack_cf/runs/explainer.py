@@ -12,16 +12,16 @@ from typing import Any
 from textattack.attack_results import AttackResult, FailedAttackResult, SkippedAttackResult
 from textattack.shared.utils import set_seed
 
-from textattack_cf.attack import LOOK_AHEAD
-from textattack_cf.catalog import RECIPES
-from textattack_cf.edited_text import fields_of
-from textattack_cf.edits import diff
 from textattack_cf.goal_functions import LabelFlipResult
-from textattack_cf.labels import gold_label
+from textattack_cf.inputs.rows import Row
+from textattack_cf.recipes.attack import LOOK_AHEAD
+from textattack_cf.recipes.catalog import RECIPES
 from textattack_cf.records import Alternative, Explanation
 from textattack_cf.runs.job import Job
-from textattack_cf.runs.rows import Row
-from textattack_cf.words import Fields, refusal
+from textattack_cf.text.edited_text import fields_of
+from textattack_cf.text.edits import diff
+from textattack_cf.text.labels import gold_label
+from textattack_cf.text.words import Fields, refusal
 
 # These change how a result is fetched or measured, not what it is, so a resumed run may differ.
 _INCIDENTAL = {"perplexity_model", "concurrency", "retries", "request_timeout", "chat_cache"}

@@ -2,72 +2,19 @@
 
 from __future__ import annotations
 
-import runpy
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import textattack_cf
-from textattack_cf.cache import digest
-from textattack_cf.catalog import DEFAULT_RECIPE, RECIPES
-from textattack_cf.errors import UsageError, first_line
-from textattack_cf.options import check_options, options_class, split_recipe
+from textattack_cf.errors import UsageError
+from textattack_cf.models.classifiers.source import ModelSource
+from textattack_cf.options import check_options, split_recipe
 from textattack_cf.options.common import Options
+from textattack_cf.recipes.catalog import DEFAULT_RECIPE, RECIPES, options_class
 
 if TYPE_CHECKING:
-    from textattack_cf.attack import CounterfactualAttack
-    from textattack_cf.models.classifier import Classifier
-
-
-@dataclass(frozen=True)
-class ModelSource:
-    """A classifier's name or object, or else a Python file that defines `model`."""
-
-    model: Any = None
-    file: str | None = None
-    label_names: Sequence[str] | None = None
-    flip_label: str | None = None
-    _loaded: dict[Any, Any] = field(default_factory=dict, repr=False, compare=False)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return ModelSource, (self.model, self.file, self.label_names, self.flip_label)
-
-    def load(self, fast: bool = True) -> Classifier:
-        key = self.flip_label, fast
-        if key not in self._loaded:
-            from textattack_cf.models.loading import load_classifier
-
-            model, names = self._from_file() if self.file else (self.model, None)
-            names = self.label_names or names
-            self._loaded[key] = load_classifier(model, names, self.flip_label, fast)
-        return self._loaded[key]
-
-    @property
-    def file_digest(self) -> str | None:
-        return digest(Path(self.file.partition("^")[0]).read_bytes().hex()) if self.file else None
-
-    def _from_file(self) -> tuple[Any, Sequence[str] | None]:
-        if "file" not in self._loaded:
-            path, _, variable = str(self.file).partition("^")
-            try:
-                names = runpy.run_path(path)
-            except Exception as error:
-                raise UsageError(
-                    f"Cannot run the model file {path} ({first_line(error)})."
-                ) from error
-            variable = variable or "model"
-            if variable not in names:
-                raise UsageError(f"{path} must define a variable named `{variable}`.")
-            model = names[variable]
-            if (
-                "tokenizer" in names
-                and hasattr(model, "save_pretrained")
-                and hasattr(model, "config")
-            ):
-                model = model, names["tokenizer"]
-            self._loaded["file"] = model, names.get("label_names")
-        return self._loaded["file"]
+    from textattack_cf.models.classifiers.base import Classifier
+    from textattack_cf.recipes.attack import CounterfactualAttack
 
 
 @dataclass(frozen=True)

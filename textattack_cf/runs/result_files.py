@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from textattack_cf.errors import UsageError, first_line
 from textattack_cf.metrics.measures import PAIR_SEPARATOR
 from textattack_cf.records import Explanation, Status, read_records
-from textattack_cf.words import Fields
+from textattack_cf.text.words import Fields
 
 if TYPE_CHECKING:
-    from textattack_cf.models.classifier import Classifier
+    from textattack_cf.models.classifiers.base import Classifier
 
 _PAPER_COLUMNS = {"original_text", "original_score", "counterfactual_text", "counterfactual_score"}
 _LOG_COLUMNS = {

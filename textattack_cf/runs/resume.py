@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from textattack_cf.errors import UsageError
-from textattack_cf.labels import gold_label
+from textattack_cf.inputs.rows import Rows
 from textattack_cf.records import Explanation, parse_record
-from textattack_cf.runs.rows import Rows
+from textattack_cf.text.labels import gold_label
 
 if TYPE_CHECKING:
     from textattack_cf.runs.run import Runner

@@ -17,11 +17,11 @@ from tqdm import tqdm
 
 from textattack_cf.cache import cache_path, digest
 from textattack_cf.errors import UsageError
+from textattack_cf.inputs.rows import Row, Rows
 from textattack_cf.records import Explanation
 from textattack_cf.runs.job import Job
 from textattack_cf.runs.resume import finished_rows
-from textattack_cf.runs.rows import Row, Rows
-from textattack_cf.words import Fields
+from textattack_cf.text.words import Fields
 
 logger = logging.getLogger(__name__)
 

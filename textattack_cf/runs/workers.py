@@ -11,11 +11,11 @@ from typing import Any
 import ray
 
 from textattack_cf.errors import UsageError, first_line
-from textattack_cf.labels import gold_label
+from textattack_cf.inputs.rows import Row
 from textattack_cf.records import Explanation
 from textattack_cf.runs.job import Job
-from textattack_cf.runs.rows import Row
-from textattack_cf.words import Fields
+from textattack_cf.text.labels import gold_label
+from textattack_cf.text.words import Fields
 
 # A row that has taken this many workers down with it is recorded as an error.
 DEATHS_A_ROW = 3

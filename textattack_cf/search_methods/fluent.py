@@ -8,13 +8,13 @@ from collections.abc import Iterator, Sequence
 from textattack.shared import AttackedText
 from textattack.transformations import Transformation
 
-from textattack_cf.edited_text import fields_of, indices_of
-from textattack_cf.edits import Edit, apply, diff
 from textattack_cf.goal_functions.importance import ranked_words
-from textattack_cf.models.fluency import FluencyModel
+from textattack_cf.models.proposers.fluency import FluencyModel
 from textattack_cf.search_methods.base import EditSearch
 from textattack_cf.search_methods.merit import Merit, log_odds
 from textattack_cf.search_methods.space import EditSpace, Result, flips
+from textattack_cf.text.edited_text import fields_of, indices_of
+from textattack_cf.text.edits import Edit, apply, diff
 
 _PAIRS_TRIED = 12
 _STEPS_CARRIED = 3

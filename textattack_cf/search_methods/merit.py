@@ -7,11 +7,11 @@ from collections.abc import Sequence
 
 import Levenshtein
 
-from textattack_cf.edited_text import fields_of
-from textattack_cf.edits import Edit, apply, diff
-from textattack_cf.models.fluency import FluencyModel
+from textattack_cf.models.proposers.fluency import FluencyModel
 from textattack_cf.search_methods.space import Result, flips
-from textattack_cf.words import Fields
+from textattack_cf.text.edited_text import fields_of
+from textattack_cf.text.edits import Edit, apply, diff
+from textattack_cf.text.words import Fields
 
 # A flip's merit is in units of similarity. These weigh its squared log-odds, because a second model
 # mostly disputes all but the firmest flips, and the loss that it adds to each token around it.

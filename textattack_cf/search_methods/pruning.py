@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from textattack_cf.edits import apply
 from textattack_cf.goal_functions import LabelFlipResult
 from textattack_cf.search_methods.space import EditSpace, Result
+from textattack_cf.text.edits import apply
 
 
 def pruned(space: EditSpace, result: Result) -> Result:

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 import numpy as np
 from textattack.shared import AttackedText
 
-from textattack_cf.edited_text import fields_of
-from textattack_cf.edits import Edit, apply
 from textattack_cf.goal_functions.importance import importance
 from textattack_cf.search_methods.base import EditSearch
 from textattack_cf.search_methods.scorers import Move, Scorer, ShapleyScorer
 from textattack_cf.search_methods.space import EditSpace, Result
-from textattack_cf.words import word_count, word_distance
+from textattack_cf.text.edited_text import fields_of
+from textattack_cf.text.edits import Edit, apply
+from textattack_cf.text.words import word_count, word_distance
 
 _Node = tuple[AttackedText, tuple[Edit, ...]]
 

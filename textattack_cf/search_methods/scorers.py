@@ -9,11 +9,11 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from textattack_cf import shapley
-from textattack_cf.edited_text import edited
-from textattack_cf.edits import Edit
+from textattack_cf.search_methods import shapley
 from textattack_cf.search_methods.space import EditSpace
-from textattack_cf.words import Word
+from textattack_cf.text.edited_text import edited
+from textattack_cf.text.edits import Edit
+from textattack_cf.text.words import Word
 
 
 class Move(NamedTuple):

@@ -9,12 +9,12 @@ from textattack.goal_function_results import GoalFunctionResult, GoalFunctionRes
 from textattack.search_methods import SearchMethod
 from textattack.shared import AttackedText
 
-from textattack_cf import edited_text
-from textattack_cf.edited_text import fields_of
-from textattack_cf.edits import Edit, diff
 from textattack_cf.goal_functions import LabelFlip
 from textattack_cf.metrics.measures import joined, similarity
-from textattack_cf.words import Fields, Word, whole_words
+from textattack_cf.text import edited_text
+from textattack_cf.text.edited_text import fields_of
+from textattack_cf.text.edits import Edit, diff
+from textattack_cf.text.words import Fields, Word, whole_words
 
 Result: TypeAlias = GoalFunctionResult
 

@@ -8,9 +8,9 @@ from collections.abc import Collection, Iterable
 from textattack.shared import AttackedText
 from textattack.transformations import Transformation, WordSwap
 
-from textattack_cf.edited_text import WordIndex, editable_words, edited, fields_of
-from textattack_cf.edits import Edit, diff
-from textattack_cf.words import Fields, Word, match_case
+from textattack_cf.text.edited_text import WordIndex, editable_words, edited, fields_of
+from textattack_cf.text.edits import Edit, diff
+from textattack_cf.text.words import Fields, Word, match_case
 
 Proposal = tuple[Edit, float]
 """An edit, and how promising it looks beside the transformation's others."""

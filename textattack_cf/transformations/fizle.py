@@ -9,17 +9,17 @@ from functools import partial
 
 from textattack.shared import AttackedText
 
-from textattack_cf.edited_text import fields_of
 from textattack_cf.errors import UsageError
 from textattack_cf.goal_functions import LabelFlip
 from textattack_cf.models.chat import Answers, load_chat
 from textattack_cf.models.chat.prefetch import Prefetcher
 from textattack_cf.options.rewrite import FizleOptions
+from textattack_cf.text.edited_text import fields_of
+from textattack_cf.text.words import Fields
 from textattack_cf.transformations.base import RewriteTransformation
 from textattack_cf.transformations.prompts import wording
 from textattack_cf.transformations.prompts.briefing import Briefing
 from textattack_cf.transformations.prompts.markup import TaggedRow
-from textattack_cf.words import Fields
 
 _Rewrites = Answers[dict[str, str]]
 

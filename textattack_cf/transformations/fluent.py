@@ -12,13 +12,13 @@ from collections.abc import Iterator, Sequence
 from textattack.shared import AttackedText
 from torch import Tensor
 
-from textattack_cf.edited_text import fields_of
-from textattack_cf.stopwords import ENGLISH_STOPWORDS
-from textattack_cf.transformations import english
+from textattack_cf.text import english
+from textattack_cf.text.edited_text import fields_of
+from textattack_cf.text.stopwords import ENGLISH_STOPWORDS
+from textattack_cf.text.typography import deleted, inserted, neighbours
+from textattack_cf.text.words import Fields, Word, whole_words
 from textattack_cf.transformations.base import Proposal, WholeWordSwap, WordTransformation, swap
 from textattack_cf.transformations.guide import Guide
-from textattack_cf.transformations.typography import deleted, inserted, neighbours
-from textattack_cf.words import Fields, Word, whole_words
 
 # The weights of what a `Guide` knows.
 _FIT, _LEANING, _GAIN, _KINSHIP = 0.6, 3.2, 1.0, 7.0

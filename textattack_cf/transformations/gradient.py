@@ -8,11 +8,11 @@ from typing import Any
 
 from textattack.shared import AttackedText
 
-from textattack_cf.edited_text import fields_of
 from textattack_cf.goal_functions import LabelFlip
-from textattack_cf.models.loading import load_classifier
+from textattack_cf.models.classifiers.loading import load_classifier
+from textattack_cf.text.edited_text import fields_of
+from textattack_cf.text.words import Word
 from textattack_cf.transformations.base import Proposal, WholeWordSwap, swap
-from textattack_cf.words import Word
 
 
 class GradientSwap(WholeWordSwap):

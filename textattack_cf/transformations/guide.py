@@ -15,10 +15,10 @@ from torch.nn.functional import normalize
 
 from textattack_cf.goal_functions import LabelFlip
 from textattack_cf.goal_functions.importance import importance
-from textattack_cf.models.masked_lm import MaskedLM, load_masked_lm
-from textattack_cf.models.network import Network
-from textattack_cf.models.word_table import WordTable
-from textattack_cf.words import Fields, Word, is_ideograph
+from textattack_cf.models.classifiers.network import Network
+from textattack_cf.models.proposers.masked_lm import MaskedLM, load_masked_lm
+from textattack_cf.models.proposers.word_table import WordTable
+from textattack_cf.text.words import Fields, Word, is_ideograph
 
 
 class Guide:

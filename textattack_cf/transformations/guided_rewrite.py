@@ -8,16 +8,16 @@ from collections.abc import Collection, Iterable
 
 from textattack.shared import AttackedText
 
-from textattack_cf.edited_text import editable_words, fields_of
-from textattack_cf.edits import Edit, diff
 from textattack_cf.goal_functions import LabelFlip
 from textattack_cf.goal_functions.importance import ranked_words
 from textattack_cf.models.chat import ChatError, load_chat
 from textattack_cf.options.rewrite import ChatOptions
+from textattack_cf.text.edited_text import editable_words, fields_of
+from textattack_cf.text.edits import Edit, diff
+from textattack_cf.text.words import Fields
 from textattack_cf.transformations.base import RewriteTransformation
 from textattack_cf.transformations.prompts import wording
 from textattack_cf.transformations.prompts.briefing import Briefing
-from textattack_cf.words import Fields
 
 logger = logging.getLogger(__name__)
 

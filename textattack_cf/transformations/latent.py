@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 import torch
 from textattack.shared import AttackedText
 
-from textattack_cf.edited_text import fields_of
 from textattack_cf.goal_functions import LabelFlip
-from textattack_cf.models.latent import trajectory
-from textattack_cf.models.lm_head import RetrainedHead, StockHead
+from textattack_cf.models.proposers.latent import trajectory
+from textattack_cf.models.proposers.lm_head import RetrainedHead, StockHead
+from textattack_cf.text.edited_text import fields_of
+from textattack_cf.text.words import Fields, Word
 from textattack_cf.transformations.base import Proposal, WholeWordSwap, swap
-from textattack_cf.words import Fields, Word
 
 
 class LatentSwap(WholeWordSwap):

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from textattack.shared import AttackedText
 
-from textattack_cf.edited_text import fields_of
-from textattack_cf.models.masked_lm import DEFAULT_MASKED_LM, load_masked_lm
+from textattack_cf.models.proposers.masked_lm import DEFAULT_MASKED_LM, load_masked_lm
+from textattack_cf.text.edited_text import fields_of
+from textattack_cf.text.words import Word
 from textattack_cf.transformations.base import Proposal, WholeWordSwap, swap
-from textattack_cf.words import Word
 
 
 class MaskedLMSwap(WholeWordSwap):

@@ -9,15 +9,15 @@ from itertools import islice
 from textattack.shared import AttackedText
 
 from textattack_cf.cache import digest
-from textattack_cf.edited_text import WordIndex, fields_of
-from textattack_cf.edits import Edit, apply
 from textattack_cf.goal_functions import LabelFlip
-from textattack_cf.models.polyjuice import PolyjuiceModel
-from textattack_cf.models.polyjuice_format import sentence_spans
-from textattack_cf.models.polyjuice_package import PolyjuicePackage
+from textattack_cf.models.proposers.polyjuice import PolyjuiceModel
+from textattack_cf.models.proposers.polyjuice_format import sentence_spans
+from textattack_cf.models.proposers.polyjuice_package import PolyjuicePackage
 from textattack_cf.options.rewrite import PolyjuiceOptions
+from textattack_cf.text.edited_text import WordIndex, fields_of
+from textattack_cf.text.edits import Edit, apply
+from textattack_cf.text.words import Fields
 from textattack_cf.transformations.base import RewriteTransformation
-from textattack_cf.words import Fields
 
 
 class PolyjuiceRewrite(RewriteTransformation):

@@ -7,12 +7,12 @@ from functools import cached_property
 from textattack.shared import AttackedText
 
 from textattack_cf.constraints.protected import ProtectedText
-from textattack_cf.edited_text import fields_of
 from textattack_cf.goal_functions import LabelFlip
 from textattack_cf.options.rewrite import ChatOptions
+from textattack_cf.text.edited_text import fields_of
+from textattack_cf.text.words import Fields, edit_cap
 from textattack_cf.transformations.prompts.markup import TaggedRow
 from textattack_cf.transformations.prompts.task import Task, describe_task
-from textattack_cf.words import Fields, edit_cap
 
 
 class Briefing:

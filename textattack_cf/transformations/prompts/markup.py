@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping, Sequence
 
 from textattack_cf.models.chat import Question, Unusable
+from textattack_cf.text.words import Fields, whole_words
 from textattack_cf.transformations.prompts.wording import fill
-from textattack_cf.words import Fields, whole_words
 
 # The start of one of our tags, or of a token that a server's chat template would obey.
 _MARKUP = re.compile(

@@ -1,0 +1,134 @@
+import csv
+
+import pytest
+from audit_samples import flip, sample_cases
+
+from textattack_cf.auditing.cases import Case, Rate
+from textattack_cf.auditing.export import write_counterfactuals
+from textattack_cf.auditing.figures import Findings
+from textattack_cf.auditing.gates import Thresholds
+from textattack_cf.errors import UsageError
+from textattack_cf.report.spreadsheet import spreadsheet_safe
+
+
+@pytest.fixture
+def findings():
+    return Findings(sample_cases().__iter__)
+
+
+def rows_of(shortlist):
+    return [case.result.row for case in shortlist.items]
+
+
+def test_each_rate_has_its_own_denominator(findings):
+    assert findings.rates() == {
+        "flip_rate": Rate(4, 5),
+        "accuracy": Rate(2, 4),
+        "corrected_rate": Rate(2, 2),
+        "disputed_rate": Rate(1, 4),
+        "error_rate": Rate(1, 7),
+    }
+    assert findings.unknown_gold == {"other": 1}
+    assert findings.flip_curve(8) == [(1, Rate(2, 5)), (2, Rate(4, 5))]
+    assert findings.label_flips() == [("neg", "pos", Rate(3, 4)), ("pos", "mixed", Rate(1, 1))]
+
+
+def test_a_rate_is_not_rounded_to_none_or_all():
+    percents = [Rate(count, 10_000).percent for count in (0, 1, 9_999, 10_000)]
+    assert percents == ["0.0%", "<0.1%", ">99.9%", "100.0%"]
+
+
+def test_the_curve_ends_at_the_largest_flip():
+    findings = Findings([Case(flip(0, "a " * 20, "b " * 20))].__iter__)
+    assert findings.flip_curve(3) == [(1, Rate(0, 1)), (2, Rate(0, 1)), (20, Rate(1, 1))]
+
+
+def test_words_and_swaps_count_flips_and_not_failed_attempts(findings):
+    words = [(word.removed, word.flips, word.rows_with_word) for word in findings.words]
+    assert words == [("dull", 3, 4), ("slow", 1, 1), ("fine", 1, 1)]
+    swap = findings.swaps[0]
+    assert (swap.removed, swap.added, swap.flips) == ("dull", "fun", 2)
+    assert rows_of(swap.examples) == [1]
+
+
+def test_shortlists(findings):
+    assert rows_of(findings.brittle) == [1, 3, 0, 2]
+    assert rows_of(findings.disputes) == [2]
+    corrections = [case.correction.counterfactual["text"] for case in findings.mistakes.items]
+    assert corrections == ["Fun plot", "Poor, I guess"]
+
+
+@pytest.mark.parametrize(
+    "limits, verdicts",
+    [
+        ({}, {}),
+        ({"max_flip_rate": 0.8}, {"max_flip_rate": True, "max_error_rate": False}),
+        (
+            {"max_flip_rate": 0.5, "max_error_rate": 0.2},
+            {"max_flip_rate": False, "max_error_rate": True},
+        ),
+        (
+            {"max_flip_rate": 0.5, "within_edits": 1, "min_accuracy": 0.6, "max_error_rate": 1},
+            {"max_flip_rate": True, "min_accuracy": False, "max_error_rate": True},
+        ),
+    ],
+)
+def test_gates(findings, limits, verdicts):
+    thresholds = Thresholds.of(limits)
+    gates = thresholds.gates(findings.rates(thresholds.within_edits))
+    assert {gate.name: gate.passed for gate in gates} == verdicts
+
+
+def test_a_gate_over_no_rows_fails():
+    nothing_searched = Findings(sample_cases()[5:6].__iter__)
+    (gate,) = Thresholds(max_flip_rate=1).gates(nothing_searched.rates())
+    assert not gate.passed
+
+
+@pytest.mark.parametrize(
+    "limits, message",
+    [
+        ({"max_flip_rate": 40}, "from 0 to 1"),
+        ({"min_accuracy": float("nan")}, "from 0 to 1"),
+        ({"within_edits": 2}, "needs --max-flip-rate"),
+        ({"max_flips": 0.1}, "Did you mean 'max_flip_rate'"),
+    ],
+)
+def test_faulty_thresholds(limits, message):
+    with pytest.raises(UsageError, match=message):
+        Thresholds.of(limits)
+
+
+def exported(tmp_path, cases):
+    write_counterfactuals(tmp_path / "out.csv", cases.__iter__)
+    with open(tmp_path / "out.csv", encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_the_csv_holds_flips_and_corrections(tmp_path):
+    columns = ("row", "kind", "counterfactual_text", "judge_label", "word_edits")
+    assert [tuple(map(line.get, columns)) for line in exported(tmp_path, sample_cases())] == [
+        ("0", "flip", "A fun and brisk film", "pos", "2"),
+        ("1", "flip", "Fun plot", "pos", "1"),
+        ("2", "flip", "It is an arid one", "neg", "2"),
+        ("3", "flip", "Odd, I guess", "mixed", "1"),
+        ("3", "correction", "Poor, I guess", "", "1"),
+    ]
+
+
+def test_formulas_stay_text_in_every_column(tmp_path):
+    before, after = {"q": "=SUM(A1) é", "a": "x\ry"}, {"q": "=MAX(A1) é", "a": "x\ry"}
+    (line,) = exported(tmp_path, [Case(flip(0, before, after, ("@neg", "+pos"), "=gold"))])
+    assert (line["original_q"], line["counterfactual_q"]) == ("'=SUM(A1) é", "'=MAX(A1) é")
+    assert line["counterfactual_a"] == "x\ry"
+    labels = [line[f"{kind}_label"] for kind in ("original", "counterfactual", "gold")]
+    assert labels == ["'@neg", "'+pos", "'=gold"]
+
+
+def test_spreadsheet_safe_touches_only_what_could_run():
+    assert [spreadsheet_safe(text) for text in ("-1+1", " =A1", "\tx")] == [
+        "'-1+1",
+        "' =A1",
+        "'\tx",
+    ]
+    assert [spreadsheet_safe(text) for text in ("", "a=b", "007")] == ["", "a=b", "007"]

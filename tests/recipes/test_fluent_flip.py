@@ -1,0 +1,130 @@
+"""The hybrid recipe: its guarantees on toy models, and its reading on a real one."""
+
+import pytest
+from chat_server import chat_server, completion, error, isolated_chat  # noqa: F401
+from toys import Lexicon, TableSwap, flipped_text, run
+
+from textattack_cf import explain
+from textattack_cf.search_methods import FluentSearch
+from textattack_cf.text.edits import apply
+from textattack_cf.text.words import whole_words
+
+HARD = "the plot is awful and the cast is bad and the film is very slow"
+
+
+@pytest.fixture
+def flip(tiny_masked_lm):
+    def flip(text, model=None, **options):
+        quick = {"masked_lm": tiny_masked_lm, "fluency_lm": None}
+        return explain(text, model or Lexicon(), **quick | options)
+
+    return flip
+
+
+@pytest.mark.parametrize("margin", [0, 0.9])
+def test_no_edit_can_be_undone(flip, margin):
+    result = flip(HARD, margin=margin)
+    assert result.flipped
+    assert len(result.edits) > 1
+    for edit in result.edits:
+        rest = apply(result.original, set(result.edits) - {edit})
+        ((negative, positive),) = Lexicon()([rest["text"]])
+        assert positive - negative < margin
+
+
+@pytest.mark.parametrize(("kind", "change_in_length"), [("swap", 0), ("insert", 1), ("delete", -1)])
+def test_each_kind_of_edit_can_flip_alone(flip, kind, change_in_length):
+    result = flip("a fine but dull film", edits=kind)
+    assert result.flipped
+    assert len(whole_words(result.counterfactual)) == 5 + change_in_length
+
+
+def test_a_target_among_three_classes(flip):
+    def topic(texts):
+        return [[0.3, 4 * ("great" in text), 4 * ("cast" in text)] for text in texts]
+
+    result = flip("it is a film", topic, label_names=["other", "praise", "people"], target="People")
+    assert result.counterfactual_label == "people"
+    assert "cast" in result.counterfactual["text"]
+
+
+def test_two_edits_that_convince_beat_one_that_barely_flips():
+    weights = {"awful": -4, "bad": -4, "okay": 4.6, "good": 4, "fine": 4}
+    swaps = TableSwap({"awful": ["okay", "good"], "bad": ["fine"]})
+    search = FluentSearch()
+    search.prune = True  # As in the recipe. It cuts "okay" and "fine" down to the thin flip.
+    result = run("the awful cast and the bad plot", swaps, search, model=Lexicon(weights))
+    assert flipped_text(result) == "the good cast and the fine plot"
+
+
+def test_an_early_edit_gives_way_to_a_smaller_one_that_the_later_edits_make_enough():
+    weights = {"awful": -4, "bad": -4, "dull": -4, "outstanding": 3.9, "rad": 0.4, "full": 0.4}
+    swaps = TableSwap({"awful": ["outstanding", "lawful"], "bad": ["rad"], "dull": ["full"]})
+    text = "awful cast and bad plot and dull film"
+    result = run(text, swaps, FluentSearch(), model=Lexicon(weights))
+    assert flipped_text(result) == "lawful cast and rad plot and full film"
+
+
+def test_the_fluency_model_decides_between_equal_flips():
+    class Dislikes:
+        def __init__(self, word):
+            self.word = word
+
+        def losses(self, texts):
+            return [float(self.word in text) for text in texts]
+
+    swaps = TableSwap({"dull": ["nice", "fine"]})
+    for disliked, expected in (("nice", "fine"), ("fine", "nice")):
+        result = run("a dull film", swaps, FluentSearch(Dislikes(disliked)))
+        assert flipped_text(result) == f"a {expected} film"
+
+
+def test_queries_grow_with_the_edits_and_not_with_the_text(flip):
+    padding = "it is a film and the cast is the plot. "
+    short, long = (flip(padding * count + HARD) for count in (5, 50))
+    assert short.flipped
+    assert long.flipped
+    assert long.queries < 1.5 * short.queries
+
+
+def knows_one_word(texts):
+    return [[0.1, 0.9] if "splendid" in text else [0.8, 0.2] for text in texts]
+
+
+def test_a_chat_model_is_told_of_the_failures_and_its_rewrite_is_pruned(flip, server):
+    server.script(completion("<new>this movie is splendid and it is slow</new>"))
+    result = flip("the film is dull and it is slow", knows_one_word, llm="m", answers=1)
+    assert result.counterfactual == {"text": "the film is splendid and it is slow"}
+    (prompt,) = server.prompts
+    assert "replace" in prompt
+    assert "(20%)" in prompt
+
+
+def test_a_rewrite_that_does_not_flip_is_not_believed_and_is_named_next_time(flip, server):
+    server.script(completion("<new>the film is superb</new>"), "<new>the film is splendid</new>")
+    result = flip("the film is dull", knows_one_word, llm="m", answers=1)
+    assert result.counterfactual == {"text": "the film is splendid"}
+    assert 'replace "dull" with "superb"' in server.prompts[1]
+
+
+def test_a_failing_server_costs_no_flip(flip, server):
+    server.script(error(500))
+    assert flip("a dull film", llm="m", retries=0).flipped
+    assert server.requests
+
+
+def test_no_request_is_made_unless_a_model_is_named(flip, server):
+    assert not flip("the film is dull", knows_one_word).flipped
+    assert server.requests == []
+
+
+@pytest.mark.parametrize("black_box", [False, True])
+def test_a_real_model_gets_three_different_results(sst2, black_box):
+    text = "The acting is wonderful, and the plot moves along."
+    result = explain(
+        text, sst2.__call__ if black_box else sst2, num_counterfactuals=3, word_table=False
+    )
+    found = [result, *result.alternatives]
+    assert len({one.edits[0].text for one in found}) == len(found) == 3
+    assert len({one.edits[0].start for one in found}) > 1
+    assert sst2.probabilities([one.counterfactual for one in found]).argmax(1).tolist() == [0] * 3

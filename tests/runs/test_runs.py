@@ -1,0 +1,205 @@
+"""Long runs: failing rows, limits, resuming, and refusing to mix."""
+
+import json
+import time
+from dataclasses import replace
+
+import pytest
+from toys import Lexicon
+
+from textattack_cf import Explanation, UsageError, explain, read_records
+from textattack_cf.cli import main
+from textattack_cf.inputs.rows import Row
+from textattack_cf.models.classifiers.source import ModelSource
+from textattack_cf.runs.job import Job
+from textattack_cf.runs.run import run_to_file
+from textattack_cf.text.words import MAX_CHARACTERS
+
+TEXTS = ["a bad film", "the plot is great", "", "it is dull and slow", "a fine cast", "awful"]
+ROWS = [Row(index, {"text": text}, str(index % 2)) for index, text in enumerate(TEXTS)]
+
+
+class Faulty(Lexicon):
+    def __init__(self, word=None, fault=None):
+        super().__init__()
+        self.word, self.fault = word, fault
+
+    def __call__(self, texts):
+        if self.word in texts:
+            self.fault()
+        return super().__call__(texts)
+
+
+def raising(error):
+    def fault():
+        raise error
+
+    return fault
+
+
+@pytest.fixture
+def quick(tiny_masked_lm):
+    return {"masked_lm": tiny_masked_lm, "fluency_lm": None}
+
+
+@pytest.fixture
+def run(quick):
+    def run(path, model=None, rows=ROWS, overwrite=False, **options):
+        job = Job.create(ModelSource(model or Faulty()), **quick, **options)
+        run_to_file(job, rows, path, overwrite=overwrite)
+        return [replace(record, seconds=0) for record in read_records(path)]
+
+    return run
+
+
+def test_a_failing_row_is_recorded_and_the_run_goes_on(run, tmp_path):
+    rows = [*ROWS, Row(6, {"text": ""}, problem="Line 8 is not JSON."), Row(7, {"text": "bad"})]
+    records = run(tmp_path / "out.jsonl", Faulty(TEXTS[1], raising(KeyError("oops"))), rows)
+    assert [record.row for record in records] == list(range(8))
+    assert [record.status for record in records[:3]] == ["flipped", "error", "skipped"]
+    assert [record.status for record in records[6:]] == ["error", "flipped"]
+    assert "oops" in records[1].reason
+
+
+def test_an_interrupted_run_resumes_without_redoing_rows(run, tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        run(tmp_path / "out.jsonl", Faulty(TEXTS[3], raising(KeyboardInterrupt())))
+    kept = (tmp_path / "out.jsonl").read_bytes()
+    assert kept.count(b"\n") == 3
+    assert run(tmp_path / "out.jsonl") == run(tmp_path / "undisturbed.jsonl")
+    assert (tmp_path / "out.jsonl").read_bytes().startswith(kept)
+
+
+@pytest.mark.parametrize("share", [0, 0.001, 0.1, 0.5, 0.9999])
+def test_a_file_cut_off_anywhere_resumes(run, tmp_path, share):
+    path = tmp_path / "out.jsonl"
+    whole = run(path)
+    path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
+    assert run(path) == whole
+
+
+def test_a_full_disk_keeps_the_rows_and_resumes(run, tmp_path):
+    resource = pytest.importorskip("resource")
+    whole, path = run(tmp_path / "undisturbed.jsonl"), tmp_path / "out.jsonl"
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    def fill_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (path.stat().st_size + 100, limits[1]))
+
+    try:
+        with pytest.raises(UsageError, match="finished rows are kept"):
+            run(path, Faulty(TEXTS[3], fill_disk))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert run(path) == whole
+
+
+def retrained():
+    model = Faulty()
+    model.weights = {"bad": 1}
+    return model
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"seed": 1}, "seed was 0, and is now 1"),
+        ({"rows": ROWS[:2]}, "more rows"),
+        ({"rows": [replace(ROWS[0], fields={"text": "other"}), *ROWS[1:]]}, "row 0 differs"),
+        ({"rows": [replace(ROWS[0], label="1"), *ROWS[1:]]}, "row 0 differs"),
+        ({"model": retrained()}, "answers differently"),
+    ],
+)
+def test_another_run_is_refused_unless_asked_to_overwrite(run, tmp_path, change, message):
+    path = tmp_path / "out.jsonl"
+    run(path)
+    before = path.read_bytes()
+    with pytest.raises(UsageError, match=f"{message}.*--overwrite"):
+        run(path, **change)
+    assert path.read_bytes() == before
+    assert run(path, overwrite=True, **change) == run(tmp_path / "fresh.jsonl", **change)
+
+
+@pytest.mark.parametrize("content", ["my notes", "my notes\n", '{"text": "mine"}\n'])
+def test_a_foreign_file_is_never_touched(run, tmp_path, content):
+    (tmp_path / "out.jsonl").write_text(content)
+    with pytest.raises(UsageError, match="something else"):
+        run(tmp_path / "out.jsonl")
+    assert (tmp_path / "out.jsonl").read_text() == content
+
+
+def test_a_row_does_not_depend_on_the_rows_before_it(run, tmp_path):
+    backwards = run(tmp_path / "backwards.jsonl", rows=ROWS[::-1])
+    assert backwards[::-1] == run(tmp_path / "forwards.jsonl")
+
+
+def test_a_text_past_the_limit_never_reaches_the_model(quick):
+    model = Lexicon()
+    result = explain("bad " * MAX_CHARACTERS, model, **quick)
+    assert (result.status, model.texts) == ("skipped", [])
+    assert "limit is 20,000" in result.reason
+
+
+def test_the_time_limit_ends_a_search(quick):
+    result = explain(
+        "a bad film", Faulty("a bad film", lambda: time.sleep(0.1)), time_limit=0.05, **quick
+    )
+    assert (result.status, result.queries) == ("not_flipped", 1)
+    assert "time limit" in result.reason
+
+
+def test_the_time_limit_interrupts_a_model_that_hangs(quick):
+    result = explain(
+        "a bad film", Faulty("a bad film", lambda: time.sleep(600)), time_limit=0.01, **quick
+    )
+    assert result.status == "error"
+    assert "time limit" in result.reason
+
+
+def test_a_record_survives_json_and_shows_markup_as_text(quick):
+    result = explain("<b>bad</b> film", Lexicon(), num_counterfactuals=2, **quick)
+    assert len(result.alternatives) == 1
+    assert Explanation.from_dict(json.loads(json.dumps(result.to_dict()))) == result
+    assert "<b>" not in result._repr_html_()
+    assert "<ins" in result._repr_html_()
+
+
+def test_a_record_of_format_1_opens_whole():
+    record = {
+        "format_version": 1,
+        "row": 4,
+        "status": "flipped",
+        "reason": None,
+        "original": {"text": "bad"},
+        "counterfactual": {"text": "good"},
+        "original_label": "no",
+        "counterfactual_label": "yes",
+        "gold_label": "no",
+        "original_probabilities": {"no": 0.9, "yes": 0.1},
+        "counterfactual_probabilities": {"no": 0.2, "yes": 0.8},
+        "edits": [{"field": "text", "start": 0, "end": 3, "text": "good"}],
+        "alternatives": [],
+        "notes": [],
+        "queries": 7,
+        "seconds": 0.1,
+        "settings": {"recipe": "closs-eo"},
+    }
+    assert Explanation.from_dict(record).to_dict() == record
+    with pytest.raises(UsageError, match="Upgrade"):
+        Explanation.from_dict(record | {"format_version": 2})
+
+
+def test_the_command_explains_a_text_a_pair_and_a_file(tiny_classifier, tmp_path, capsys):
+    command = ["explain", "--model", tiny_classifier, "--recipe", "hotflip-cf"]
+    assert main([*command, "a bad film"]) == 0
+    assert "negative (" in capsys.readouterr().out
+    assert main([*command, "a film", "it is bad", "--json"]) == 0
+    assert list(json.loads(capsys.readouterr().out)["original"]) == ["text", "text_pair"]
+
+    source = tmp_path / "in.jsonl"
+    source.write_text('{"text": "bad", "label": 0}\n{"text": "great", "label": "Positive"}\n')
+    assert main([*command, "--input", str(source), "--output", str(tmp_path / "out.jsonl")]) == 0
+    assert "2 flipped" in capsys.readouterr().out
+    assert [r.gold_label for r in read_records(tmp_path / "out.jsonl")] == ["negative", "positive"]
+    assert main([*command, "--input", str(source), "--output", str(source), "--overwrite"]) == 2
+    assert source.read_text().startswith('{"text": "bad"')

@@ -1,0 +1,88 @@
+import pytest
+
+from textattack_cf.text import english
+from textattack_cf.text.edits import apply
+from textattack_cf.text.typography import deleted, inserted
+from textattack_cf.text.words import whole_words
+from textattack_cf.transformations.base import swap
+
+
+def changed(text, position, make_edit):
+    word = whole_words({"text": text})[position]
+    return apply({"text": text}, [english.with_article_mended(make_edit(word), text)])["text"]
+
+
+@pytest.mark.parametrize(
+    ("text", "new", "expected"),
+    [
+        ("a dull film", "exciting", "an exciting film"),
+        ("An awful film", "unique", "A unique film"),
+        ("a dull film", "honest", "an honest film"),
+        ("A DULL FILM", "odd", "AN ODD FILM"),
+        ("banana dull film", "odd", "banana odd film"),
+    ],
+)
+def test_the_article_follows_a_swap(text, new, expected):
+    assert changed(text, 1, lambda word: swap(word, new)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "position", "expected"),
+    [
+        ("Worth a look.", 0, "Not worth a look."),
+        ("I liked it.", 0, "Not I liked it."),
+        ("It is  good", 2, "It is  not good"),
+        ("IT IS GOOD", 2, "IT IS NOT GOOD"),
+        ("an odd film", 1, "a not odd film"),
+    ],
+)
+def test_an_insertion_keeps_capitals_and_spaces(text, position, expected):
+    assert changed(text, position, lambda word: inserted("not", word, text)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "position", "expected"),
+    [("Not worth it.", 0, "Worth it."), ("Good or not.", 2, "Good or."), ("a no end", 1, "an end")],
+)
+def test_a_deletion_takes_its_space(text, position, expected):
+    assert changed(text, position, lambda word: deleted(word, text)) == expected
+
+
+@pytest.mark.parametrize(
+    ("previous", "following", "expected"),
+    [
+        ("is", "a", {"not", "hardly"}),
+        ("it", "delivers", {"never"}),
+        ("with", "warmth", {"no"}),
+        ("the", "charming", {"less"}),
+        ("has", "a", set()),
+        ("very", "good", set()),
+        ("seem", "fresh", {"less"}),
+        ("because", "good", {"less"}),
+        ("isn't", "good", set()),
+        ("está", "aburrida", set()),
+    ],
+)
+def test_negations_go_where_they_are_grammatical(previous, following, expected):
+    assert set(english.negators_between(previous, following)) == expected
+
+
+@pytest.mark.parametrize(
+    ("word", "following", "expected"),
+    [("is", "a", "isn't"), ("Can’t", "go", "can"), ("has", "a", None), ("is", "not", None)],
+)
+def test_auxiliaries_are_negated_and_main_verbs_are_not(word, following, expected):
+    assert english.toggled_verb(word, following) == expected
+
+
+def test_opposites_by_affix():
+    assert "unable" in english.affixed("Able")
+    assert "likely" in english.affixed("unlikely")
+    assert "hopeful" in english.affixed("hopeless")
+
+
+def test_forms_tell_inflections_apart():
+    assert english.differ_in_form("delivers", "failed")
+    assert english.differ_in_form("films", "good")
+    assert not english.differ_in_form("delivers", "fails")
+    assert not english.differ_in_form("Zoë", "good")

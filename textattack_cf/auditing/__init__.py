@@ -1,0 +1,1 @@
+"""An audit: its checks, gates, replay, folder and page."""

@@ -1,0 +1,215 @@
+"""What an audit found, gathered from a stream of cases."""
+
+from __future__ import annotations
+
+import bisect
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar, get_args
+
+from textattack_cf.auditing.cases import Case, Cases, Rate, confidence
+from textattack_cf.metrics.measures import joined, similarity
+from textattack_cf.records import Explanation, Status
+from textattack_cf.text.words import whole_words
+
+SHOWN = 8
+"""The length of each list on the page. The table below the lists holds every row."""
+
+T = TypeVar("T")
+
+
+class Shortlist(Generic[T]):
+    """The few items that come first by a key. Earlier items win ties."""
+
+    def __init__(self, key: Callable[[T], Any], size: int = SHOWN) -> None:
+        self.items: list[T] = []
+        self._key, self._size = key, size
+
+    def offer(self, item: T) -> None:
+        bisect.insort(self.items, item, key=self._key)
+        del self.items[self._size :]
+
+
+def _plainest(case: Case) -> tuple[int, int]:
+    return case.word_edits, len(joined(case.result.original))
+
+
+def _most_brittle(case: Case) -> tuple[int, float]:
+    """Fewest edits, and then the furthest fall in the probability of the original label."""
+    result = case.result
+    before = confidence(result.original_label, result.original_probabilities) or 0
+    after = confidence(result.original_label, result.counterfactual_probabilities) or 0
+    return case.word_edits, after - before
+
+
+def _surest_mistake(case: Case) -> tuple[bool, float]:
+    sureness = confidence(case.result.original_label, case.result.original_probabilities) or 0
+    return case.correction is None, -sureness
+
+
+def swaps_in(result: Explanation) -> list[tuple[str, str]]:
+    """Each distinct (removed, added) of a flip, in lower case. Either side may be empty."""
+    sides = (
+        (result.original[edit.field][edit.start : edit.end], edit.text) for edit in result.edits
+    )
+    swaps = ((old.strip().lower(), new.strip().lower()) for old, new in sides)
+    return list(dict.fromkeys(filter(any, swaps))) if result.flipped else []
+
+
+def _words(text: str) -> list[str]:
+    return [word.text for word in whole_words({"text": text.lower()})]
+
+
+def edited_words(result: Explanation) -> list[str]:
+    """The words of the original that a flip removes or replaces."""
+    # A change of article comes with the word after it, and is not why the label flips.
+    return list(
+        dict.fromkeys(
+            word
+            for old, new in swaps_in(result)
+            for word in _words(old)
+            if word not in _words(new) and not (word in ("a", "an") and old != word)
+        )
+    )
+
+
+@dataclass
+class Pattern:
+    """A word that flips often, or a swap (which has `added`)."""
+
+    removed: str
+    added: str | None
+    flips: int
+    rows_with_word: int = 0
+    examples: Shortlist[Case] = field(default_factory=lambda: Shortlist(_plainest, 1))
+
+
+class Findings:
+    def __init__(self, cases: Cases) -> None:
+        self.statuses = Counter[str](dict.fromkeys(get_args(Status), 0))
+        self.reasons = Counter[tuple[str, str]]()
+        self.unknown_gold = Counter[str]()
+        self.brittle = Shortlist(_most_brittle)
+        self.mistakes = Shortlist(_surest_mistake)
+        self.disputes = Shortlist(_most_brittle)
+        self._sizes = Counter[int]()
+        self._searched_labels = Counter[str | None]()
+        self._moves = Counter[tuple[str | None, str | None]]()
+        self._counts = Counter[str]()
+        self._similarity = 0.0
+        words, swaps = Counter[str](), Counter[tuple[str, str]]()
+        for case in cases():
+            self._count(case)
+            words.update(edited_words(case.result))
+            swaps.update(swaps_in(case.result))
+        self.words = [Pattern(word, None, flips) for word, flips in words.most_common(SHOWN)]
+        self.swaps = [Pattern(*swap, flips) for swap, flips in swaps.most_common(SHOWN)]
+        self._illustrate(cases())
+
+    def _count(self, case: Case) -> None:
+        result = case.result
+        self.statuses[result.status] += 1
+        self._counts.update(
+            graded=case.graded,
+            misclassified=case.misclassified,
+            corrected=case.correction is not None,
+            judged=case.verdict is not None,
+            disputed=case.disputed,
+        )
+        if case.searched:
+            self._searched_labels[result.original_label] += 1
+        if result.flipped:
+            self._sizes[case.word_edits] += 1
+            self._moves[result.original_label, result.counterfactual_label] += 1
+            edited = joined(result.counterfactual or {})
+            self._similarity += similarity(joined(result.original), edited)
+            self.brittle.offer(case)
+        else:
+            self.reasons[result.status, result.reason or ""] += 1
+        if case.misclassified:
+            self.mistakes.offer(case)
+        if case.disputed:
+            self.disputes.offer(case)
+        if result.gold_label and result.original_label and not case.graded:
+            self.unknown_gold[result.gold_label] += 1
+
+    def _illustrate(self, cases: Iterator[Case]) -> None:
+        """A second pass, so that examples are kept only for the patterns that are shown."""
+        for case in filter(lambda case: case.searched, cases):
+            held = set(_words(" ".join(case.result.original.values())))
+            edited, swaps = edited_words(case.result), swaps_in(case.result)
+            for word in self.words:
+                word.rows_with_word += word.removed in held
+                if word.removed in edited:
+                    word.examples.offer(case)
+            for swap in self.swaps:
+                if (swap.removed, swap.added) in swaps:
+                    swap.examples.offer(case)
+
+    @property
+    def rows(self) -> int:
+        return self.statuses.total()
+
+    @property
+    def unsearched(self) -> Rate:
+        return Rate(self.statuses["skipped"] + self.statuses["error"], self.rows)
+
+    def flip_rate(self, within_edits: int | None = None) -> Rate:
+        """Flips of at most that size, of the rows that were searched."""
+        flips = sum(n for size, n in self._sizes.items() if size <= (within_edits or size))
+        return Rate(flips, self._searched_labels.total())
+
+    def flip_curve(self, steps: int) -> list[tuple[int, Rate]]:
+        """The flip rate at 1, 2, ... edits. The last step is the largest flip, however large."""
+        largest = max(self._sizes, default=1)
+        sizes = [*range(1, min(largest, steps)), largest]
+        return [(size, self.flip_rate(size)) for size in sizes]
+
+    def label_flips(self) -> list[tuple[str | None, str | None, Rate]]:
+        """Each (from, to), of the searched rows that had the first label."""
+        return [
+            (before, after, Rate(flips, self._searched_labels[before]))
+            for (before, after), flips in self._moves.most_common()
+        ]
+
+    def rates(self, within_edits: int | None = None) -> dict[str, Rate]:
+        counts = self._counts
+        return {
+            "flip_rate": self.flip_rate(within_edits),
+            "accuracy": Rate(counts["graded"] - counts["misclassified"], counts["graded"]),
+            "corrected_rate": Rate(counts["corrected"], counts["misclassified"]),
+            "disputed_rate": Rate(counts["disputed"], counts["judged"]),
+            "error_rate": Rate(self.statuses["error"], self.rows),
+        }
+
+    @property
+    def similarity(self) -> float | None:
+        """The mean over flips."""
+        flips = self.statuses["flipped"]
+        return self._similarity / flips if flips else None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "rows": self.rows,
+            "statuses": dict(self.statuses),
+            **{name: rate.to_dict() for name, rate in self.rates().items()},
+            "similarity": {"mean": self.similarity, "total": self.statuses["flipped"]},
+            "unknown_gold_labels": self.unknown_gold.total(),
+            "flip_rate_by_edits": [
+                {"edits": size, **self.flip_rate(size).to_dict()} for size in sorted(self._sizes)
+            ],
+            "label_flips": [
+                {"from": before, "to": after, **rate.to_dict()}
+                for before, after, rate in self.label_flips()
+            ],
+            "words": [
+                {"word": word.removed, **Rate(word.flips, word.rows_with_word).to_dict()}
+                for word in self.words
+            ],
+            "swaps": [
+                {"from": swap.removed, "to": swap.added}
+                | Rate(swap.flips, self.statuses["flipped"]).to_dict()
+                for swap in self.swaps
+            ],
+        }

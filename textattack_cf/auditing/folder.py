@@ -1,0 +1,101 @@
+"""The folder of an audit or a replay: its files, and who may write to it."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from textattack_cf.auditing.gates import Gate
+from textattack_cf.cache import write_atomically
+from textattack_cf.errors import UsageError
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class AuditResult:
+    """A finished audit or replay."""
+
+    report: Path
+    """The HTML page, in the run folder."""
+    summary: dict[str, Any]
+    """The contents of summary.json."""
+    gates: list[Gate]
+
+    @property
+    def passed(self) -> bool:
+        """Whether every threshold was met."""
+        return all(gate.passed for gate in self.gates)
+
+
+class AuditFolder:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path)
+        self.summary = self.path / "summary.json"
+        self.report = self.path / "report.html"
+        self.results = self.path / "results.jsonl"
+        self.counterfactuals = self.path / "counterfactuals.csv"
+        self.corrections = self.path / "corrections"
+        self.verdicts = self.path / "judge.jsonl"
+        self.replay = self.path / "replay.jsonl"
+
+    def stored_summary(self) -> dict[str, Any] | None:
+        """None unless summary.json is one of ours."""
+        try:
+            summary = json.loads(self.summary.read_bytes())
+        except (FileNotFoundError, NotADirectoryError, ValueError):
+            return None
+        if not isinstance(summary, dict) or summary.get("kind") not in ("audit", "replay"):
+            return None
+        if summary.get("format_version", 0) > FORMAT_VERSION:
+            raise UsageError(f"{self.path} has a newer format. Upgrade textattack-cf to read it.")
+        return summary
+
+    def check(self, identity: dict[str, Any], overwrite: bool) -> None:
+        """Refuse a folder that holds anything but a run whose summary has these values."""
+        if self.path.exists() and not self.path.is_dir():
+            raise UsageError(f"{self.path} is a file. Give --output a folder.")
+        stored = self.stored_summary()
+        if overwrite or not any(self._visible_files()):
+            return
+        if stored is None or any(stored.get(key) != value for key, value in identity.items()):
+            holding = f"another {stored['kind']}" if stored else "files that are not an audit's"
+            raise UsageError(
+                f"{self.path} holds {holding}. Choose another --output, or add --overwrite."
+            )
+
+    def claim(self, identity: dict[str, Any], overwrite: bool) -> None:
+        """Mark the folder as this run's. Overwriting removes an earlier run's files, no others."""
+        self.check(identity, overwrite)
+        self.path.mkdir(parents=True, exist_ok=True)
+        stored = self.stored_summary()
+        if overwrite:
+            derived = self.report, self.counterfactuals, self.verdicts, self.replay
+            for file in (*derived, *self.corrections.glob("[0-9]*.jsonl")):
+                file.unlink(missing_ok=True)
+        # An audit replaces its own results, once it holds the lock on them.
+        if overwrite and stored and stored["kind"] != identity["kind"]:
+            self.results.unlink(missing_ok=True)
+        if overwrite or not stored:
+            self._write_summary(identity | {"complete": False})
+
+    def finish(self, figures: dict[str, Any], gates: list[Gate]) -> AuditResult:
+        """Written last, so that `complete` vouches for the other files."""
+        verdict = {
+            "gates": [gate.to_dict() for gate in gates],
+            "passed": all(gate.passed for gate in gates),
+        }
+        summary = self._write_summary(figures | verdict | {"complete": True})
+        return AuditResult(self.report, summary, gates)
+
+    def _write_summary(self, values: dict[str, Any]) -> dict[str, Any]:
+        summary = {"format_version": FORMAT_VERSION, **values}
+        write_atomically(self.summary, json.dumps(summary, indent=2).encode() + b"\n")
+        return summary
+
+    def _visible_files(self) -> Iterator[Path]:
+        return self.path.glob("[!.]*")

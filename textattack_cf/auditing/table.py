@@ -1,0 +1,55 @@
+"""The rows of the table that the page searches, sorts and filters in the browser."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from textattack_cf.auditing.cases import Case, confidence
+from textattack_cf.auditing.figures import edited_words, swaps_in
+from textattack_cf.records import Explanation
+from textattack_cf.report.page import field_segments
+from textattack_cf.text.edits import Edit
+from textattack_cf.text.words import Fields
+
+
+def table_row(
+    result: Explanation, tags: Sequence[str], notes: Sequence[str | None]
+) -> dict[str, Any]:
+    """The keys are read by audit_table.js. Empty ones are left out, to keep the page small."""
+    row = {
+        "row": result.row,
+        "tags": tags,
+        "diff": _diff(result.original, result.edits if result.flipped else []),
+        "before": _verdict(result.original_label, result.original_probabilities),
+        "gold": result.gold_label,
+        "notes": list(filter(None, notes)),
+    }
+    if result.flipped:
+        row |= {
+            "after": _verdict(result.counterfactual_label, result.counterfactual_probabilities),
+            "edits": Case(result).word_edits,
+        }
+    return {key: value for key, value in row.items() if value not in (None, [])}
+
+
+def case_row(case: Case) -> dict[str, Any]:
+    result = case.result
+    flags = {"misclassified": case.misclassified, "disputed": case.disputed}
+    tags = [result.status, *(tag for tag, is_set in flags.items() if is_set)]
+    dispute = f"The judge calls the edited text {case.verdict}." if case.disputed else None
+    row = table_row(result, tags, [result.reason, dispute, *result.notes])
+    if result.flipped:
+        row |= {"words": edited_words(result), "swaps": swaps_in(result)}
+    if case.correction and case.correction.edits != (result.edits if result.flipped else None):
+        row["correction"] = _diff(result.original, case.correction.edits)
+    return row
+
+
+def _diff(original: Fields, edits: Sequence[Edit]) -> list[Any]:
+    return [[field, field_segments(text, field, edits)] for field, text in original.items()]
+
+
+def _verdict(label: str | None, probabilities: dict[str, float] | None) -> list[Any]:
+    probability = confidence(label, probabilities)
+    return [] if probability is None else [label, round(probability, 4)]

@@ -1,0 +1,1 @@
+"""Several recipes on the same rows, and the paper's table and figure."""

@@ -1,0 +1,103 @@
+"""Rows from a file, a pipe or a data set. docs/inputs.md gives the rules."""
+
+from __future__ import annotations
+
+import math
+import os
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from itertools import islice
+
+from textattack_cf.errors import UsageError
+from textattack_cf.inputs.columns import named_column, obvious_label, obvious_texts
+from textattack_cf.inputs.rows import Row, Rows
+from textattack_cf.inputs.sources import FORMATS, open_table
+from textattack_cf.inputs.table import Broken, Record, Table
+
+__all__ = ["FORMATS", "open_input"]
+
+
+def open_input(
+    source: str | os.PathLike[str],
+    text_columns: Sequence[str] = (),
+    label_column: str | None = None,
+    limit: int | None = None,
+    *,
+    format: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    split: str | None = None,
+) -> Rows:
+    """The rows of a file, of `-` (standard input), or of `hf:NAME[:CONFIG]` (a hub data set).
+
+    A fault in the whole input is a UsageError here, before any model loads. A fault in one row is
+    that row's `problem`. `label_column=""` reads no labels.
+    """
+    source = os.fspath(source)
+    names = [text_columns] if isinstance(text_columns, str) else list(text_columns)
+    if len(names) > 2 or len(set(names)) < len(names):
+        raise UsageError("Give --text-column once, or twice for the two columns of a pair.")
+    wanted = [*names, label_column] if label_column else names
+    with ExitStack() as cleanup:
+        table = open_table(
+            source, wanted, cleanup, format=format, encoding=encoding, sheet=sheet, split=split
+        )
+        if next(table.records(), None) is None:
+            raise UsageError(f"{'Standard input' if source == '-' else source} has no rows.")
+        texts = {name: named_column(name, table.columns) for name in names}
+        if label_column is None:
+            label = obvious_label([name for name in table.columns if name not in texts.values()])
+        else:
+            label = named_column(label_column, table.columns) if label_column else None
+        texts = texts or {column.strip(): column for column in obvious_texts(table, label)}
+        rows = _TableRows(table, texts, label, limit)
+        weakref.finalize(rows, cleanup.pop_all().close)
+    return rows
+
+
+class _TableRows:
+    def __init__(
+        self, table: Table, texts: dict[str, str], label: str | None, limit: int | None
+    ) -> None:
+        self._table, self._texts, self._label, self._limit = table, texts, label, limit
+        self._count = sum(1 for _ in islice(table.records(), limit))
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[Row]:
+        for index, record in enumerate(islice(self._table.records(), self._limit)):
+            try:
+                yield self._row(index, record)
+            except _Unreadable as error:
+                yield Row(index, dict.fromkeys(self._texts, ""), problem=str(error))
+
+    def _row(self, index: int, record: Record) -> Row:
+        if isinstance(record, Broken):
+            raise _Unreadable(record.problem)
+        if missing := [column for column in self._texts.values() if column not in record]:
+            raise _Unreadable(f"The record has no {missing[0]!r}.")
+        fields = {name: _as_text(record[column], column) for name, column in self._texts.items()}
+        label = record.get(self._label) if self._label else None
+        # A multi-label list names no single class, but the row's text is still good.
+        gold = "" if isinstance(label, list | dict) else _as_text(label, "label").strip()
+        return Row(index, fields, gold or None)
+
+
+class _Unreadable(Exception):
+    pass
+
+
+def _as_text(cell: object, column: str) -> str:
+    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
+        return ""
+    if isinstance(cell, list | dict):
+        raise _Unreadable(f"{column!r} holds a {type(cell).__name__}, not a text.")
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    try:
+        # Encoding finds half of a surrogate pair, which JSON allows and tokenizers do not.
+        return (cell if isinstance(cell, bytes) else str(cell).encode()).decode()
+    except UnicodeError:
+        raise _Unreadable(f"{column!r} is not valid Unicode.") from None

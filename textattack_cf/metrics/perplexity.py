@@ -1,0 +1,212 @@
+"""Perplexity as the paper defines it: each text alone, no start token, exp of the mean loss.
+
+A batch is a prefix tree laid out as one sequence, in which a token sees only its ancestors. Nothing
+is padded, and the start that a counterfactual shares with its original is computed once.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch.nn.functional import linear
+from transformers import AutoModelForCausalLM
+from transformers.activations import NewGELUActivation
+
+from textattack_cf.errors import UsageError
+from textattack_cf.models.scoring import load_pretrained, token_bar, tokenizable
+from textattack_cf.options.common import DEFAULT_PERPLEXITY_MODEL
+
+_LONGEST_WINDOW = 1024
+_TOKENS_A_TREE = 256  # Matrix products gain nothing past this, and attention grows with it.
+_WORDS_A_BLOCK = 256  # A block of logits stays in the CPU's cache.
+_WORDS_A_GPU_BLOCK = 32768
+REMEMBERED_TEXTS = 100_000
+
+
+def perplexities(
+    texts: Iterable[str], model: str = DEFAULT_PERPLEXITY_MODEL, *, progress: bool = False
+) -> list[float | None]:
+    """Each text's perplexity under a causal LM. A text of under two tokens has none."""
+    return load_language_model(model).perplexities(list(texts), progress=progress)
+
+
+@functools.cache
+def load_language_model(name: str) -> LanguageModel:
+    model, tokenizer = load_pretrained(AutoModelForCausalLM, name, "perplexity model")
+    for module in list(model.modules()):
+        if isinstance(getattr(module, "act", None), NewGELUActivation):
+            module.act = torch.nn.GELU("tanh")  # The same function, in one kernel and not eight.
+    return LanguageModel(model, tokenizer)
+
+
+class _Window(NamedTuple):
+    tokens: list[int]
+    first_scored: int = 1  # The tokens before this one are only context.
+    text: str = ""
+
+
+class _Tree:
+    def __init__(self, windows: Iterable[_Window] = ()) -> None:
+        self.windows: list[_Window] = []
+        self.nodes: dict[tuple[int, int], int] = {}  # (parent, token) -> place in the sequence
+        self.predictions: list[tuple[int, int]] = []  # (node, the token that follows it)
+        for window in windows:
+            self.add(window)
+
+    def add(self, window: _Window) -> None:
+        self.windows.append(window)
+        node = -1
+        for position in range(1, len(window.tokens)):
+            node = self.nodes.setdefault((node, window.tokens[position - 1]), len(self.nodes))
+            if position >= window.first_scored:
+                self.predictions.append((node, window.tokens[position]))
+
+    def inputs(self) -> dict[str, torch.Tensor]:
+        tokens = torch.tensor([[token for _, token in self.nodes]])
+        if len(self.windows) == 1:
+            return {"input_ids": tokens, "attention_mask": torch.ones_like(tokens)}
+        visible = np.eye(len(self.nodes), dtype=bool)
+        for (parent, _), node in self.nodes.items():
+            if parent >= 0:
+                visible[node] |= visible[parent]
+        mask = np.where(visible, np.float32(0), np.finfo(np.float32).min)
+        return {
+            "input_ids": tokens,
+            "attention_mask": torch.from_numpy(mask)[None, None],
+            "position_ids": torch.from_numpy(visible.sum(axis=1) - 1)[None],
+        }
+
+
+class LanguageModel:
+    """Scores texts in batches, and remembers recent ones: result files share their originals."""
+
+    def __init__(self, model: Any, tokenizer: Any) -> None:
+        self.model, self.tokenizer = model, tokenizer
+        self.window = min(_LONGEST_WINDOW, self._limit("max_position_embeddings"))
+        self._known: dict[str, float | None] = {}
+        self._refuse_unless_causal()
+        self._head_gives_logits = self._has_plain_head()
+        # A tree must not be longer than local attention reaches.
+        reach = min(self.window, self._limit("sliding_window"), self._limit("window_size"))
+        self.tokens_a_tree = min(_TOKENS_A_TREE, reach) if self._reads_trees() else 0
+
+    def perplexities(self, texts: Sequence[str], *, progress: bool = False) -> list[float | None]:
+        if new := [text for text in dict.fromkeys(texts) if text not in self._known]:
+            self._known |= self._score(new, progress)
+        values = [self._known[text] for text in texts]
+        for text in list(islice(self._known, max(0, len(self._known) - REMEMBERED_TEXTS))):
+            del self._known[text]
+        return values
+
+    def _score(self, texts: list[str], progress: bool) -> dict[str, float | None]:
+        # A special token's name inside a text is that text's own characters, not a command.
+        encoded = self.tokenizer(
+            [tokenizable(text) for text in texts],
+            add_special_tokens=False,
+            split_special_tokens=True,
+            verbose=False,
+        ).input_ids
+        tokens = dict(zip(texts, encoded, strict=True))
+        windows = [window for text in texts for window in self._windows(text, tokens[text])]
+        losses = dict.fromkeys(texts, 0.0)
+        total = sum(len(window.tokens) for window in windows)
+        with token_bar("Perplexity" if progress else None, total) as bar:
+            for tree in self._trees(windows):
+                for window, loss in zip(tree.windows, self._summed_losses(tree), strict=True):
+                    losses[window.text] += loss
+                    bar.update(len(window.tokens))
+        return {
+            text: math.exp(loss / (len(tokens[text]) - 1)) if len(tokens[text]) > 1 else None
+            for text, loss in losses.items()
+        }
+
+    def _windows(self, text: str, tokens: list[int]) -> Iterator[_Window]:
+        """Windows that overlap by half, and between them score every token but the first once."""
+        start, scored = 0, 1
+        while scored < len(tokens):
+            yield _Window(tokens[start : start + self.window], scored - start, text)
+            start, scored = start + self.window // 2, start + self.window
+
+    def _trees(self, windows: list[_Window]) -> Iterator[_Tree]:
+        """Sorting brings windows with the same start together. A long one goes alone."""
+        tree = _Tree()
+        for window in sorted(windows):
+            if tree.windows and len(tree.nodes) + len(window.tokens) > self.tokens_a_tree:
+                yield tree
+                tree = _Tree()
+            tree.add(window)
+        if tree.windows:
+            yield tree
+
+    @torch.inference_mode()
+    def _summed_losses(self, tree: _Tree) -> list[float]:
+        inputs = {name: tensor.to(self.model.device) for name, tensor in tree.inputs().items()}
+        nodes, targets = torch.tensor(tree.predictions, device=self.model.device).T
+        if self._head_gives_logits:
+            hidden = self.model.base_model(**inputs, use_cache=False)[0][0]
+            losses = _head_losses(self.model.get_output_embeddings(), hidden, nodes, targets)
+        else:
+            logits = self.model(**inputs, use_cache=False).logits[0]
+            totals = torch.cat([rows.logsumexp(dim=1) for rows in logits.split(64)])
+            losses = totals[nodes] - logits[nodes, targets]
+        counts = [len(window.tokens) - window.first_scored for window in tree.windows]
+        return [part.sum().item() for part in losses.cpu().double().split(counts)]
+
+    def _limit(self, setting: str) -> int:
+        return int(getattr(self.model.config, setting, None) or _LONGEST_WINDOW)
+
+    @torch.inference_mode()
+    def _refuse_unless_causal(self) -> None:
+        # Two passes, since the rows of one batch are rounded differently on several threads.
+        first, second = (
+            self.model(tokens, attention_mask=torch.ones_like(tokens)).logits[0, :2]
+            for tokens in torch.tensor([[[3, 4, 5]], [[3, 4, 6]]], device=self.model.device)
+        )
+        if not torch.allclose(first, second, rtol=1e-4, atol=1e-4):
+            raise UsageError(
+                f"{self.model.name_or_path} is not a causal language model. "
+                f"Choose one such as {DEFAULT_PERPLEXITY_MODEL}."
+            )
+
+    @torch.inference_mode()
+    def _has_plain_head(self) -> bool:
+        """Gemma, Cohere and others rescale their logits, so their head cannot be run apart."""
+        tokens = torch.tensor([[3, 4]], device=self.model.device)
+        inputs = {"input_ids": tokens, "attention_mask": torch.ones_like(tokens)}
+        head, hidden = self.model.get_output_embeddings(), self.model.base_model(**inputs)[0]
+        return (
+            type(head) is torch.nn.Linear
+            and hidden.shape[-1] == head.in_features
+            and torch.equal(head(hidden), self.model(**inputs).logits)
+        )
+
+    def _reads_trees(self) -> bool:
+        """ALiBi and state-space models refuse or ignore a tree's mask and positions."""
+        windows = [_Window([3, 4, 5, 6, 7, 8]), _Window([3, 9, 10, 11])]
+        alone = self._summed_losses(_Tree(windows[1:]))[0]
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                together = self._summed_losses(_Tree(windows))[1]
+        except (TypeError, ValueError, RuntimeError, IndexError, AssertionError):
+            return False
+        return math.isclose(together, alone, abs_tol=1e-3)
+
+
+def _head_losses(
+    head: torch.nn.Linear, hidden: torch.Tensor, nodes: torch.Tensor, targets: torch.Tensor
+) -> torch.Tensor:
+    """Each target's cross-entropy after its node, with only a block of logits in memory."""
+    used, place = nodes.unique(return_inverse=True)
+    states = hidden[used]
+    bias = head.weight.new_zeros(head.out_features) if head.bias is None else head.bias
+    size = _WORDS_A_GPU_BLOCK if hidden.is_cuda else _WORDS_A_BLOCK
+    blocks = zip(head.weight.split(size), bias.split(size), strict=True)
+    totals = torch.stack([linear(states, *block).logsumexp(dim=1) for block in blocks]).logsumexp(0)
+    return totals[place] - (hidden[nodes] * head.weight[targets]).sum(dim=1) - bias[targets]

@@ -1,0 +1,1 @@
+"""Whatever classifier the user brings, behind one interface."""

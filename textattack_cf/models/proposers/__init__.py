@@ -1,0 +1,1 @@
+"""The language models that suggest edits and say how well they read."""

@@ -1,0 +1,1 @@
+"""Edits, words, English grammar and typography: plain functions, with no model."""

@@ -1,0 +1,134 @@
+"""Between edits and TextAttack's `AttackedText`. The only place that builds one."""
+
+from __future__ import annotations
+
+import bisect
+import re
+from collections import OrderedDict
+from collections.abc import Collection, Iterable
+from functools import lru_cache
+
+import Levenshtein
+import numpy as np
+from textattack.shared import AttackedText
+from textattack.shared.utils import words_from_text
+
+from textattack_cf.text.edits import Edit, apply
+from textattack_cf.text.words import Fields, Word, whole_words
+
+_chinese = re.compile("[\u4e00-\u9fff]")
+_words_in = lru_cache(maxsize=2**14)(words_from_text)
+
+
+class _QuickText(AttackedText):
+    """A search builds thousands of near-copies of a text, so each word is split only once."""
+
+    _words: list[str] | None
+
+    @property
+    def words(self) -> list[str]:
+        if self._words is None:
+            text = self.text
+            # TextAttack segments Chinese in context.
+            chunks = [text] if _chinese.search(text) else text.split()
+            split = words_from_text if len(chunks) == 1 else _words_in
+            self._words = [word for chunk in chunks for word in split(chunk)]
+        return self._words
+
+
+def new_text(fields: Fields) -> AttackedText:
+    return _QuickText(OrderedDict(fields))
+
+
+def fields_of(text: AttackedText) -> dict[str, str]:
+    return dict(text._text_input)
+
+
+def edited(parent: AttackedText, edits: Iterable[Edit]) -> AttackedText:
+    """`parent` with edits made."""
+    return rewritten(parent, apply(parent._text_input, edits))
+
+
+def rewritten(parent: AttackedText, fields: Fields) -> AttackedText:
+    """New texts as a child of `parent`, with the bookkeeping that TextAttack's constraints read.
+
+    `generate_new_attacked_text` cannot do this: it garbles texts whose number of words changes.
+    """
+    child = new_text(fields)
+    moved_to = np.full(parent.num_words + 1, -1)  # The last entry sends -1 to -1.
+    changed: set[int] = set()
+    beside_deletion: set[int] = set()
+    for kind, start, end, new_start, new_end in Levenshtein.opcodes(parent.words, child.words):
+        if kind in ("equal", "replace"):
+            moved_to[start:end] = np.arange(new_start, new_end)
+        if kind in ("replace", "insert"):
+            changed.update(range(new_start, new_end))
+        if kind == "delete" and child.words:
+            beside_deletion.add(min(new_start, child.num_words - 1))
+    before = parent.attack_attrs
+    carried = {int(moved_to[i]) for i in before["modified_indices"] if i < len(moved_to)} - {-1}
+    child.attack_attrs.update(
+        original_index_map=moved_to[np.minimum(before["original_index_map"], parent.num_words)],
+        modified_indices=carried | changed,
+        # Windowed constraints need somewhere to look, even after a deletion.
+        newly_modified_indices=changed or beside_deletion,
+        previous_attacked_text=parent,
+    )
+    if "label_names" in before:
+        child.attack_attrs["label_names"] = before["label_names"]
+    return child
+
+
+class WordIndex:
+    """Where TextAttack's words stand. It numbers them across fields, and splits `3.5` in two."""
+
+    def __init__(self, text: AttackedText) -> None:
+        self._fields = fields_of(text)
+        self._starts: list[int] = []
+        self._ends: list[int] = []
+        joined, position = text.text, 0
+        for word in text.words:
+            self._starts.append(joined.index(word, position))
+            position = self._starts[-1] + len(word)
+            self._ends.append(position)
+        self._offsets, position = {}, 0
+        for name, value in self._fields.items():
+            self._offsets[name] = position
+            position += len(value) + 1
+
+    def within(self, field: str, start: int, end: int) -> range:
+        """The indices of the words that overlap a span."""
+        offset = self._offsets[field]
+        return range(
+            bisect.bisect_right(self._ends, offset + start),
+            bisect.bisect_left(self._starts, offset + end),
+        )
+
+    def of_field(self, field: str) -> range:
+        return self.within(field, 0, len(self._fields[field]))
+
+    def permits(self, edit: Edit | Word, indices: Collection[int]) -> bool:
+        """Whether every word that an edit touches is in `indices`; between words, a neighbour."""
+        touched = self.within(edit.field, edit.start, edit.end)
+        if touched:
+            return all(index in indices for index in touched)
+        neighbours = (touched.start - 1, touched.start)
+        return any(index in indices and index in self.of_field(edit.field) for index in neighbours)
+
+
+def editable_words(text: AttackedText, indices: Collection[int]) -> list[Word]:
+    """The whole words that TextAttack's word `indices` cover."""
+    index, allowed = WordIndex(text), set(indices)
+    return [word for word in whole_words(fields_of(text)) if index.permits(word, allowed)]
+
+
+def editable_fields(text: AttackedText, indices: Collection[int]) -> list[str]:
+    """The fields that hold any of TextAttack's word `indices`."""
+    index, allowed = WordIndex(text), set(indices)
+    return [field for field in text.column_labels if allowed.intersection(index.of_field(field))]
+
+
+def indices_of(text: AttackedText, words: Iterable[Word]) -> tuple[int, ...]:
+    """TextAttack's indices for whole words."""
+    index = WordIndex(text)
+    return tuple(sorted({i for word in words for i in index.within(*word[:3])}))

@@ -1,0 +1,43 @@
+"""A word's neighbours, and the spaces and capitals that go with inserting or deleting one."""
+
+from __future__ import annotations
+
+import re
+
+from textattack_cf.text.edits import Edit
+from textattack_cf.text.words import Word, is_ideograph
+
+_last_word = re.compile(r"([\w'’-]+) +$")
+_next_word = re.compile(r" +([\w'’-]+)")
+
+
+def neighbours(word: Word, text: str) -> tuple[str, str]:
+    """The words before and after, in lower case. Empty where anything but spaces comes between."""
+    before = _last_word.search(text, max(word.start - 40, 0), word.start)
+    after = _next_word.match(text, word.end)
+    return before[1].lower() if before else "", after[1].lower() if after else ""
+
+
+def inserted(new: str, before: Word, text: str) -> Edit:
+    space = "" if is_ideograph(new) else " "
+    if _starts_sentence(before, text):
+        is_pronoun_i = before.text.replace("’", "'").partition("'")[0] == "I"
+        old = before.text if is_pronoun_i else before.text[0].lower() + before.text[1:]
+        return Edit(before.field, before.start, before.end, f"{new.capitalize()}{space}{old}")
+    new = new.upper() if text.isupper() else new.lower()
+    return Edit(before.field, before.start, before.start, new + space)
+
+
+def deleted(word: Word, text: str) -> Edit:
+    if text[word.end : word.end + 1] == " ":
+        if _starts_sentence(word, text) and text[word.end + 1 : word.end + 2].islower():
+            return Edit(word.field, word.start, word.end + 2, text[word.end + 1].upper())
+        return Edit(word.field, word.start, word.end + 1, "")
+    start = word.start - (text[word.start - 1 : word.start] == " ")
+    return Edit(word.field, start, word.end, "")
+
+
+def _starts_sentence(word: Word, text: str) -> bool:
+    capitalised = word.text[0].isupper() and not any(map(str.isupper, word.text[1:]))
+    follows_a_stop = text[: word.start].rstrip()[-1:] in ("", ".", "!", "?")
+    return capitalised and follows_a_stop and not text.isupper()
