@@ -7,6 +7,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import torch
+from tqdm import tqdm
+
 from textattack_cf.text.words import Fields, Word
 
 
@@ -64,13 +67,33 @@ def locate(tokenizer: Any, fields: Fields, limit: int, **settings: object) -> To
     return Tokens(encoding.ids, segments, spans)
 
 
-def batches(texts: Sequence[Tokens], token_budget: int) -> Iterator[list[int]]:
-    """Indices of texts of like length, in batches that hold at most the budget once padded."""
+def tokenizable(text: str) -> str:
+    """JSON can hold half of a surrogate pair, which tokenizers refuse."""
+    return text.encode(errors="replace").decode()
+
+
+def token_bar(title: str | None, total: int) -> tqdm:
+    """A progress bar that shows only with a title, and only on a terminal."""
+    return tqdm(total=total, desc=title, unit="token", leave=False, disable=None if title else True)
+
+
+def batches_by_length(
+    lengths: Sequence[int], title: str | None = None, budget: int | None = None
+) -> Iterator[list[int]]:
+    """Indices, shortest first, in batches of at most `budget` tokens once padded."""
+    if budget is None:
+        budget = 8192 if torch.cuda.is_available() else 512
     batch: list[int] = []
-    for index in sorted(range(len(texts)), key=lambda index: len(texts[index].ids)):
-        if batch and (len(batch) + 1) * len(texts[index].ids) > token_budget:
+    with token_bar(title, sum(lengths)) as bar:
+        for index in sorted(range(len(lengths)), key=lengths.__getitem__):
+            if batch and (len(batch) + 1) * lengths[index] > budget:
+                yield batch
+                batch = []
+            batch.append(index)
+            bar.update(lengths[index])
+        if batch:
             yield batch
-            batch = []
-        batch.append(index)
-    if batch:
-        yield batch
+
+
+def batches(texts: Sequence[Tokens], budget: int) -> Iterator[list[int]]:
+    return batches_by_length([len(text.ids) for text in texts], budget=budget)

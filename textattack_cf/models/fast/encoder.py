@@ -20,6 +20,7 @@ from torch.nn import functional
 from transformers.activations import ACT2FN
 
 from textattack_cf.models.fast.int8 import Int8Linear, int8_available
+from textattack_cf.models.pretrained import best_device
 from textattack_cf.models.tokens import Tokens
 
 PROBE = "The quick answer, given in 1999, was not what anyone wanted to hear. Why? It's a fine day!"
@@ -45,10 +46,6 @@ _ROBERTAS = ("roberta", "xlm-roberta", "camembert")
 _LAYOUTS = {"distilbert": _DISTILBERT} | dict.fromkeys(("bert", *_ROBERTAS), _BERT)
 
 Transform = Callable[[Tensor], Tensor]
-
-
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def frozen_copy(module: nn.Module, device: torch.device) -> Any:

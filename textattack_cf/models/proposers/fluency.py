@@ -10,12 +10,12 @@ from functools import lru_cache
 from typing import Any
 
 import torch
-import transformers
+from transformers import AutoModelForCausalLM
 from transformers.pytorch_utils import Conv1D
 
-from textattack_cf.models.fast.encoder import PROBE, best_device
+from textattack_cf.models.fast.encoder import PROBE
 from textattack_cf.models.fast.int8 import Int8Linear, int8_available
-from textattack_cf.models.pretrained import load_model, load_tokenizer
+from textattack_cf.models.pretrained import load_pretrained
 
 _MAX_TOKENS = 128
 _BATCH = 16
@@ -29,10 +29,11 @@ def load_fluency_model(name: str) -> FluencyModel:
 class FluencyModel:
     def __init__(self, name: str) -> None:
         self.name = name
-        model = load_model(transformers.AutoModelForCausalLM, name, "causal language model")
-        self._tokenizer = load_tokenizer(name)
-        self._device = best_device()
-        self._body, self._head = model.to(self._device).base_model, model.get_output_embeddings()
+        model, self._tokenizer = load_pretrained(
+            AutoModelForCausalLM, name, "causal language model"
+        )
+        self._device = model.device
+        self._body, self._head = model.base_model, model.get_output_embeddings()
         if self._device.type == "cpu" and int8_available() and model.config.model_type == "gpt2":
             for layer in list(self._body.modules()):
                 for child_name, child in list(layer.named_children()):

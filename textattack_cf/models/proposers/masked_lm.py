@@ -7,12 +7,12 @@ from functools import lru_cache
 from typing import Any
 
 import torch
-import transformers
 from torch import Tensor, nn
+from transformers import AutoModelForMaskedLM
 
 from textattack_cf.models import tokens
 from textattack_cf.models.fast import encoder
-from textattack_cf.models.pretrained import load_model, load_tokenizer
+from textattack_cf.models.pretrained import load_pretrained
 from textattack_cf.models.tokens import Tokens
 from textattack_cf.models.vocabulary import Vocabulary
 from textattack_cf.text.words import Fields, Word
@@ -34,9 +34,8 @@ class MaskedLM:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.device = encoder.best_device()
-        model = load_model(transformers.AutoModelForMaskedLM, name, "masked language model")
-        self.tokenizer = load_tokenizer(name)
+        model, self.tokenizer = load_pretrained(AutoModelForMaskedLM, name, "masked language model")
+        self.device = model.device
         self.vocabulary = Vocabulary(self.tokenizer, model.get_input_embeddings().num_embeddings)
         self._window = tokens.window(model, self.tokenizer)
         self._encoder: encoder.FastEncoder | None = None
@@ -51,7 +50,7 @@ class MaskedLM:
             self._decode = encoder.fast_linear([decoder], self.device)
             self._scores([probe], [range(len(probe.ids))])
         else:
-            self._model = model.to(self.device)
+            self._model = model
             self.embeddings = model.get_input_embeddings().weight.detach()
 
     def __reduce__(self) -> tuple[Any, ...]:
