@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Iterable
+
+_KEYWORD = re.compile(r"`([a-z_]+)=([^`]*)`")
 
 
 class UsageError(ValueError):
-    """Something that the user must put right. The message is one line, and names the fix."""
+    """Something that the user must put right. The message is one line, and names the fix.
+
+    It names a setting as a keyword in backticks, `label_names=`, which a command shows as a flag.
+    """
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> UsageError:
@@ -22,3 +28,13 @@ def first_line(error: BaseException) -> str:
     """Another library's error, cut down to fit inside one of ours."""
     lines = str(error).strip().splitlines()
     return f"{type(error).__name__}: {lines[0]}" if lines else type(error).__name__
+
+
+def with_flags(message: str) -> str:
+    """A message for the command line: each `some_keyword=value` in backticks becomes its flag."""
+
+    def flag(match: re.Match[str]) -> str:
+        keyword, value = match.groups()
+        return f"--{keyword.replace('_', '-')} {value.removesuffix('True')}".rstrip()
+
+    return _KEYWORD.sub(flag, message)

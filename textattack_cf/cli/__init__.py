@@ -12,7 +12,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from textattack_cf.errors import UsageError
+from textattack_cf.errors import UsageError, with_flags
 
 COMMANDS = {
     "explain": "find counterfactuals for one text or for a file",
@@ -29,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return _dispatch(arguments)
     except (UsageError, OSError) as error:
-        print(f"textattack-cf: error: {error}", file=sys.stderr)
+        print(f"textattack-cf: error: {with_flags(str(error))}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("textattack-cf: interrupted. The same command resumes a file run.", file=sys.stderr)
@@ -51,8 +51,13 @@ def _dispatch(arguments: list[str]) -> int:
     return int(import_module(f"{__name__}.{args.command}").run(args))
 
 
+class _CommandFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return f"textattack-cf: {with_flags(super().format(record))}"
+
+
 def _log_to_stderr() -> None:
     logger = logging.getLogger("textattack_cf")
     logger.handlers = [logging.StreamHandler()]
-    logger.handlers[0].setFormatter(logging.Formatter("textattack-cf: %(message)s"))
+    logger.handlers[0].setFormatter(_CommandFormatter())
     logger.setLevel(logging.INFO)

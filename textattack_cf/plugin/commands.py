@@ -12,7 +12,7 @@ from textattack.commands.attack_command import AttackCommand
 from textattack.commands.train_model_command import TrainModelCommand
 
 import textattack_cf
-from textattack_cf.errors import UsageError, first_line, unknown
+from textattack_cf.errors import UsageError, first_line, unknown, with_flags
 from textattack_cf.plugin.running import TRAINING_REFUSAL
 from textattack_cf.plugin.wrapping import wrap
 from textattack_cf.recipes.catalog import RECIPES
@@ -106,5 +106,5 @@ def _train(original: Callable[..., None], self: Any, args: argparse.Namespace) -
 
 
 def _exit_with(error: UsageError) -> None:
-    print(f"textattack: error: {error}", file=sys.stderr)
+    print(f"textattack: error: {with_flags(str(error))}", file=sys.stderr)
     sys.exit(2)
