@@ -14,6 +14,12 @@ _PATCHES = {
     "textattack.constraints.pre_transformation.stopword_modification": "stopwords",
     "textattack": "patches",
 }
+# Those whose imports or downloads are put off, in a program that is already using this package.
+_SLOW = (
+    "textattack",
+    "textattack.shared.utils.install",
+    "transformers.generation.candidate_generator",
+)
 
 
 def arm() -> None:
@@ -30,20 +36,32 @@ def _install(name: str) -> None:
     import_module(f"{__package__}.{_PATCHES[name]}").install()
 
 
+def _is_in_use() -> bool:
+    """Whether more of this package is loaded than the hook. If not, imports are left alone."""
+    ours = (name for name in list(sys.modules) if name.startswith("textattack_cf."))
+    return any(not name.startswith(str(__package__)) for name in ours)
+
+
 class _Finder:
-    """Lets the other finders find a module, and has its loader call us afterwards."""
+    """Lets the other finders find a module, and steps in around its loader."""
 
     def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "Any":
-        if name not in _PATCHES:
+        if name not in _PATCHES and name not in _SLOW:
             return None
         others = (other for other in sys.meta_path if not isinstance(other, _Finder))
         spec: Any = next(filter(None, (o.find_spec(name, path, target) for o in others)), None)
         if spec is not None and spec.loader is not None:
-            execute = spec.loader.exec_module
+            as_usual = spec.loader.exec_module
 
-            def execute_then_patch(module: "Any") -> None:
-                execute(module)
-                _install(name)
+            def execute(module: "Any") -> None:
+                if name in _SLOW and _is_in_use():
+                    from textattack_cf.plugin import deferring
 
-            spec.loader.exec_module = execute_then_patch
+                    deferring.execute(module, spec.loader, as_usual)
+                else:
+                    as_usual(module)
+                if name in _PATCHES:
+                    _install(name)
+
+            spec.loader.exec_module = execute
         return spec

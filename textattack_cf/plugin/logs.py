@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-import pandas as pd
 from textattack.attack_results import AttackResult, FailedAttackResult, SkippedAttackResult
 from textattack.loggers import AttackLogManager, CSVLogger
 from textattack.shared.utils import color_text
@@ -100,6 +99,8 @@ def _remember_result(original: Callable[..., None], self: Any, result: AttackRes
 def _add_metric_columns(original: Callable[..., None], self: Any) -> None:
     """The CSV log has no summary, so each row gets its own figures, measured in one batch."""
     if pending := vars(self).pop("_unmeasured", None):
+        import pandas as pd
+
         from textattack_cf.plugin.metric_hooks import row_metrics
 
         rows, results = zip(*pending, strict=True)

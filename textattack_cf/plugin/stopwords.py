@@ -1,29 +1,38 @@
-"""Without NLTK's stopwords, as behind any firewall, `import textattack` itself fails."""
+"""TextAttack reads NLTK's stopwords at import. That is slow, and fails behind a firewall."""
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import Any
 
 from textattack_cf.plugin.wrapping import wrap
-from textattack_cf.text.stopwords import ENGLISH_STOPWORDS
+
+_MODULE = "textattack.constraints.pre_transformation.stopword_modification"
 
 
 def install() -> None:
-    module = sys.modules["textattack.constraints.pre_transformation.stopword_modification"]
-    wrap(module.StopwordModification, "__init__", _fall_back_on_our_list)
+    constraint = sys.modules[_MODULE].StopwordModification
+    wrap(constraint, "__init__", _leave_english_for_later)
+    constraint.stopwords = cached_property(_english)
+    constraint.stopwords.__set_name__(constraint, "stopwords")
 
 
-def _fall_back_on_our_list(
+def _leave_english_for_later(
     original: Callable[..., None],
     self: Any,
     stopwords: Iterable[str] | None = None,
     language: str = "english",
 ) -> None:
-    try:
+    if stopwords is not None or language != "english":
         original(self, stopwords, language)
+
+
+def _english(_: object) -> set[str]:
+    from textattack_cf.text.stopwords import ENGLISH_STOPWORDS
+
+    try:
+        return set(sys.modules[_MODULE].nltk.corpus.stopwords.words("english"))
     except LookupError:
-        if language != "english":
-            raise
-        original(self, ENGLISH_STOPWORDS)
+        return set(ENGLISH_STOPWORDS)
