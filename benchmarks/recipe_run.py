@@ -1,169 +1,119 @@
-"""One recipe on some rows of one data set: quality, queries, speed and memory.
+"""Recipes on some rows of one task: quality, queries, processor time and memory.
 
     python benchmarks/recipe_run.py DATA sst2 closs-eo --rows 0:50 --perplexity --reference
 
-DATA is a folder with the files named in docs/benchmarks.md.
+DATA is a folder with the files named in docs/benchmarks.md. tasks.py has the tasks.
 """
 
 from __future__ import annotations
 
 import argparse
-import csv
-import functools
 import json
+import random
+import re
 import resource
 import time
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import torch
+from judges import TaskJudge
+from tasks import TASKS, Task, black_box, label_only, records
 
-from textattack_cf.inputs import open_input
+from textattack_cf import Explanation, read_records
 from textattack_cf.inputs.rows import Row
 from textattack_cf.metrics.summary import summarize
-from textattack_cf.models import tokens
-from textattack_cf.models.classifiers import network
 from textattack_cf.models.classifiers.source import ModelSource
-from textattack_cf.models.fast import int8
-from textattack_cf.models.proposers import masked_lm
-from textattack_cf.models.readers.judge import load_judge
 from textattack_cf.runs.explainer import Explainer
 from textattack_cf.runs.job import Job
 
-SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
-PAIRS = "cross-encoder/qnli-distilroberta-base"
 GPT2 = "openai-community/gpt2"
+_negation = re.compile(r"\b(?:no|not|never|nobody|no one|none|nothing|cannot|without)\b|n['’]t\b")
 
 
-class Stopwatch:
-    """The time spent inside some functions."""
-
-    def __init__(self, *places: tuple[Any, str]) -> None:
-        self.seconds = 0.0
-        for owner, name in places:
-            setattr(owner, name, self._timed(getattr(owner, name)))
-
-    def _timed(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        @functools.wraps(function)
-        def timed(*args: Any, **kwargs: Any) -> Any:
-            started = time.perf_counter()
-            try:
-                return function(*args, **kwargs)
-            finally:
-                self.seconds += time.perf_counter() - started
-
-        return timed
+def run(
+    task: Task, data: Path, source: ModelSource, recipe: Any, rows: Sequence[Row], **options: Any
+) -> Iterator[Explanation]:
+    """Each row's result for each of the task's targets. `seconds` is processor time."""
+    options = task.options_for(str(recipe), data) | options
+    corpus = [row.fields for row in rows]
+    explainers = [
+        Explainer(Job.create(source, recipe, **({"target": target} | options)), corpus)
+        for target in task.targets
+    ]
+    for row in rows:
+        for explainer, target in zip(explainers, task.targets, strict=True):
+            started = time.process_time()
+            result = explainer.explain(row)
+            if target is None or result.original_label != target:
+                yield replace(result, seconds=time.process_time() - started)
 
 
-def trec_pipeline(data: Path) -> Any:
-    """TF-IDF and logistic regression, trained on the questions from row 1,000 on."""
-    from sklearn.feature_extraction.text import TfidfVectorizer
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.pipeline import make_pipeline
-
-    rows = list(open_input(data / "trec.csv"))[1000:]
-    pipeline = make_pipeline(
-        TfidfVectorizer(ngram_range=(1, 2)), LogisticRegression(C=10, max_iter=500)
-    )
-    return pipeline.fit([row.fields["text"] for row in rows], [row.label for row in rows])
+def saved(results: Iterator[Explanation], path: Path) -> Iterator[Explanation]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a") as file:
+        for result in results:
+            print(json.dumps(result.to_dict()), file=file, flush=True)
+            yield result
 
 
-def one_pass_seconds(classifier: Any, row: Row) -> float:
-    """A float32 forward pass at batch size one: the quickest of three, to be hard on ourselves."""
-    inside = classifier.network
-    inputs = inside.tokenizer(*row.fields.values(), return_tensors="pt", truncation=True)
-    times = []
-    for _ in range(3):
-        started = time.perf_counter()
-        with torch.inference_mode():
-            inside.model(**inputs.to(inside.model.device)).logits.cpu()
-        times.append(time.perf_counter() - started)
-    return min(times)
+def measure(
+    results: list[Explanation], judge: TaskJudge | None = None, perplexity: Sequence[str] = ()
+) -> dict[str, Any]:
+    summary = summarize(results, perplexity_models=perplexity, judge=judge)
+    figures = {name: figure.value for name, figure in summary.figures.items()}
+    if flips := [result for result in results if result.flipped]:
+        figures["adds_a_negation"] = sum(map(_adds_a_negation, flips)) / len(flips)
+    if flips and judge:
+        before = judge.labels([flip.original for flip in flips])
+        after = judge.labels([flip.counterfactual for flip in flips])
+        old = [flip.original_label for flip in flips]
+        for name, labels in (("judge_keeps_old_label", old), ("judge_is_unmoved", before)):
+            figures[name] = sum(a == b for a, b in zip(after, labels, strict=True)) / len(flips)
+        figures["judge_gives_original_the_old_label"] = sum(map(str.__eq__, before, old)) / len(old)
+    return figures | {"statuses": summary.statuses}
 
 
-def reference_calls(data: Path) -> dict[int, int]:
-    with open(data / "reference-runs.csv", newline="", encoding="utf-8") as file:
-        runs = [run for run in csv.DictReader(file) if run["method"] == "closs-eo"]
-    return {int(run["row"]): int(run["classifier_calls"]) for run in runs}
+def _adds_a_negation(flip: Explanation) -> bool:
+    before, after = (" ".join(row.values()).lower() for row in (flip.original, flip.counterfactual))
+    return len(_negation.findall(after)) > len(_negation.findall(before))
 
 
-def peak_megabytes() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+def show(results: list[Explanation], count: int) -> None:
+    """Random flips, the same ones each time, for reading."""
+    flips = [result for result in results if result.flipped]
+    for result in random.Random(0).sample(flips, min(count, len(flips))):
+        print(f"row {result.row}: {result}")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("task", choices=["sst2", "qnli", "imdb-short", "imdb-long", "trec"])
-    parser.add_argument("recipes", nargs="+", metavar="recipe[^option=value]")
-    parser.add_argument("--rows", default=":", help="a slice, such as 500:1000")
-    parser.add_argument("--perplexity", nargs="*", metavar="MODEL", help=f"default: {GPT2}")
-    parser.add_argument("--judge", action="store_true", help="agreement with flan-t5-base")
-    parser.add_argument("--reference", action="store_true", help="speed over the reference time")
-    parser.add_argument("--passes", action="store_true", help="time in passes for each edit made")
-    parser.add_argument("--black-box", action="store_true", help="hide the model in a function")
-    parser.add_argument("--save", type=Path, metavar="FOLDER", help="keep the records")
-    args = parser.parse_args()
+def pass_seconds(model: str, results: list[Explanation]) -> list[float]:
+    """A float32 pass of each row alone: the quickest of three, to be hard on ourselves."""
+    from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-    start, stop = (int(end) if end else None for end in args.rows.split(":"))
-    rows = list(open_input(args.data / f"{args.task}.csv"))[start:stop]
-    model = {"qnli": PAIRS}.get(args.task, SENTIMENT)
-    source = ModelSource(trec_pipeline(args.data) if args.task == "trec" else model)
-    if args.black_box:
-        inside = source.load(fast=False)
-        source = ModelSource(inside.__call__, label_names=inside.label_names)
-    in_models = Stopwatch(
-        *((network.Network, name) for name in ("logits", "estimate", "gradient")),
-        (masked_lm.MaskedLM, "_scores"),
-    )
-    in_tokenizer = Stopwatch((tokens, "tokenize"))
-    for recipe in args.recipes:
-        job = Job.create(source, recipe)
-        explainer = Explainer(job, (row.fields for row in rows))
-        in_models.seconds = in_tokenizer.seconds = 0.0
-        results, passes, memory = [], [], {}
-        for row in rows:
-            results.append(explainer.explain(row))
-            if args.reference or args.passes:
-                passes.append(one_pass_seconds(job.classifier(), row))
-            if len(results) in (100, 1000, len(rows)):
-                memory[len(results)] = peak_megabytes()
-        seconds = sum(result.seconds for result in results)
-        figures: dict[str, Any] = {
-            "recipe": recipe,
-            "task": f"{args.task}[{args.rows}]",
-            "threads": torch.get_num_threads(),
-            "int8": int8.int8_available(),
-            "peak_megabytes_by_rows": memory,
-        }
-        if args.reference:
-            calls = reference_calls(args.data)
-            reference = sum(calls[row.index] * one for row, one in zip(rows, passes, strict=True))
-            figures["times_faster_than_reference"] = reference / seconds
-        if job.recipe == "closs-eo":
-            figures["share_outside_models"] = (
-                1 - (in_models.seconds - in_tokenizer.seconds) / seconds
-            )
-        if args.passes:
-            figures["passes_an_edit_by_length"] = passes_by_length(results, passes)
-        if args.save:
-            args.save.mkdir(exist_ok=True)
-            lines = (json.dumps(result.to_dict()) + "\n" for result in results)
-            (args.save / f"{args.task}-{recipe.replace('/', '_')}.jsonl").write_text("".join(lines))
-        summary = summarize(
-            results,
-            perplexity_models=[] if args.perplexity is None else args.perplexity or [GPT2],
-            judge=load_judge("google/flan-t5-base", explainer.label_names())
-            if args.judge
-            else None,
-        )
-        figures |= {name: figure.value for name, figure in summary.figures.items()}
-        rounded = {k: round(v, 3) if isinstance(v, float) else v for k, v in figures.items()}
-        print(json.dumps(rounded | {"statuses": summary.statuses}), flush=True)
+    network = AutoModelForSequenceClassification.from_pretrained(model).eval()
+    tokenizer = AutoTokenizer.from_pretrained(model)
+
+    @torch.inference_mode()
+    def once(result: Explanation) -> float:
+        inputs = tokenizer(*result.original.values(), return_tensors="pt", truncation=True)
+        started = time.process_time()
+        network(**inputs)
+        return time.process_time() - started
+
+    return [min(once(result) for _ in range(3)) for result in results]
 
 
-def passes_by_length(results: list[Any], passes: list[float]) -> dict[str, float]:
+def times_faster(data: Path, results: list[Explanation], passes: list[float]) -> float:
+    """Than the reference time, which is known for sst2 `0:50`."""
+    runs = [run for run in records(data, "reference-runs") if run["method"] == "closs-eo"]
+    calls = {int(run["row"]): int(run["classifier_calls"]) for run in runs}
+    reference = sum(calls[result.row] * one for result, one in zip(results, passes, strict=True))
+    return reference / sum(result.seconds for result in results)
+
+
+def passes_by_length(results: list[Explanation], passes: list[float]) -> dict[str, float]:
     """A row's time over (one pass × the edits made), in thirds of the rows by length."""
     pairs = sorted(
         zip(results, passes, strict=True), key=lambda pair: len(pair[0].original["text"])
@@ -175,6 +125,61 @@ def passes_by_length(results: list[Any], passes: list[float]) -> dict[str, float
         unit = sum(one * max(len(result.edits), 1) for result, one in part)
         found[f"{min(words)}-{max(words)} words"] = round(sum(r.seconds for r, _ in part) / unit, 1)
     return found
+
+
+def arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("data", type=Path)
+    add("task", choices=TASKS)
+    add("recipes", nargs="+", metavar="recipe[^option=value]")
+    add("--rows", default="held-out", help="tune, held-out, held-out[0:50], or a slice: 500:600")
+    add("--perplexity", nargs="*", metavar="MODEL", help=f"default: {GPT2}")
+    add("--judge", nargs="?", const="", metavar="MODEL", help="default: the task's own")
+    add("--reference", action="store_true", help="speed over the reference time")
+    add("--passes", action="store_true", help="time in passes for each edit made")
+    add("--black-box", dest="hide", action="store_const", const=black_box, help="no gradients")
+    add("--label-only", dest="hide", action="store_const", const=label_only, help="no scores")
+    add("--save", type=Path, metavar="FOLDER", help="keep the records; kept rows are not run again")
+    add("--show", nargs="?", type=int, const=50, default=0, help="print random flips")
+    return parser.parse_args()
+
+
+def main() -> None:
+    args = arguments()
+    task = TASKS[args.task]
+    rows = task.rows(args.data, args.rows)
+    source = ModelSource(task.classifier(args.data))
+    if args.hide:
+        inside = source.load(fast=False)
+        source = ModelSource(args.hide(inside), label_names=inside.label_names)
+    for recipe in args.recipes:
+        name = "-".join([task.name, recipe, *([args.hide.__name__] if args.hide else [])])
+        path = args.save and args.save / f"{name.replace('/', '_')}.jsonl"
+        wanted = {row.index for row in rows}
+        kept = read_records(path) if path and path.exists() else ()
+        results = [result for result in kept if result.row in wanted]
+        done = {result.row for result in results}
+        memory = {}
+        if left := [row for row in rows if row.index not in done]:
+            found = run(task, args.data, source, recipe, left)
+            for result in saved(found, path) if path else found:
+                results.append(result)
+                peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+                memory["after_100" if len(results) <= 100 else "at_end"] = peak
+        show(results, args.show)
+        figures = {"recipe": recipe, "task": f"{task.name} {args.rows}", "peak_megabytes": memory}
+        passes = pass_seconds(task.model, results) if args.reference or args.passes else []
+        if args.reference:
+            figures["times_faster_than_reference"] = times_faster(args.data, results, passes)
+        if args.passes:
+            figures["passes_an_edit_by_length"] = passes_by_length(results, passes)
+        labels = next(r.original_probabilities for r in results if r.original_probabilities)
+        judge = None if args.judge is None else TaskJudge(task, args.data, labels, args.judge)
+        models = [] if args.perplexity is None else args.perplexity or [GPT2]
+        figures |= measure(results, judge, models)
+        rounded = {k: round(v, 3) if isinstance(v, float) else v for k, v in figures.items()}
+        print(json.dumps(rounded), flush=True)
 
 
 if __name__ == "__main__":
