@@ -1,0 +1,46 @@
+"""Programs written against commit 4caac1e keep working. interface.json lists what it offered."""
+
+import inspect
+import json
+import pkgutil
+import re
+from pathlib import Path
+
+import pytest
+
+from textattack_cf.cli import main
+from textattack_cf.options import check_options
+from textattack_cf.recipes.catalog import options_class
+
+INTERFACE = json.loads((Path(__file__).parent / "version_1/interface.json").read_text())
+
+
+@pytest.mark.parametrize("path", INTERFACE["calls"])
+def test_every_released_call_still_binds(path):
+    target, released = pkgutil.resolve_name(path), INTERFACE["calls"][path]
+    assert callable(target)
+    if not released:
+        return
+    signature = inspect.signature(target)
+    named = [name for name, kind, *_ in released if not kind.startswith("VAR_")]
+    positional = [name for name, kind, *_ in released if kind == "POSITIONAL_OR_KEYWORD"]
+    required = [name for name, kind, *default in released if name in named and not default]
+    assert list(signature.parameters)[: len(positional)] == positional
+    signature.bind(*positional, **dict.fromkeys(set(named) - set(positional)))
+    signature.bind(**dict.fromkeys(named))
+    signature.bind(**dict.fromkeys(required))
+    if any(kind == "VAR_KEYWORD" for _, kind, *_ in released):
+        signature.bind(**dict.fromkeys(required), some_option=1)
+
+
+@pytest.mark.parametrize("recipe", INTERFACE["options"])
+def test_every_released_option_is_still_taken(recipe):
+    released = INTERFACE["options"][recipe]
+    assert check_options(options_class(recipe), released).model_dump().keys() >= released.keys()
+
+
+@pytest.mark.parametrize("command", INTERFACE["flags"])
+def test_every_released_flag_is_still_offered(command, capsys):
+    with pytest.raises(SystemExit):
+        main([command, "--help"])
+    assert set(re.findall(r"--[\w-]+", capsys.readouterr().out)) >= set(INTERFACE["flags"][command])
