@@ -55,8 +55,8 @@ def test_prompts():
 @pytest.mark.parametrize(
     ("names", "prompt", "message"),
     [
-        (["LABEL_0", "LABEL_1"], None, "--label-names"),
-        (["0", "1"], None, "--label-names"),
+        (["LABEL_0", "LABEL_1"], None, "label_names="),
+        (["0", "1"], None, "label_names="),
         (["да", "не"], None, "cannot spell"),
         (["x", "y"], "Is it x?", "needs {text}"),
     ],
@@ -66,7 +66,7 @@ def test_questions_that_cannot_be_answered_are_refused(names, prompt, message):
         instruction_judge(names, prompt)
 
 
-@pytest.mark.parametrize("kind", ["gpt2", "t5"])
+@pytest.mark.parametrize("kind", ["gpt2", "mamba", "t5"])
 @torch.inference_mode()
 def test_batched_scores_are_each_labels_likelihood(kind, tmp_path):
     """`no` starts `not`, so the model is followed to the token where they part."""
@@ -82,22 +82,27 @@ def test_batched_scores_are_each_labels_likelihood(kind, tmp_path):
     def likelihood(prompt, spelling):
         answer = tokenizer(spelling).input_ids
         tokens, labels = prompt, answer
-        if kind == "gpt2":
+        if kind != "t5":
             tokens, labels = prompt + answer, [-100] * len(prompt) + answer
         return -model(torch.tensor([tokens]), labels=torch.tensor([labels])).loss * len(answer)
 
-    prompts = [judge._encode(row["text"]) for row in ROWS]
+    prompts = [judge.encode(row["text"]) for row in ROWS]
     expected = torch.tensor(
         [
             [torch.stack([likelihood(p, s) for s in label]).logsumexp(0) for label in spellings]
             for p in prompts
         ]
     )
-    assert torch.allclose(judge._log_probabilities(prompts), expected, atol=1e-3)
-    assert judge.labels(ROWS) == [judge.names[i] for i in expected.argmax(dim=1)]
+    assert judge.log_probabilities(ROWS) == pytest.approx(expected.numpy(), abs=1e-3)
+    assert judge.labels(ROWS) == [judge.label_names[i] for i in expected.argmax(dim=1)]
+
+
+def test_an_object_can_be_the_judge():
+    judge = load_judge(lambda texts: [{"b": 0.8, "a": 0.2}] * len(texts), ["A", "B"])
+    assert judge.labels(ROWS[:1]) == ["B"]
 
 
 def test_flan_t5_reads_sentiment():
-    judge = load_judge("google/flan-t5-base", ["NEGATIVE", "POSITIVE"])
+    judge = load_judge("google/flan-t5-small", ["NEGATIVE", "POSITIVE"])
     rows = [{"text": "a wonderful film"}, {"text": "a dull, lifeless mess"}]
     assert judge.labels(rows) == ["POSITIVE", "NEGATIVE"]

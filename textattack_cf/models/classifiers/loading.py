@@ -17,8 +17,7 @@ from textattack_cf.models.classifiers.base import (
     regression_error,
 )
 from textattack_cf.models.classifiers.function import FunctionClassifier
-from textattack_cf.models.fast.encoder import best_device
-from textattack_cf.models.pretrained import load_model, load_tokenizer
+from textattack_cf.models.pretrained import best_device, load_model, load_tokenizer
 
 # TextAttack's shortcuts name their classes LABEL_0 and so on. By the task that ends the shortcut:
 _SHORTCUT_LABELS = {

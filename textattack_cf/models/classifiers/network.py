@@ -150,7 +150,7 @@ class Network:
         budget = _GPU_TOKEN_BUDGET if torch.cuda.is_available() else _TOKEN_BUDGET
         if self.model.config.pad_token_id is None:
             budget = 0  # Such a model cannot find the end of a padded text.
-        order = list(tokens.batches(texts, budget))
+        order = list(tokens.batches_by_length([len(text.ids) for text in texts], budget=budget))
         parts = []
         with torch.inference_mode():
             for batch in order:

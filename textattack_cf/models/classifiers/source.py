@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import runpy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,8 @@ from textattack_cf.errors import UsageError, first_line
 
 if TYPE_CHECKING:
     from textattack_cf.models.classifiers.base import Classifier
+
+KEYWORDS = ("label_names",)
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,20 @@ class ModelSource:
     label_names: Sequence[str] | None = None
     flip_label: str | None = None
     _loaded: dict[Any, Any] = field(default_factory=dict, repr=False, compare=False)
+
+    @classmethod
+    def from_keywords(
+        cls, model: Any, keywords: Mapping[str, Any]
+    ) -> tuple[ModelSource, dict[str, Any]]:
+        """The source that a call's keywords describe, and those that are not about the model."""
+        own = {name: keywords.get(name) for name in KEYWORDS}
+        others = {name: value for name, value in keywords.items() if name not in own}
+        return model if isinstance(model, ModelSource) else cls(model, **own), others
+
+    @property
+    def reading(self) -> tuple[object, ...]:
+        """All that says how to read the model, as a key."""
+        return (tuple(self.label_names or ()),)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ModelSource, (self.model, self.file, self.label_names, self.flip_label)

@@ -1,0 +1,134 @@
+"""An instruction model on this machine, asked which label fits."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
+
+from textattack_cf.cache import digest
+from textattack_cf.errors import UsageError
+from textattack_cf.models import tokens
+from textattack_cf.models.classifiers.answers import Answer, Answers
+from textattack_cf.models.classifiers.base import Classifier
+from textattack_cf.models.classifiers.network import Network
+from textattack_cf.models.classifiers.prompt import Prompt, as_text
+from textattack_cf.models.pretrained import load, load_pretrained
+from textattack_cf.text.words import Fields
+
+_WRITERS = ("ForConditionalGeneration", "ForCausalLM", "LMHeadModel")
+# Kept free in the window for the answer, and for the names of a pair's fields.
+_SPARE_TOKENS = 32
+
+
+class InstructionClassifier(Classifier):
+    """A label's probability is that of the model answering with it, given that it names a label.
+
+    A text is cut to `text_tokens`, or else to fit the window, so that the question never is.
+    `verbatim` adds nothing to the template, not even a request to answer with the label alone.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        tokenizer: Any,
+        label_names: Sequence[str],
+        template: str | None = None,
+        *,
+        task: str | None = None,
+        text_tokens: int | None = None,
+        verbatim: bool = False,
+    ) -> None:
+        self.name = model.config.name_or_path or type(model).__name__
+        self._model, self._tokenizer, self._verbatim = model, tokenizer, verbatim
+        self._label_names = list(label_names)
+        self._prompt = Prompt(label_names, template, task)
+        self._answers = Answers(model, {name: self._spellings(name) for name in label_names})
+        added = tokenizer.added_tokens_decoder.values()
+        self._special = [token.content for token in added if token.special]
+        self._text_tokens = text_tokens or self._room()
+
+    @property
+    def label_names(self) -> list[str]:
+        return self._label_names
+
+    @cached_property
+    def fingerprint(self) -> str:
+        weights = Network(self._model, self._tokenizer, None, False).fingerprint
+        return digest(weights, self._label_names, self.encode(self._prompt.fill("")))
+
+    def probabilities(self, rows: Sequence[Fields]) -> np.ndarray:
+        return softmax(self.log_probabilities(rows), axis=1)
+
+    def log_probabilities(self, rows: Sequence[Fields], title: str | None = None) -> np.ndarray:
+        """Rows by labels, as the model gives them. A title adds a progress bar."""
+        place: dict[str, int] = {}
+        order = [place.setdefault(self.prompt(row), len(place)) for row in rows]
+        prompts = [self.encode(prompt) for prompt in place]
+        scores = np.empty((len(prompts), len(self._label_names)))
+        for batch in tokens.batches_by_length([len(prompt) for prompt in prompts], title):
+            scores[batch] = self._answers.log_probabilities([prompts[index] for index in batch])
+        return scores[order]
+
+    def prompt(self, row: Fields) -> str:
+        share = self._text_tokens // max(1, len(row))
+        text = as_text({name: self._cut(tokens.tokenizable(t), share) for name, t in row.items()})
+        # The tokenizer would obey a special token that is only part of the user's text.
+        for token in self._special:
+            text = text.replace(token, f"{token[0]}\N{WORD JOINER}{token[1:]}")
+        return self._prompt.fill(text)
+
+    def encode(self, prompt: str) -> list[int]:
+        tokenizer = self._tokenizer
+        if self._model.config.is_encoder_decoder:
+            return list(tokenizer(prompt, verbose=False).input_ids)
+        if not tokenizer.chat_template:
+            prompt += "" if self._verbatim else "\nAnswer:"
+            return list(tokenizer(prompt, verbose=False).input_ids)
+        prompt += "" if self._verbatim else "\nAnswer with the label alone."
+        conversation = tokenizer.apply_chat_template(
+            [{"role": "user", "content": prompt}],
+            tokenize=False,
+            add_generation_prompt=True,
+            enable_thinking=False,
+        )
+        return self._tokens(conversation)
+
+    def _room(self) -> int:
+        question = len(self.encode(self._prompt.fill("")))
+        # With many labels the question alone may pass a window that is only nominal, as T5's is.
+        return max(tokens.window(self._model, self._tokenizer) - question - _SPARE_TOKENS, 128)
+
+    def _spellings(self, label: str) -> list[Answer]:
+        word = self._prompt.words[self._label_names.index(label)]
+        spellings = [word, label] if self._verbatim else [word]
+        if not self._model.config.is_encoder_decoder:
+            lead = "" if self._tokenizer.chat_template else " "
+            spellings = [lead + spelling for spelling in (*spellings, word.capitalize())]
+        return [(*self._tokens(spelling), self._tokenizer.eos_token_id) for spelling in spellings]
+
+    def _tokens(self, text: str) -> list[int]:
+        return list(self._tokenizer(text, add_special_tokens=False, verbose=False).input_ids)
+
+    def _cut(self, text: str, limit: int) -> str:
+        ids = self._tokens(text)
+        return text if len(ids) <= limit else str(self._tokenizer.decode(ids[:limit]))
+
+
+def is_instruction_model(name: str) -> bool:
+    try:
+        architectures = load(AutoConfig, name, "model").architectures
+    except UsageError:
+        return False  # Perhaps a TextAttack shortcut. If not, the classifier loader says so.
+    return any(kind.endswith(_WRITERS) for kind in architectures or ())
+
+
+def load_instruction_model(name: str, role: str) -> tuple[Any, Any]:
+    has_encoder = load(AutoConfig, name, role).is_encoder_decoder
+    return load_pretrained(
+        AutoModelForSeq2SeqLM if has_encoder else AutoModelForCausalLM, name, role
+    )
