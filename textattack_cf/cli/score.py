@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
             sentence_encoder=encoder,
             judge=judges.get(tuple(label_names)),
         )
-        print(_as_json(path, summary) if args.json else _as_table(path, summary), flush=True)
+        print(_shown(path, summary, args.json), flush=True)
     return 0
 
 
@@ -77,24 +77,19 @@ def _read(args: argparse.Namespace) -> dict[str, Results]:
     return {path: reclassified(results, classifier) for path, results in files.items()}
 
 
-def _as_json(path: str, summary: Summary) -> str:
-    from textattack_cf.metrics.intervals import estimate
-
-    estimates = {name: estimate(figure) for name, figure in summary.figures.items()}
-    intervals = {name: [each.low, each.high] for name, each in estimates.items()}
-    return json.dumps({"file": path, **summary.to_dict(), "intervals": intervals})
-
-
-def _as_table(path: str, summary: Summary) -> str:
+def _shown(path: str, summary: Summary, as_json: bool) -> str:
     from textattack_cf.metrics.intervals import estimate
     from textattack_cf.report.tables import Table, interval, number
 
+    estimates = {name: estimate(figure) for name, figure in summary.figures.items()}
+    if as_json:
+        intervals = {name: [each.low, each.high] for name, each in estimates.items()}
+        return json.dumps({"file": path, **summary.to_dict(), "intervals": intervals})
     rows = [
-        [f.title, number(f.value, f.decimals), interval(estimate(f), f.decimals), str(f.rows)]
-        for f in summary.figures.values()
+        [f.title, number(f.value, f.decimals), interval(estimates[name], f.decimals), str(f.rows)]
+        for name, f in summary.figures.items()
     ]
     counts = (f"{n} {status.replace('_', ' ')}" for status, n in summary.statuses.items() if n)
     note = f"{summary.rows} rows: {', '.join(counts)}"
-    return (
-        Table(path, note, ["Measure", "Value", "95% interval", "Rows"], rows).for_terminal() + "\n"
-    )
+    table = Table(path, note, ["Measure", "Value", "95% interval", "Rows"], rows)
+    return table.for_terminal() + "\n"

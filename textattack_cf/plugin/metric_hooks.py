@@ -3,130 +3,77 @@
 from __future__ import annotations
 
 import logging
-import statistics
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
 from textattack.attack_results import AttackResult, SuccessfulAttackResult
-from textattack.metrics import Metric
 
 from textattack_cf.errors import UsageError
-from textattack_cf.metrics.measures import joined, similarity, word_edit_rate
-from textattack_cf.metrics.perplexity import perplexities
+from textattack_cf.metrics.summary import Summary, summarize
 from textattack_cf.options.common import DEFAULT_PERPLEXITY_MODEL
+from textattack_cf.records import Explanation
 from textattack_cf.text.edited_text import fields_of
-from textattack_cf.text.words import MAX_CHARACTERS
 
 logger = logging.getLogger(__name__)
 
 
-class _RowStatistic(Metric):
-    """Over all rows, as in the paper, or over the flipped ones. For `AttackArgs(metrics=...)`."""
-
-    def __init__(self, flips_only: bool = False) -> None:
-        self.flips_only = flips_only
-
-    def _rows(self, results: Sequence[AttackResult]) -> list[AttackResult]:
-        return [result for result in results if _flipped(result) or not self.flips_only]
-
-
-class LabelFlipScore(_RowStatistic):
-    def calculate(self, results: Sequence[AttackResult]) -> float | None:
-        return _over(map(_flipped, self._rows(results)), statistics.fmean, 4)
-
-
-class LevenshteinSimilarity(_RowStatistic):
-    def calculate(self, results: Sequence[AttackResult]) -> float | None:
-        return _over(map(_similarity, self._rows(results)), statistics.fmean, 4)
-
-
-class MedianPerplexity(_RowStatistic):
-    def calculate(self, results: Sequence[AttackResult]) -> float | None:
-        _measure_perplexity(results)
-        values = (result.perplexities[1] for result in self._rows(results))
-        return _over(values, statistics.median, 2)
-
-
 def summary_rows(results: Sequence[AttackResult]) -> dict[str, Any]:
     """Rows for TextAttack's table. The first three replace its own, which would mislead here."""
-    labelled = [
-        result
-        for result in results
-        if isinstance(result.original_result.ground_truth_output, Integral)
-        and int(result.original_result.ground_truth_output) >= 0
-    ]
-    before = [r.original_result.output == r.original_result.ground_truth_output for r in labelled]
-    after = [r.perturbed_result.output == r.original_result.ground_truth_output for r in labelled]
-    _measure_perplexity(results)
+    summary = _summary(results)
     return {
-        "Original accuracy:": _percent(before),
-        "Accuracy under attack:": _percent(after),
-        "Average perturbed word %:": _percent(
-            word_edit_rate(*_fields(result)) for result in results if _flipped(result)
-        ),
-        "Label flip score:": LabelFlipScore().calculate(results),
-        "Levenshtein similarity:": LevenshteinSimilarity().calculate(results),
-        "Levenshtein similarity (flips only):": LevenshteinSimilarity(True).calculate(results),
-        "Median perplexity:": MedianPerplexity().calculate(results),
-        "Median perplexity (flips only):": MedianPerplexity(True).calculate(results),
-        "Median perplexity (originals):": _over(
-            (result.perplexities[0] for result in results), statistics.median, 2
-        ),
+        "Original accuracy:": _accuracy([result.original_result for result in results]),
+        "Accuracy under attack:": _accuracy([result.perturbed_result for result in results]),
+        "Average perturbed word %:": _percent(summary["word_edit_rate_flipped"].value),
+        "Label flip score:": _rounded(summary, "label_flip_score"),
+        "Levenshtein similarity:": _rounded(summary, "similarity"),
+        "Levenshtein similarity (flips only):": _rounded(summary, "similarity_flipped"),
+        "Median perplexity:": _rounded(summary, "perplexity"),
+        "Median perplexity (flips only):": _rounded(summary, "perplexity_flipped"),
+        "Median perplexity (originals):": _rounded(summary, "original_perplexity"),
     }
 
 
 def row_metrics(results: Sequence[AttackResult]) -> list[dict[str, Any]]:
     """Columns for TextAttack's CSV log."""
-    _measure_perplexity(results)
-    return [
-        {
-            "label_flip_score": int(_flipped(result)),
-            "levenshtein_similarity": _similarity(result),
-            "original_perplexity": result.perplexities[0],
-            "perplexity": result.perplexities[1],
-        }
+    figures = _summary(results).figures
+    columns = {
+        "label_flip_score": figures["label_flip_score"].values.astype(int),
+        "levenshtein_similarity": figures["similarity"].values,
+    }
+    if "perplexity" in figures:
+        columns |= {name: figures[name].values for name in ("original_perplexity", "perplexity")}
+    return [{name: columns[name][row].item() for name in columns} for row in range(len(results))]
+
+
+def _summary(results: Sequence[AttackResult]) -> Summary:
+    records = [
+        Explanation(
+            status="flipped" if isinstance(result, SuccessfulAttackResult) else "not_flipped",
+            original=fields_of(result.original_result.attacked_text),
+            counterfactual=fields_of(result.perturbed_result.attacked_text),
+        )
         for result in results
     ]
+    if results:
+        model = getattr(results[0].original_result, "perplexity_model", None)
+        try:
+            return summarize(records, perplexity_models=[model or DEFAULT_PERPLEXITY_MODEL])
+        except UsageError as error:  # The run's results matter more than this one column.
+            logger.warning("No perplexity: %s", error)
+    return summarize(records)
 
 
-def _flipped(result: AttackResult) -> bool:
-    return isinstance(result, SuccessfulAttackResult)
+def _rounded(summary: Summary, name: str) -> float | None:
+    figure = summary.figures.get(name)
+    return None if not figure or figure.value is None else round(figure.value, figure.decimals + 1)
 
 
-def _fields(result: AttackResult) -> tuple[dict[str, str], dict[str, str]]:
-    before, after = result.original_result, result.perturbed_result
-    return fields_of(before.attacked_text), fields_of(after.attacked_text)
+def _accuracy(results: Sequence[Any]) -> str | None:
+    golds = ((result.output, result.ground_truth_output) for result in results)
+    right = [own == gold for own, gold in golds if isinstance(gold, Integral) and int(gold) >= 0]
+    return _percent(sum(right) / len(right) if right else None)
 
 
-def _similarity(result: AttackResult) -> float:
-    return similarity(*map(joined, _fields(result)))
-
-
-def _measure_perplexity(results: Sequence[AttackResult]) -> None:
-    """Leave (original's, final text's) on each result, so that every log shares one measuring."""
-    pending = [result for result in results if not hasattr(result, "perplexities")]
-    if not pending:
-        return
-    chosen = getattr(pending[0].original_result, "perplexity_model", None)
-    texts = [joined(fields) for result in pending for fields in _fields(result)]
-    texts = [text if len(text) <= 2 * MAX_CHARACTERS else "" for text in texts]
-    try:
-        values = perplexities(texts, chosen or DEFAULT_PERPLEXITY_MODEL)
-    except UsageError as error:  # The run's results matter more than this one column.
-        logger.warning("No perplexity: %s", error)
-        values = [None] * len(texts)
-    for result, before, after in zip(pending, values[::2], values[1::2], strict=True):
-        result.perplexities = before, after
-
-
-def _over(
-    values: Iterable[float | None], statistic: Callable[[list[float]], float], decimals: int
-) -> float | None:
-    known = [value for value in values if value is not None]
-    return round(float(statistic(known)), decimals) if known else None
-
-
-def _percent(values: Iterable[float | None]) -> str | None:
-    share = _over(values, statistics.fmean, 4)
+def _percent(share: float | None) -> str | None:
     return None if share is None else f"{round(100 * share, 2)}%"
