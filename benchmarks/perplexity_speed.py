@@ -14,7 +14,7 @@ import torch
 from transformers import AutoModelForCausalLM
 
 from textattack_cf.metrics.perplexity import load_language_model
-from textattack_cf.models.scoring import load_pretrained
+from textattack_cf.models.pretrained import load_pretrained
 from textattack_cf.options.common import DEFAULT_PERPLEXITY_MODEL
 
 # The two ways take turns, so that a change in the machine's load falls on both.

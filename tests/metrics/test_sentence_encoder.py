@@ -4,7 +4,9 @@ import sys
 from importlib.util import find_spec
 
 import pytest
-from scoring_samples import result
+import torch
+from scoring_samples import character_tokenizer, result, saved, tiny_model
+from transformers import AutoModel
 
 from textattack_cf.errors import UsageError
 from textattack_cf.metrics.sentence_encoder import load_sentence_encoder
@@ -19,6 +21,25 @@ def test_minilm_ranks_a_paraphrase_above_another_topic_whatever_the_batch():
     assert same == 1 > close > 0.6 > 0.3 > far
     assert all(-1 < value < 0.6 for value in odd)
     assert encoder.similarities(["a dull film"], others[1:2]) == pytest.approx([close], abs=1e-5)
+
+
+def test_a_model_that_pools_by_its_first_token_is_read_so(tmp_path):
+    model = tiny_model("bert", AutoModel, intermediate_size=32)
+    saved(model, tmp_path)
+    (tmp_path / "pool").mkdir()
+    pooling = {"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}
+    (tmp_path / "pool/config.json").write_text(
+        json.dumps({"word_embedding_dimension": 16} | pooling)
+    )
+    modules = [
+        {"name": kind, "path": path, "type": f"sentence_transformers.models.{kind}"}
+        for kind, path in (("Transformer", ""), ("Pooling", "pool"))
+    ]
+    (tmp_path / "modules.json").write_text(json.dumps(modules))
+    states = model(**character_tokenizer()(["dull", "fine"], return_tensors="pt"))[0]
+    expected = torch.cosine_similarity(*states[:, 0], dim=0).item()
+    found = load_sentence_encoder(str(tmp_path)).similarities(["dull"], ["fine"])
+    assert found == pytest.approx([expected], abs=1e-5)
 
 
 def test_without_tensorflow_the_error_names_the_extra(monkeypatch, tmp_path):

@@ -6,7 +6,7 @@ import argparse
 import os
 from typing import TYPE_CHECKING
 
-from textattack_cf.metrics import DEFAULT_SENTENCE_MODEL
+from textattack_cf.models import DEFAULT_SENTENCE_MODEL
 from textattack_cf.options.common import DEFAULT_PERPLEXITY_MODEL
 
 if TYPE_CHECKING:

@@ -10,17 +10,18 @@ import functools
 import math
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from cachetools import LRUCache
 from torch.nn.functional import linear
 from transformers import AutoModelForCausalLM
 from transformers.activations import NewGELUActivation
 
 from textattack_cf.errors import UsageError
-from textattack_cf.models.scoring import load_pretrained, token_bar, tokenizable
+from textattack_cf.models.pretrained import load_pretrained
+from textattack_cf.models.tokens import token_bar, tokenizable
 from textattack_cf.options.common import DEFAULT_PERPLEXITY_MODEL
 
 _LONGEST_WINDOW = 1024
@@ -90,7 +91,7 @@ class LanguageModel:
     def __init__(self, model: Any, tokenizer: Any) -> None:
         self.model, self.tokenizer = model, tokenizer
         self.window = min(_LONGEST_WINDOW, self._limit("max_position_embeddings"))
-        self._known: dict[str, float | None] = {}
+        self._known: LRUCache[str, float | None] = LRUCache(REMEMBERED_TEXTS)
         self._refuse_unless_causal()
         self._head_gives_logits = self._has_plain_head()
         # A tree must not be longer than local attention reaches.
@@ -98,12 +99,11 @@ class LanguageModel:
         self.tokens_a_tree = min(_TOKENS_A_TREE, reach) if self._reads_trees() else 0
 
     def perplexities(self, texts: Sequence[str], *, progress: bool = False) -> list[float | None]:
-        if new := [text for text in dict.fromkeys(texts) if text not in self._known]:
-            self._known |= self._score(new, progress)
-        values = [self._known[text] for text in texts]
-        for text in list(islice(self._known, max(0, len(self._known) - REMEMBERED_TEXTS))):
-            del self._known[text]
-        return values
+        values = {text: self._known[text] for text in texts if text in self._known}
+        if new := [text for text in dict.fromkeys(texts) if text not in values]:
+            values |= self._score(new, progress)
+        self._known.update(values)
+        return [values[text] for text in texts]
 
     def _score(self, texts: list[str], progress: bool) -> dict[str, float | None]:
         # A special token's name inside a text is that text's own characters, not a command.
