@@ -1,7 +1,5 @@
 """Writing prompts and reading answers."""
 
-from types import SimpleNamespace
-
 import pytest
 
 from textattack_cf.errors import UsageError
@@ -79,15 +77,20 @@ def test_a_prompt_is_a_string_or_a_file(tmp_path):
         FizleOptions(prompt="{text} {colour}")
 
 
-def test_the_task_comes_from_the_config_unless_given(caplog):
-    unnamed, config = ["LABEL_0", "LABEL_1"], SimpleNamespace(finetuning_task="sst2", num_labels=2)
-    task = describe_task("m", config, unnamed, ChatOptions())
-    assert "sentiment" in task.description and task.labels == ("negative", "positive")
-    task = describe_task("m", config, unnamed, ChatOptions(task="find spam", labels="ham, spam"))
+def test_the_task_is_told_by_the_labels_and_the_user(caplog):
+    unnamed = ["LABEL_0", "LABEL_1"]
+    task = describe_task("m", unnamed, ChatOptions(task="find spam", labels="ham, spam"))
     assert "find spam" in task.description and task.labels == ("ham", "spam")
     assert not caplog.text
 
-    describe_task("m", None, unnamed, ChatOptions())
+    task = describe_task("textattack/bert-base-uncased-SST-2", unnamed, ChatOptions())
+    assert task == ('A text classifier chooses among the labels "LABEL_0", "LABEL_1".', unnamed)
     assert "LABEL_0 tell a chat model nothing" in caplog.text
     with pytest.raises(UsageError, match="2 classes"):
-        describe_task("m", None, unnamed, ChatOptions(labels="a,b,c"))
+        describe_task("m", unnamed, ChatOptions(labels="a,b,c"))
+
+
+def test_the_papers_protocol_knows_the_papers_classifiers():
+    paper = FizleOptions(**FizleOptions.PAPER)
+    task = describe_task("textattack/bert-base-uncased-SST-2", ["LABEL_0", "LABEL_1"], paper)
+    assert "sentiment" in task.description and task.labels == ("negative", "positive")

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import torch
 import transformers
 
-from textattack_cf.errors import UsageError, first_line
+from textattack_cf.models.pretrained import load_pretrained
 
 
 class Sample(NamedTuple):
@@ -23,12 +23,11 @@ class Sample(NamedTuple):
 class Sampler:
     """A causal LM and its tokenizer."""
 
-    def __init__(self, name: str) -> None:
-        self.tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-        self._device = "cuda" if torch.cuda.is_available() else "cpu"
-        dtype = "auto" if self._device == "cuda" else torch.float32
-        self._model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=dtype)
-        self._model.to(self._device).eval()
+    def __init__(self, name: str, advice: str) -> None:
+        self._model, self.tokenizer = load_pretrained(
+            transformers.AutoModelForCausalLM, name, "language model", advice, gpu_dtype="auto"
+        )
+        self._device = self._model.device
         self.window: int = getattr(self._model.config, "max_position_embeddings", 2**20)
         ends = self._model.generation_config.eos_token_id
         ends = [*(ends if isinstance(ends, list) else [ends]), self.tokenizer.eos_token_id]
@@ -89,10 +88,5 @@ class Sampler:
         return read(output)
 
 
-@lru_cache(maxsize=2)
-def load_sampler(name: str, advice: str) -> Sampler:
-    """Load a model once a process. Callers keep its name only, so that they pickle small."""
-    try:
-        return Sampler(name)
-    except (OSError, ValueError) as error:
-        raise UsageError(f"Cannot load {name!r} ({first_line(error)[:160]}). {advice}") from error
+load_sampler = lru_cache(maxsize=2)(Sampler)
+"""Loads a model once a process. Callers keep its name only, so that they pickle small."""

@@ -36,6 +36,7 @@ class ChatOptions(Options):
     backend: Literal["auto", "local", "openai"] = "auto"
     task: str | None = None
     labels: Annotated[tuple[str, ...], commas] | None = None
+    glue_tasks: bool = False
     answers: int = Field(default=3, ge=1, le=64)
     attempts: int = Field(default=4, ge=1)
     temperature: float = Field(default=0.7, ge=0, le=2)
@@ -65,6 +66,7 @@ class FizleOptions(ChatOptions):
         "prune": False,
         "answers": 1,
         "attempts": 10,
+        "glue_tasks": True,
         "temperature": 0.4,
         "top_p": 1.0,
         "frequency_penalty": 1.1,

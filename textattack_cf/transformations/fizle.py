@@ -11,32 +11,29 @@ from textattack.shared import AttackedText
 
 from textattack_cf.errors import UsageError
 from textattack_cf.goal_functions import LabelFlip
-from textattack_cf.models.chat import Answers, load_chat
+from textattack_cf.models.chat import Answers
 from textattack_cf.models.chat.prefetch import Prefetcher
 from textattack_cf.options.rewrite import FizleOptions
 from textattack_cf.text.edited_text import fields_of
 from textattack_cf.text.words import Fields
-from textattack_cf.transformations.base import RewriteTransformation
+from textattack_cf.transformations.chat_rewrite import ChatRewrite
 from textattack_cf.transformations.prompts import wording
-from textattack_cf.transformations.prompts.briefing import Briefing
 from textattack_cf.transformations.prompts.markup import TaggedRow
 
 _Rewrites = Answers[dict[str, str]]
 
 
-class FizleRewrite(RewriteTransformation):
+class FizleRewrite(ChatRewrite):
     """Asks for a minimal edit. If `guided`, it first asks which words caused the label."""
+
+    _options: FizleOptions
 
     def __init__(self, goal: LabelFlip, options: FizleOptions, *, guided: bool = False) -> None:
         if not guided and (options.words_prompt or "{words}" in (options.prompt or "")):
             raise UsageError("words_prompt and {words} belong to the recipe fizle-guided.")
+        super().__init__(goal, options)
         self.guided = guided
-        self._goal = goal
-        self._options = options
-        self._briefing = Briefing(goal, options)
-        self._chat = load_chat(options)
         self._prefetcher: Prefetcher[_Rewrites] = Prefetcher(options.concurrency)
-        self.llm = self._chat.model
 
     def expect(self, text: AttackedText) -> None:
         """Start a coming row's requests, unless the row will be skipped."""
@@ -64,12 +61,9 @@ class FizleRewrite(RewriteTransformation):
             self.failure = failure or f"{self.llm} returned the text unchanged."
         return changed
 
-    def usage(self) -> dict[str, int]:
-        return self._chat.usage()
-
     def _job(self, text: AttackedText) -> tuple[Hashable, Callable[..., _Rewrites]]:
         """The classifier is consulted here, so that the job may run in another thread."""
-        row, values = self._briefing.for_row(text)
+        row, values = self._briefing(text)
         return (*fields_of(text).items(), *values.values()), partial(self._converse, row, values)
 
     def _converse(

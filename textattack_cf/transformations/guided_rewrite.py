@@ -8,16 +8,13 @@ from collections.abc import Collection, Iterable
 
 from textattack.shared import AttackedText
 
-from textattack_cf.goal_functions import LabelFlip
 from textattack_cf.goal_functions.importance import ranked_words
-from textattack_cf.models.chat import ChatError, load_chat
-from textattack_cf.options.rewrite import ChatOptions
+from textattack_cf.models.chat import ChatError
 from textattack_cf.text.edited_text import editable_words, fields_of
 from textattack_cf.text.edits import Edit, diff
 from textattack_cf.text.words import Fields
-from textattack_cf.transformations.base import RewriteTransformation
+from textattack_cf.transformations.chat_rewrite import ChatRewrite
 from textattack_cf.transformations.prompts import wording
-from textattack_cf.transformations.prompts.briefing import Briefing
 
 logger = logging.getLogger(__name__)
 
@@ -26,21 +23,15 @@ _FAILURES_TOLD = 6
 _CONTEXT = 20  # characters that show where an insertion went
 
 
-class GuidedRewrite(RewriteTransformation):
+class GuidedRewrite(ChatRewrite):
     """Names the words that the classifier relies on, and the edits that failed.
 
     Asked again about a row, it lists its own failed answers first. It supplements other proposals,
     so a request that fails leaves a warning and no rewrites, not an error.
     """
 
-    def __init__(self, goal: LabelFlip, options: ChatOptions) -> None:
-        self._goal = goal
-        self._answers = options.answers
-        self._briefing = Briefing(goal, options)
-        self._chat = load_chat(options)
-        self._offered: list[dict[str, str]] = []
-        self._offered_for: AttackedText | None = None
-        self.llm = self._chat.model
+    _offered_for: AttackedText | None = None
+    _offered: list[dict[str, str]]
 
     def rewrite(self, text: AttackedText) -> Iterable[Fields]:
         return self.rewrite_within(text, range(text.num_words))
@@ -48,7 +39,7 @@ class GuidedRewrite(RewriteTransformation):
     def rewrite_within(self, text: AttackedText, indices: Collection[int]) -> Iterable[Fields]:
         if self._offered_for is not self._goal.initial_attacked_text:
             self._offered_for, self._offered = self._goal.initial_attacked_text, []
-        row, values = self._briefing.for_row(text)
+        row, values = self._briefing(text)
         # Before the ranking, whose occlusions would count as attempts.
         failures = self._failures(fields_of(text), values["target"])
         ranked = ranked_words(self._goal, text, editable_words(text, indices))
@@ -59,16 +50,13 @@ class GuidedRewrite(RewriteTransformation):
         deadline = time.monotonic() + self._goal.seconds_left
         try:
             rewrites, self.failure = self._chat.ask(
-                question, row.read_rewrite, self._answers, deadline
+                question, row.read_rewrite, self._options.answers, deadline
             )
         except ChatError as error:
             logger.warning("A row goes on without the chat model: %s", error)
             rewrites, self.failure = [], str(error)
         self._offered += rewrites
         return rewrites
-
-    def usage(self) -> dict[str, int]:
-        return self._chat.usage()
 
     def _failures(self, original: Fields, target: str) -> str:
         attempts = [attempt for attempt in self._goal.attempts() if attempt[0] != original]
@@ -81,9 +69,6 @@ class GuidedRewrite(RewriteTransformation):
         ]
         values = {"target": target, "attempts": "\n".join(lines)}
         return wording.fill(wording.FAILURES, values) if lines else ""
-
-    def extra_repr_keys(self) -> list[str]:
-        return ["llm"]
 
 
 def _in_words(edit: Edit, original: Fields) -> str:

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import os
 import sys
-from typing import TYPE_CHECKING
 
 from textattack_cf.models.chat.client import Chat
-
-if TYPE_CHECKING:
-    from textattack_cf.options.rewrite import ChatOptions
+from textattack_cf.options.rewrite import ChatOptions
 
 DEFAULT_LLM = "HuggingFaceTB/SmolLM2-360M-Instruct"
 

@@ -8,7 +8,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from textattack_cf.cache import cache_path, digest, write_atomically
 from textattack_cf.models.chat.messages import (
@@ -20,9 +20,7 @@ from textattack_cf.models.chat.messages import (
     Request,
     Unusable,
 )
-
-if TYPE_CHECKING:
-    from textattack_cf.options.rewrite import ChatOptions
+from textattack_cf.options.rewrite import ChatOptions
 
 T = TypeVar("T")
 

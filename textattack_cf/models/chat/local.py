@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from textattack_cf.cache import digest
 from textattack_cf.errors import UsageError
 from textattack_cf.models.chat.messages import CUT_OFF, ChatError, Reply, Request, Response
-from textattack_cf.models.sampling import Sampler, load_sampler
-
-if TYPE_CHECKING:
-    from textattack_cf.options.rewrite import ChatOptions
+from textattack_cf.models.sampling import load_sampler
+from textattack_cf.options.rewrite import ChatOptions
 
 _ADVICE = (
     "Set llm to a chat model's hub id or folder; "
@@ -31,14 +28,11 @@ class LocalBackend:
         # Weights retrained in the same folder must not get the old ones' answers.
         files = sorted(folder.glob("*.*"))
         self.location = digest([(f.name, f.stat().st_size, f.stat().st_mtime) for f in files])
-        if not self._sampler().tokenizer.chat_template:
+        if not load_sampler(self._model, _ADVICE).tokenizer.chat_template:
             raise UsageError(f"{model!r} has no chat template. Set llm to an instruct model.")
 
-    def _sampler(self) -> Sampler:
-        return load_sampler(self._model, _ADVICE)
-
     def complete(self, request: Request) -> Response:
-        sampler, question = self._sampler(), request.question
+        sampler, question = load_sampler(self._model, _ADVICE), request.question
         prompt = question.prompt
         # The tokenizer would obey a special token that is only part of the user's text.
         added = sampler.tokenizer.added_tokens_decoder.values()

@@ -9,7 +9,7 @@ import random
 import re
 import threading
 import time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlsplit
 
 import openai
@@ -18,9 +18,7 @@ from textattack_cf.errors import UsageError
 from textattack_cf.models.chat.messages import REFUSED, ChatError, Reply, Request, Response
 from textattack_cf.models.chat.parameters import HARMLESS, Refusals, adapted, refusals_in
 from textattack_cf.models.chat.wire import read_response
-
-if TYPE_CHECKING:
-    from textattack_cf.options.rewrite import ChatOptions
+from textattack_cf.options.rewrite import ChatOptions
 
 logger = logging.getLogger(__name__)
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import random
 import time
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from textattack_cf.models.proposers.polyjuice_format import (
     filled,
@@ -13,10 +12,8 @@ from textattack_cf.models.proposers.polyjuice_format import (
     prompt_for,
     random_template,
 )
-from textattack_cf.models.sampling import Sampler, load_sampler
-
-if TYPE_CHECKING:
-    from textattack_cf.options.rewrite import PolyjuiceOptions
+from textattack_cf.models.sampling import load_sampler
+from textattack_cf.options.rewrite import PolyjuiceOptions
 
 _ADVICE = "Set the option generator to a hub id or folder that holds Polyjuice's weights."
 
@@ -26,10 +23,7 @@ class PolyjuiceModel:
 
     def __init__(self, options: PolyjuiceOptions) -> None:
         self.options = options
-        self._sampler()  # Missing weights end the run before its first row.
-
-    def _sampler(self) -> Sampler:
-        return load_sampler(self.options.generator, _ADVICE)
+        load_sampler(options.generator, _ADVICE)  # Missing weights end a run before its first row.
 
     def perturb(
         self, sentences: Sequence[str], seed: int, deadline: float
@@ -56,7 +50,7 @@ class PolyjuiceModel:
             yield from self._batch(prompts[start : start + size], seed + start, deadline)
 
     def _batch(self, prompts: Sequence[str], seed: int, deadline: float) -> list[str]:
-        sampler, sequences = self._sampler(), list(prompts)
+        sampler, sequences = load_sampler(self.options.generator, _ADVICE), list(prompts)
         encoded = [sampler.encode(prompt) for prompt in prompts]
         room = sampler.window - min(self.options.max_tokens, sampler.window // 4)
         fitting = [index for index, ids in enumerate(encoded) if len(ids) <= room]

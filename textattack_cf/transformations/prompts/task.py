@@ -25,30 +25,24 @@ class Task(NamedTuple):
     labels: Sequence[str]
 
 
-def describe_task(
-    name: str, config: object | None, label_names: Sequence[str], options: ChatOptions
-) -> Task:
-    """The options' words where given, and otherwise what the model's name and config tell."""
-    labels = options.labels or label_names
+def describe_task(model_name: str, label_names: Sequence[str], options: ChatOptions) -> Task:
+    subject, labels = options.task, options.labels or label_names
     if len(labels) != len(label_names):
         raise UsageError(
             f"The option labels has {len(labels)} names, but the classifier has "
             f"{len(label_names)} classes. Name each, in the order {', '.join(label_names)}."
         )
-    subject = getattr(config, "finetuning_task", None)
     for pattern, (known_subject, known_labels) in _GLUE.items():
-        if re.search(pattern, f"{subject} {name.rpartition('/')[2]}", re.IGNORECASE):
-            subject = known_subject
-            if _unnamed(labels) and getattr(config, "num_labels", None) == len(known_labels):
-                labels = known_labels
-    if _unnamed(labels) and options.task is None:
+        if options.glue_tasks and re.search(pattern, model_name.rpartition("/")[2], re.IGNORECASE):
+            subject = subject or known_subject
+            labels = known_labels if _unnamed(labels) and len(labels) == 2 else labels
+    if _unnamed(labels) and not subject:
         logger.warning(
             "Class names such as %s tell a chat model nothing. Set the option labels or task.",
             labels[0],
         )
     choices = ", ".join(f'"{label}"' for label in labels)
-    subject = (options.task or subject or "").rstrip(". ")
-    purpose = f" Its task: {subject}." if subject else ""
+    purpose = f" Its task: {subject.rstrip('. ')}." if subject else ""
     return Task(f"A text classifier chooses among the labels {choices}.{purpose}", labels)
 
 

@@ -1,4 +1,4 @@
-"""The values that fill a prompt for one row."""
+"""What the transformations that ask a chat model share: the model, and what it is told of a row."""
 
 from __future__ import annotations
 
@@ -8,20 +8,29 @@ from textattack.shared import AttackedText
 
 from textattack_cf.constraints.protected import ProtectedText
 from textattack_cf.goal_functions import LabelFlip
+from textattack_cf.models.chat import load_chat
 from textattack_cf.options.rewrite import ChatOptions
 from textattack_cf.text.edited_text import fields_of
 from textattack_cf.text.words import Fields, edit_cap
+from textattack_cf.transformations.base import RewriteTransformation
 from textattack_cf.transformations.prompts.markup import TaggedRow
 from textattack_cf.transformations.prompts.task import Task, describe_task
 
 
-class Briefing:
+class ChatRewrite(RewriteTransformation):
     def __init__(self, goal: LabelFlip, options: ChatOptions) -> None:
-        self._goal = goal
-        self._options = options
-        self._protection = ProtectedText(options.protect)
+        self._goal, self._options = goal, options
+        self._chat = load_chat(options)
+        self.llm = self._chat.model
 
-    def for_row(self, text: AttackedText) -> tuple[TaggedRow, dict[str, str]]:
+    def usage(self) -> dict[str, int]:
+        return self._chat.usage()
+
+    def extra_repr_keys(self) -> list[str]:
+        return ["llm"]
+
+    def _briefing(self, text: AttackedText) -> tuple[TaggedRow, dict[str, str]]:
+        """The row, and the values that fill a prompt for it."""
         source, target = self._goal.labels_for(text)
         task, fields = self._task, fields_of(text)
         wanted = {name.casefold() for name in self._options.editable}
@@ -37,8 +46,7 @@ class Briefing:
     @cached_property
     def _task(self) -> Task:
         # Not known sooner: a plain function shows its classes only when it is first called.
-        model = self._goal.model
-        return describe_task(model.name, model.config, model.label_names, self._options)
+        return describe_task(self._goal.model.name, self._goal.model.label_names, self._options)
 
     def _rules(self, fields: Fields) -> str:
         """The constraints enforce these anyway. Saying them saves answers from being wasted."""
@@ -46,7 +54,7 @@ class Briefing:
         if self._options.max_edit_rate is not None:
             cap = edit_cap(fields, self._options.max_edit_rate)
             rules += f" Replace, add or remove at most {cap} word{'s' * (cap != 1)} in all."
-        spans = self._protection.spans(fields)
+        spans = ProtectedText(self._options.protect).spans(fields)
         if kept := dict.fromkeys(f'"{fields[name][start:end]}"' for name, start, end in spans):
             rules += f" Do not change {', '.join(kept)}."
         return rules
