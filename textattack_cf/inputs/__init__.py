@@ -36,8 +36,6 @@ def open_input(
     """
     source = os.fspath(source)
     names = [text_columns] if isinstance(text_columns, str) else list(text_columns)
-    if len(names) > 2 or len(set(names)) < len(names):
-        raise UsageError("Give --text-column once, or twice for the two columns of a pair.")
     wanted = [*names, label_column] if label_column else names
     with ExitStack() as cleanup:
         table = open_table(
@@ -45,15 +43,27 @@ def open_input(
         )
         if next(table.records(), None) is None:
             raise UsageError(f"{'Standard input' if source == '-' else source} has no rows.")
-        texts = {name: named_column(name, table.columns) for name in names}
-        if label_column is None:
-            label = obvious_label([name for name in table.columns if name not in texts.values()])
-        else:
-            label = named_column(label_column, table.columns) if label_column else None
-        texts = texts or {column.strip(): column for column in obvious_texts(table, label)}
-        rows = _TableRows(table, texts, label, limit)
+        rows = table_rows(table, names, label_column, limit)
         weakref.finalize(rows, cleanup.pop_all().close)
     return rows
+
+
+def table_rows(
+    table: Table,
+    text_columns: Sequence[str] = (),
+    label_column: str | None = None,
+    limit: int | None = None,
+) -> Rows:
+    names = [text_columns] if isinstance(text_columns, str) else list(text_columns)
+    if len(names) > 2 or len(set(names)) < len(names):
+        raise UsageError("Name one column with `text_column=`, or the two columns of a pair.")
+    texts = {name: named_column(name, table.columns) for name in names}
+    if label_column is None:
+        label = obvious_label([name for name in table.columns if name not in texts.values()])
+    else:
+        label = named_column(label_column, table.columns) if label_column else None
+    texts = texts or {column.strip(): column for column in obvious_texts(table, label)}
+    return _TableRows(table, texts, label, limit)
 
 
 class _TableRows:

@@ -75,9 +75,9 @@ def obvious_texts(table: Table, label: str | None) -> list[str]:
             logger.info("Reading the texts from the column %r.", candidates[0])
             return candidates
     raise UsageError(
-        "Name the text with --text-column, twice for a pair. The columns are: "
+        "Name the text with `text_column=`, or both of a pair. The columns are: "
         f"{', '.join(repr(column[:40]) for column in table.columns)}. "
-        "If those are data, add a header line, or use --input-format txt for one text a line."
+        "If those are data, add a header line, or use `format=txt` for one text a line."
     )
 
 

@@ -9,6 +9,7 @@ from contextlib import closing
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from textattack_cf.errors import UsageError, first_line, unknown
 from textattack_cf.inputs.columns import name_key
@@ -114,7 +115,7 @@ def xlsx_table(path: Path, wanted: Collection[str], sheet: str | None) -> Table:
     if sheet is None:
         sheet = max(visible or titles, key=likeness)
         if len(visible) > 1:
-            logger.info("Reading the sheet %r. Choose another with --sheet.", sheet)
+            logger.info("Reading the sheet %r. Choose another with `sheet=`.", sheet)
     elif sheet not in titles:
         raise unknown("sheet", sheet, titles)
     return grid_table(partial(_sheet_rows, path, sheet), wanted)
@@ -151,10 +152,16 @@ def dataset_table(name: str, config: str | None, split: str | None) -> Table:
     # Anything from a missing repository to a refused connection.
     except Exception as error:
         raise UsageError(f"Cannot load the data set {name!r} ({first_line(error)}).") from error
+    return loaded_dataset_table(data, split)
+
+
+def loaded_dataset_table(data: Any, split: str | None = None) -> Table:
+    import datasets
+
     if isinstance(data, datasets.DatasetDict):
         if split is None:
             split = next(key for key in (*_SPLITS, *data) if key in data)
-            logger.info("Reading the split %r. Choose another with --split.", split)
+            logger.info("Reading the split %r. Choose another with `split=`.", split)
         elif split not in data:
             raise unknown("split", split, data)
         data = data[split]

@@ -62,7 +62,7 @@ def open_table(
             return formats.xlsx_table(path, wanted, sheet)
     raise UsageError(
         f"Cannot read the format {format!r}. Convert {source}, or name its format with "
-        f"--input-format: {', '.join(FORMATS)}."
+        f"`format=`: {', '.join(FORMATS)}."
     )
 
 
@@ -90,7 +90,7 @@ def _lines(path: Path, encoding: str) -> Iterator[str]:
     except UnicodeError as error:
         raise UsageError(
             f"The input is not {encoding.removesuffix('-sig')} text. Save it as UTF-8, or name "
-            "its encoding, as in --encoding cp1252 or --encoding utf-16."
+            "its encoding, as in `encoding=cp1252` or `encoding=utf-16`."
         ) from error
 
 

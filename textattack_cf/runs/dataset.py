@@ -8,7 +8,6 @@ from os import PathLike
 
 from textattack.datasets import Dataset
 
-from textattack_cf.errors import UsageError
 from textattack_cf.inputs import open_input
 from textattack_cf.text.labels import gold_label
 
@@ -28,8 +27,6 @@ def read_dataset(
     A row without a usable label gets -1. Our recipes do not mind, but TextAttack's own need labels.
     """
     rows = list(open_input(path, text_columns, label_column))
-    if not rows:
-        raise UsageError(f"{path} holds no rows.")
     names = list(label_names or ())
 
     def number(typed: str | None) -> int:

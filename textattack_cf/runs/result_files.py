@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-import csv
+import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from textattack_cf.errors import UsageError, first_line
+from textattack_cf.errors import UsageError
+from textattack_cf.inputs.delimited import delimited_table
+from textattack_cf.inputs.table import Broken
 from textattack_cf.metrics.measures import PAIR_SEPARATOR
 from textattack_cf.records import Explanation, Status, read_records
 from textattack_cf.text.words import Fields
@@ -18,14 +21,8 @@ from textattack_cf.text.words import Fields
 if TYPE_CHECKING:
     from textattack_cf.models.classifiers.base import Classifier
 
-_PAPER_COLUMNS = {"original_text", "original_score", "counterfactual_text", "counterfactual_score"}
-_LOG_COLUMNS = {
-    "original_text",
-    "perturbed_text",
-    "original_output",
-    "perturbed_output",
-    "result_type",
-}
+_PAPER = {"original_text", "original_score", "counterfactual_text", "counterfactual_score"}
+_LOG = {"original_text", "perturbed_text", "original_output", "perturbed_output", "result_type"}
 # Innermost, so that the brackets of "[[[dull]]]" that are the text's own stay.
 _mark = re.compile(r"\[\[([^\[\]]+)\]\]")
 # TextAttack marks a field's name twice (bold, underlined), or not at all.
@@ -61,7 +58,7 @@ def read_results(
         results = Results(records, [str(number) for number in range(last + 1)])
     if label_names and len(label_names) < len(results.label_names):
         raise UsageError(
-            f"{path} has {len(results.label_names)} classes. Name them all in --label-names."
+            f"{path} has {len(results.label_names)} classes. Name them all with `label_names=`."
         )
     return _renamed(results, label_names) if label_names else results
 
@@ -91,34 +88,25 @@ def reclassified(results: Results, classifier: Classifier) -> Results:
 
 
 def _read_csv(path: str | PathLike[str]) -> Iterator[Explanation]:
-    csv.field_size_limit(2**31 - 1)
-    with open(path, encoding="utf-8-sig", newline="") as file:
-        reader = csv.DictReader(file, restval="", strict=True)
+    try:
+        text = Path(path).read_bytes().decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    table = delimited_table(lambda: io.StringIO(text, newline=""), _PAPER | _LOG, ",")
+    columns = {name.lower() for name in table.columns}
+    if text.strip() and not (columns >= _LOG or columns >= _PAPER):
+        raise UsageError(
+            f"{path} is not a result file. Give textattack-cf's JSONL, TextAttack's CSV log, or a "
+            f"CSV with the columns {', '.join(sorted(_PAPER))}."
+        )
+    for index, record in enumerate(table.records()):
         try:
-            parse = _parser_for(set(reader.fieldnames or ()), path)
-            for index, cells in enumerate(reader):
-                yield replace(parse(cells), row=index)
-        except UsageError:
-            raise
-        except UnicodeDecodeError as error:
-            raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-        except (ValueError, OverflowError, csv.Error) as error:
-            raise UsageError(
-                f"Cannot read line {reader.reader.line_num} of {path} ({first_line(error)})."
-            ) from error
-
-
-def _parser_for(
-    columns: set[str], path: str | PathLike[str]
-) -> Callable[[dict[str, str]], Explanation]:
-    if columns >= _LOG_COLUMNS:
-        return _from_log
-    if columns >= _PAPER_COLUMNS:
-        return _from_paper
-    raise UsageError(
-        f"{path} is not a result file. Give textattack-cf's JSONL, TextAttack's CSV log, or a CSV "
-        f"with the columns {', '.join(sorted(_PAPER_COLUMNS))}."
-    )
+            if isinstance(record, Broken):
+                raise ValueError(record.problem)
+            cells = {name.lower(): str(cell or "") for name, cell in record.items()}
+            yield replace(_from_log(cells) if columns >= _LOG else _from_paper(cells), row=index)
+        except (ValueError, OverflowError) as error:
+            raise UsageError(f"Cannot read row {index} of {path} ({error}).") from error
 
 
 def _status(old_label: str, new_label: str) -> Status:

@@ -28,7 +28,7 @@ def pick_label(label: str | None, names: Sequence[str]) -> int:
     if label is None:
         raise UsageError(
             "The model's scores do not add up to 1, so it is multi-label. Name the label to flip "
-            f"with --target (target= in Python): one of {', '.join(names)}."
+            f"with `target=`: one of {', '.join(names)}."
         )
     return find_label(label, names)
 
@@ -41,7 +41,7 @@ def check_label_count(names: Sequence[str], classes: int) -> None:
     if len(set(names)) != classes or len(names) != classes:
         raise UsageError(
             f"The model has {classes} classes, but the label names are {', '.join(names)}. Give "
-            "one distinct name for each with --label-names (label_names= in Python)."
+            "one distinct name for each with `label_names=`."
         )
 
 
