@@ -5,7 +5,8 @@ import pytest
 from scoring_samples import saved, tiny_model
 
 from textattack_cf.cli import main
-from textattack_cf.comparing.run import result_file_name, split_recipes
+from textattack_cf.comparing.run import resembles_a_recipe, result_file_name
+from textattack_cf.options import split_recipes
 from textattack_cf.records import read_records
 
 SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
@@ -27,12 +28,14 @@ def model(texts):
         ["closs-eo^beam_width=5", "closs-eo^beam_width=1", "deepwordbug"],
         ["polyjuice^codes=negation,lexical,seed=1", "closs"],
         ["closs^protect=['a', 'closs'],target='x,closs'", "closs^protect=a,b"],
+        ["fizle-naive^labels=open,close", "fizle-naive^labels=open,close^seed=1", "bae"],
+        ["closs^protect=don't", "closs^protect=can't,a{1,3}"],
         ["closs^protect=film", "hotflp-cf"],  # misspelt, and not a second protected word
     ],
 )
 def test_commas_part_recipes_options_and_values(recipes):
-    assert split_recipes(",".join(recipes)) == recipes
-    assert split_recipes(" , ".join(recipes) + ",") == recipes
+    assert split_recipes(",".join(recipes), resembles_a_recipe) == recipes
+    assert split_recipes(" , ".join(recipes) + ",", resembles_a_recipe) == recipes
 
 
 def test_each_recipe_has_its_own_safe_file_name():

@@ -114,7 +114,7 @@ def test_another_run_is_refused_unless_asked_to_overwrite(run, tmp_path, change,
     path = tmp_path / "out.jsonl"
     run(path)
     before = path.read_bytes()
-    with pytest.raises(UsageError, match=f"{message}.*--overwrite"):
+    with pytest.raises(UsageError, match=f"{message}.*`overwrite=True`"):
         run(path, **change)
     assert path.read_bytes() == before
     assert run(path, overwrite=True, **change) == run(tmp_path / "fresh.jsonl", **change)
@@ -130,7 +130,7 @@ def test_a_foreign_file_is_never_touched(run, tmp_path, content):
 
 def test_a_row_does_not_depend_on_the_rows_before_it(run, tmp_path):
     backwards = run(tmp_path / "backwards.jsonl", rows=ROWS[::-1])
-    assert backwards[::-1] == run(tmp_path / "forwards.jsonl")
+    assert backwards == run(tmp_path / "forwards.jsonl")
 
 
 def test_a_text_past_the_limit_never_reaches_the_model(quick):

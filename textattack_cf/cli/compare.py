@@ -18,8 +18,9 @@ from textattack_cf.cli.measure_flags import (
     sentence_encoder_from,
 )
 from textattack_cf.cli.model_flags import add_model_flags, model_from
-from textattack_cf.comparing.run import run_each, split_recipes
+from textattack_cf.comparing.run import resembles_a_recipe, run_each
 from textattack_cf.errors import UsageError
+from textattack_cf.options import split_recipes
 
 if TYPE_CHECKING:
     from textattack_cf.runs.job import Job
@@ -116,7 +117,9 @@ def _jobs(args: argparse.Namespace) -> dict[str, Job]:
     """Every recipe and option is checked here, before any of them runs."""
     jobs: dict[str, Job] = {}
     shared = model_from(args)
-    for recipe in (recipe for listing in args.recipes for recipe in split_recipes(listing)):
+    for recipe in (
+        r for listing in args.recipes for r in split_recipes(listing, resembles_a_recipe)
+    ):
         if recipe in jobs:
             raise UsageError(f"--recipes has {recipe} twice. Drop one, or give it other options.")
         job = flags.job_from(args, recipe)

@@ -19,9 +19,6 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-# Text up to a comma that is not inside an option's quotes or brackets.
-_piece = re.compile(r"""(?:='[^']*'|="[^"]*"|=\[[^\]]*\]|=\([^)]*\)|[^,])+""")
-
 
 class Run(NamedTuple):
     name: str
@@ -30,27 +27,13 @@ class Run(NamedTuple):
     usage: Mapping[str, int]
 
 
-def split_recipes(listing: str) -> list[str]:
-    """`a^x=1,y=2,b` as `a^x=1,y=2` and `b`: commas part options and their values, too."""
-    recipes: list[str] = []
-    for piece in filter(str.strip, _piece.findall(listing)):
-        if recipes and "^" in recipes[-1] and not _starts_a_recipe(piece):
-            recipes[-1] += f",{piece}"
-        else:
-            recipes.append(piece)
-    return [recipe.strip() for recipe in recipes]
-
-
-def _starts_a_recipe(piece: str) -> bool:
-    name, caret, _ = piece.strip().partition("^")
-    if not re.fullmatch(r"[\w-]+", name):
-        return False
-    # A misspelt recipe must be reported, and not become one more value of the option before it.
-    if caret or difflib.get_close_matches(name, RECIPES, cutoff=0.8):
+def resembles_a_recipe(name: str) -> bool:
+    """A misspelt recipe must be reported, and not become one more value of the option before it."""
+    if name in RECIPES:
         return True
     from textattack.attack_args import ATTACK_RECIPE_NAMES
 
-    return bool(difflib.get_close_matches(name, list(ATTACK_RECIPE_NAMES), cutoff=0.85))
+    return bool(difflib.get_close_matches(name, [*RECIPES, *ATTACK_RECIPE_NAMES], cutoff=0.9))
 
 
 def result_file_name(recipe: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from pydantic import ValidationError
@@ -12,10 +12,26 @@ from pydantic import ValidationError
 from textattack_cf.errors import UsageError, unknown
 from textattack_cf.options.common import Options
 
-# One `name=value`, where the value may be quoted or a list, up to the next `,name=` or `^name=`.
+# No separator counts inside quotes or brackets. An apostrophe opens no quote.
+_QUOTED = r"""(?<!\w)(?:"[^"]*"|'[^']*')"""
+_ENCLOSED = rf"{_QUOTED}|\[(?:{_QUOTED}|[^\]])*+\]|\([^)]*\)|\{{[^}}]*\}}"
+_ITEM = re.compile(rf"(?:{_ENCLOSED}|[^,])+")
+# One `name=value`, up to the next `,name=` or `^name=`.
 _OPTION = re.compile(
-    r"""\s*([\w-]+)\s*=\s*((?:"[^"]*"|'[^']*'|.)*?)\s*(?:[,^](?=\s*[\w-]+\s*=)|\Z)""", re.DOTALL
+    rf"\s*([\w-]+)\s*=\s*((?:{_ENCLOSED}|.)*?)\s*(?:[,^](?=\s*[\w-]+\s*=)|\Z)", re.DOTALL
 )
+
+
+def split_recipes(listing: str, is_recipe: Callable[[str], bool]) -> list[str]:
+    """`a^x=1,y=2,b` as `a^x=1,y=2` and `b`: commas part options and their values, too."""
+    recipes: list[str] = []
+    for item in filter(str.strip, _ITEM.findall(listing)):
+        name = item.partition("^")[0].strip()
+        if recipes and "^" in recipes[-1] and ("=" in name or not is_recipe(name)):
+            recipes[-1] += f",{item}"
+        else:
+            recipes.append(item)
+    return [recipe.strip() for recipe in recipes]
 
 
 def split_recipe(spec: str) -> tuple[str, dict[str, Any]]:

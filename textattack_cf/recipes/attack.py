@@ -6,11 +6,12 @@ import itertools
 import logging
 import signal
 import threading
-from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
+from more_itertools import consume
 from textattack import Attack
 from textattack.attack_results import AttackResult, FailedAttackResult, SkippedAttackResult
 from textattack.goal_function_results import GoalFunctionResultStatus
@@ -26,31 +27,57 @@ logger = logging.getLogger(__name__)
 LOOK_AHEAD = 32
 
 
+@runtime_checkable
+class Learns(Protocol):
+    def prepare(self, texts: Sequence[Fields], /) -> str | None:
+        """Learn from a run's texts. Returns a key for what it learnt, if that depends on them."""
+
+
+@runtime_checkable
+class LooksAhead(Protocol):
+    def expect(self, text: AttackedText, /) -> None:
+        """Start on a row that is coming soon."""
+
+
+@runtime_checkable
+class Metered(Protocol):
+    def usage(self) -> dict[str, int]:
+        """Counts of chat calls and tokens."""
+
+
+@runtime_checkable
+class MayFail(Protocol):
+    failure: str | None  # why it had nothing for the last row
+
+
+@runtime_checkable
+class Composite(Protocol):
+    transformations: Sequence[object]
+
+
+@runtime_checkable
+class Rewrites(Protocol):
+    rewriter: object  # a transformation that a search calls for itself
+
+
 class CounterfactualAttack(Attack):
     """An attack with a `LabelFlip` goal, which needs no gold label and survives a bad row.
 
-    A transformation may have these further members, and any search works with or without them:
-
-    - `prepare(texts)`: learn from a run's texts before its first row; returns a key for what it
-      learnt, if that depends on them;
-    - `expect(text)`: start on a row that is coming soon;
-    - `usage()`: counts of chat calls and tokens;
-    - `failure`: why it had nothing for the last row.
+    A transformation may follow any of the protocols above, and every search works with or without.
     """
 
     goal_function: LabelFlip
     perplexity_model: str | None = None
+    _coming: Iterator[object] = iter(())
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self._coming: deque[Fields] = deque()
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_coming": iter(())}
 
     def attack(self, example: Any, ground_truth_output: Any = None) -> AttackResult:
         """A row that fails is skipped, with the error as its reason. A `UsageError` is raised."""
         if not isinstance(example, AttackedText):
             example = new_text({"text": example} if isinstance(example, str) else example)
-        if self._coming:
-            self.expect(self._coming.popleft())
+        next(self._coming, None)
         try:
             with _interrupted_after(self.goal_function.time_limit):
                 result = self._explain(example, ground_truth_output)
@@ -86,42 +113,42 @@ class CounterfactualAttack(Attack):
             return f"The time limit of {goal.time_limit:g} s ran out."
         if goal.num_queries + 1 >= goal.query_budget:
             return f"The query budget of {goal.query_budget} ran out."
-        failure = next(filter(None, self._members("failure")), None)
+        failure = next((part.failure for part in self._parts(MayFail) if part.failure), None)
         return failure or final.reason or "No edit within the constraints changed the prediction."
 
     def prepare(self, rows: Iterable[Fields]) -> list[str]:
         """Show the run's first texts to transformations that learn from them."""
-        learners = self._members("prepare")
+        learners = self._parts(Learns)
         if not learners:
             return []
         corpus = [row for row in itertools.islice(rows, CORPUS_ROWS) if not refusal(row)]
-        return [key for prepare in learners if (key := prepare(corpus))]
+        return [key for part in learners if (key := part.prepare(corpus))]
 
     def expect(self, row: Fields) -> None:
         """Announce a row that is coming soon."""
-        for expect in self._members("expect"):
+        for part in self._parts(LooksAhead):
             try:
                 if not refusal(row):
-                    expect(new_text(row))
+                    part.expect(new_text(row))
             except Exception:  # It will happen again in the row's own turn, and be handled there.
                 logger.debug("Looking ahead failed", exc_info=True)
 
     def expect_in_turn(self, rows: Iterable[Fields]) -> None:
         """Announce each of the rows to come a little before `attack` reaches it."""
-        self._coming = deque(rows if self._members("expect") else ())
-        for _ in range(min(LOOK_AHEAD, len(self._coming))):
-            self.expect(self._coming.popleft())
+        self._coming = map(self.expect, rows if self._parts(LooksAhead) else ())
+        consume(self._coming, LOOK_AHEAD)
 
     def usage(self) -> dict[str, int]:
         total: Counter[str] = Counter()
-        for usage in self._members("usage"):
-            total.update(usage())
+        for part in self._parts(Metered):
+            total.update(part.usage())
         return dict(total)
 
-    def _members(self, name: str) -> list[Any]:
-        parts = getattr(self.transformation, "transformations", [self.transformation])
-        parts = [*parts, getattr(self.search_method, "rewriter", None)]
-        return [getattr(part, name) for part in parts if hasattr(part, name)]
+    def _parts(self, protocol: Any) -> list[Any]:
+        whole, search = self.transformation, self.search_method
+        parts = whole.transformations if isinstance(whole, Composite) else [whole]
+        rewriter = search.rewriter if isinstance(search, Rewrites) else None
+        return [part for part in (*parts, rewriter) if isinstance(part, protocol)]
 
     def cuda_(self) -> None:
         """Our components place themselves, and the user's model stays where the user put it."""

@@ -1,4 +1,4 @@
-"""Starting workers on a local Ray or a cluster."""
+"""Starting what explains a run's rows: in this process, on a local Ray, or on a cluster."""
 
 from __future__ import annotations
 
@@ -6,33 +6,40 @@ import itertools
 import logging
 import math
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from textattack_cf.errors import UsageError, first_line
+from textattack_cf.inputs.rows import Rows
 from textattack_cf.runs.job import Job
-from textattack_cf.text.words import CORPUS_ROWS, Fields
+from textattack_cf.text.words import CORPUS_ROWS
 
 if TYPE_CHECKING:
+    from textattack_cf.runs.explainer import Explainer
     from textattack_cf.runs.workers import WorkerPool
+
+Runner: TypeAlias = "Explainer | WorkerPool"
 
 
 @contextmanager
-def worker_pool(
-    job: Job, corpus: Iterable[Fields], count: int, address: str | None
-) -> Iterator[WorkerPool]:
-    """On the cluster at `address`, on the one that the caller has joined, or on a local one."""
+def start_runner(job: Job, rows: Rows, count: int, address: str | None) -> Iterator[Runner]:
+    """Workers run on the cluster at `address`, on one that the caller has joined, or locally."""
+    corpus = (row.fields for row in rows if not row.problem)
+    if count == 1 and address is None:
+        from textattack_cf.runs.explainer import Explainer
+
+        yield Explainer(job, corpus)
+        return
     ray = _import_ray(address)
     from textattack_cf.runs.workers import DEATHS_A_ROW, Worker, WorkerPool
 
-    is_ours = not ray.is_initialized()
-    is_local = is_ours and address is None
-    if is_ours:
-        _connect(ray, address)
-    workers = []
-    try:
+    is_local = not ray.is_initialized() and address is None
+    with ExitStack() as cleanup:
+        if not ray.is_initialized():
+            _connect(ray, address)
+            cleanup.callback(ray.shutdown)
         resources = ray.cluster_resources()
         gpus = resources.get("GPU", 0)
         worker = ray.remote(Worker).options(
@@ -46,12 +53,9 @@ def worker_pool(
         threads = max(1, int(resources.get("CPU", 1)) // count) if is_local else None
         texts = list(itertools.islice(corpus, CORPUS_ROWS))
         workers = [worker.remote(_with_full_paths(job), texts, threads) for _ in range(count)]
-        yield WorkerPool(workers)
-    finally:
-        for handle in workers:
-            ray.kill(handle)
-        if is_ours:
-            ray.shutdown()
+        pool = WorkerPool(workers)
+        cleanup.callback(pool.close)
+        yield pool
 
 
 def _import_ray(address: str | None) -> Any:
@@ -78,7 +82,7 @@ def _connect(ray: Any, address: str | None) -> None:
         ray.init(address, **quiet)
     except (ConnectionError, ValueError) as error:
         raise UsageError(
-            f"Cannot join Ray at {address}. Check --ray-address. ({first_line(error)})"
+            f"Cannot join Ray at {address}. Check `ray_address=`. ({first_line(error)})"
         ) from error
 
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import time
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import tee
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,6 @@ from textattack.shared.utils import set_seed
 
 from textattack_cf.goal_functions import LabelFlipResult
 from textattack_cf.inputs.rows import Row
-from textattack_cf.recipes.attack import LOOK_AHEAD
 from textattack_cf.recipes.catalog import RECIPES
 from textattack_cf.records import Alternative, Explanation
 from textattack_cf.runs.job import Job
@@ -35,7 +34,7 @@ class Explainer:
         self._attack, self._classifier = job.build(), job.classifier()
         self._stock_seed = None if job.recipe in RECIPES else options.seed
         learnt, name = self._attack.prepare(corpus), self._classifier.name
-        self._settings = {
+        self.settings = {
             "recipe": job.recipe,
             "options": options.model_dump(mode="json", exclude=_INCIDENTAL),
             # A folder goes by its last name, which is the same from anywhere.
@@ -44,10 +43,7 @@ class Explainer:
             "model_file": job.source.file_digest,
             "corpus": learnt,
         }
-
-    def settings(self) -> dict[str, Any]:
         """All that decides a row's result, besides the row."""
-        return self._settings
 
     def label_names(self) -> list[str]:
         return self._classifier.label_names
@@ -60,14 +56,11 @@ class Explainer:
 
     def explain_all(self, rows: Iterable[Row]) -> Iterator[Explanation]:
         """In order. Rows are announced early, so that chat requests overlap."""
-        coming: deque[Row] = deque()
-        for row in rows:
-            if not row.problem:
-                self._attack.expect(row.fields)
-            coming.append(row)
-            if len(coming) > LOOK_AHEAD:
-                yield self.explain(coming.popleft())
-        yield from map(self.explain, coming)
+        rows, coming = tee(rows)
+        self._attack.expect_in_turn(
+            r.fields for r in coming if not (r.problem or refusal(r.fields))
+        )
+        return map(self.explain, rows)
 
     def explain(self, row: Row) -> Explanation:
         started = time.perf_counter()
@@ -84,7 +77,7 @@ class Explainer:
             row=row.index,
             gold_label=row.label and gold_label(row.label, self.label_names()),
             seconds=round(time.perf_counter() - started, 4),
-            settings=self._settings,
+            settings=self.settings,
         )
 
 

@@ -1,86 +1,99 @@
-"""Deciding whether an existing output is the start of the run that was asked for."""
+"""The one way to resume: a JSONL file with a line for each finished row."""
 
 from __future__ import annotations
 
-import math
+import json
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from filelock import FileLock, Timeout
 
 from textattack_cf.errors import UsageError
-from textattack_cf.inputs.rows import Rows
-from textattack_cf.records import Explanation, parse_record
-from textattack_cf.text.labels import gold_label
 
-if TYPE_CHECKING:
-    from textattack_cf.runs.run import Runner
-
-_RECORD_START = b'{"format_version"'
-_SPOT_CHECKS = 8
+Entry = dict[str, Any]
 
 
-def finished_rows(path: Path, rows: Rows, runner: Runner) -> tuple[int, int]:
-    """How many rows the file holds whole, and in how many bytes. Refuses another run's file."""
+@contextmanager
+def open_log(path: Path, opening: bytes = b"{") -> Iterator[Log]:
+    """The log at `path`, for this writer alone. Each of its lines starts with `opening`."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = path.with_name(f".{path.name}.lock")  # Beside it, where every writer will look.
     try:
-        return _check(path, rows, runner)
-    except _Mismatch as mismatch:
-        raise UsageError(
-            f"{path} {mismatch}. Name another output, or pass --overwrite to replace it."
-        ) from None
+        held = FileLock(lock).acquire(timeout=0)
+    except Timeout:
+        raise UsageError(f"Another run is writing {path}. Wait, or name another output.") from None
+    with held:
+        try:
+            yield Log(path, opening)
+        finally:
+            with suppress(OSError):
+                lock.unlink()
 
 
-class _Mismatch(Exception):
-    pass
+@dataclass(frozen=True)
+class Log:
+    """Entries are objects with a `row`. `keep` those that still hold, then `extend` by the rest."""
 
+    path: Path
+    opening: bytes
 
-def _check(path: Path, rows: Rows, runner: Runner) -> tuple[int, int]:
-    settings, inputs = runner.settings(), iter(rows)
-    count = size = 0
-    samples: list[Explanation] = []
-    with path.open("rb") as lines:
-        for line in lines:
-            if not line.endswith(b"\n") and _RECORD_START.startswith(line[: len(_RECORD_START)]):
-                break  # A kill or a full disk cut this record short.
-            try:
-                record = parse_record(line, "")
-            except UsageError:
-                raise _Mismatch(
-                    f"holds something else than our results at line {count + 1}"
-                ) from None
-            if difference := _difference(record.settings, settings):
-                raise _Mismatch(f"was made with other settings ({difference})")
-            row = next(inputs, None)
-            if row is None:
-                raise _Mismatch("holds more rows than this input")
-            label = row.label and gold_label(row.label, runner.label_names())
-            if (row.index, row.fields, label) != (record.row, record.original, record.gold_label):
-                raise _Mismatch(f"was made from other input (row {row.index} differs)")
-            if record.original_probabilities and len(samples) < _SPOT_CHECKS:
-                samples.append(record)
-            count, size = count + 1, size + len(line)
-    _check_model(samples, runner)
-    return count, size
+    def __iter__(self) -> Iterator[Entry]:
+        """A line that is no JSON object gives an empty entry."""
+        return (entry for entry, _ in self._lines())
 
+    def keep(self, holds: Callable[[Entry], bool]) -> set[int]:
+        """Leave one line for each row whose entry holds, in order of rows. Returns those rows."""
+        spans, start = {}, 0
+        for entry, size in self._lines():
+            if "row" in entry and holds(entry):
+                spans[entry["row"]] = start, size
+            start += size
+        kept = [spans[row] for row in sorted(spans)]
+        *starts, end = accumulate((size for _, size in kept), initial=0)
+        with self._writing(), self.path.open("a+b") as file:
+            if starts == [start for start, _ in kept]:
+                file.truncate(end)
+                return set(spans)
+            with (partial := self.path.with_name(f".{self.path.name}.part")).open("wb") as copy:
+                for start, size in kept:
+                    file.seek(start)
+                    copy.write(file.read(size))
+            file.close()
+            shutil.copymode(self.path, partial)
+            partial.replace(self.path)
+        return set(spans)
 
-def _difference(stored: dict[str, Any], wanted: dict[str, Any]) -> str | None:
-    """The first setting that differs. One that a later release has added is no difference."""
-    if not stored:
-        return "it records none"
-    for name, value in stored.items():
-        if isinstance(value, dict) and isinstance(wanted.get(name), dict):
-            if difference := _difference(value, wanted[name]):
-                return difference
-        elif value != wanted.get(name):
-            return f"{name} was {value!r}, and is now {wanted.get(name)!r}"
-    return None
+    def extend(self, entries: Iterable[Entry]) -> None:
+        """Write each entry as it comes. Those that fill gaps take their places at the end."""
+        try:
+            for entry in entries:
+                with self._writing(), self.path.open("ab") as file:
+                    file.write(json.dumps(entry).encode() + b"\n")
+        finally:
+            self.keep(bool)
 
+    def _lines(self) -> Iterator[tuple[Entry, int]]:
+        with suppress(FileNotFoundError), self.path.open("rb") as lines:
+            for line in lines:
+                if not line.endswith(b"\n") and self.opening.startswith(line[: len(self.opening)]):
+                    return  # A kill or a full disk cut this line short.
+                try:
+                    yield json.loads(line) if line.startswith(b"{") else {}, len(line)
+                except ValueError:
+                    yield {}, len(line)
 
-def _check_model(samples: list[Explanation], runner: Runner) -> None:
-    """A function's name does not change with what it has learnt, but its answers do."""
-    answers = runner.probabilities([record.original for record in samples]) if samples else []
-    for record, answer in zip(samples, answers, strict=True):
-        stored = record.original_probabilities or {}
-        if list(stored) != runner.label_names() or not all(
-            math.isclose(then, now, abs_tol=0.01)
-            for then, now in zip(stored.values(), answer, strict=True)
-        ):
-            raise _Mismatch(f"was made with a model that answers differently (row {record.row})")
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise UsageError(
+                f"Cannot write {self.path}: {error.strerror or error}. The finished rows are "
+                "kept; put it right, and the same command resumes."
+            ) from error

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import itertools
-from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import cache, cached_property, partial
 from typing import Any
 
 import ray
+from more_itertools import stagger
 
 from textattack_cf.errors import UsageError, first_line
 from textattack_cf.inputs.rows import Row
 from textattack_cf.records import Explanation
 from textattack_cf.runs.job import Job
-from textattack_cf.text.labels import gold_label
 from textattack_cf.text.words import Fields
 
 # A row that has taken this many workers down with it is recorded as an error.
@@ -40,79 +41,62 @@ class Worker:
         return Explainer(self._job, self._corpus)
 
     def call(self, method: str, *args: Any) -> Any:
-        return getattr(self._explainer, method)(*args)
+        member = getattr(self._explainer, method)
+        return member(*args) if callable(member) else member
 
 
 class WorkerPool:
     """Stands in for an `Explainer`. Ray restarts a worker that dies, and its row is tried again."""
 
     def __init__(self, workers: list[Any]) -> None:
-        self._workers = workers
-        # Asking them all has them load side by side.
-        self._settings = self._ask(workers, "settings")[0]
-
-    def settings(self) -> dict[str, Any]:
-        return dict(self._settings)
-
-    def label_names(self) -> list[str]:
-        return self._label_names
+        self._workers, self._idle = workers, list(workers)
+        self._threads = ThreadPoolExecutor(len(workers))
+        self.label_names = cache(partial(self._ask, "label_names"))
+        self.probabilities = partial(self._ask, "probabilities")
 
     @cached_property
-    def _label_names(self) -> list[str]:
-        return list(self._ask(self._workers[:1], "label_names")[0])
-
-    def probabilities(self, rows: Sequence[Fields]) -> list[list[float]]:
-        return list(self._ask(self._workers[:1], "probabilities", rows)[0])
+    def settings(self) -> dict[str, Any]:
+        return dict(_call(self._workers, "settings")[0])  # They all load, side by side.
 
     def usage(self) -> dict[str, int]:
-        return dict(sum(map(Counter, self._ask(self._workers, "usage")), Counter()))
+        return dict(sum(map(Counter, _call(self._workers, "usage")), Counter()))
 
     def explain_all(self, rows: Iterable[Row]) -> Iterator[Explanation]:
-        waiting, idle = iter(rows), deque(self._workers)
-        order: deque[int] = deque()
-        running: dict[Any, tuple[Any, Row]] = {}
-        finished: dict[int, Explanation] = {}
-        while True:
-            room = min(len(idle), _AHEAD_A_WORKER * len(self._workers) - len(order))
-            for row in itertools.islice(waiting, room):
-                worker = idle.popleft()
-                running[worker.call.remote("explain", row)] = worker, row
-                order.append(row.index)
-            if not running:
-                return
-            (task,), _ = ray.wait(list(running))
-            worker, row = running.pop(task)
-            finished[row.index] = self._outcome(task, row)
-            idle.append(worker)
-            while order and order[0] in finished:
-                yield finished.pop(order.popleft())
+        tasks = (self._threads.submit(self._explain, row) for row in rows)
+        ahead = _AHEAD_A_WORKER * len(self._workers)
+        return (task.result() for task, _ in stagger(tasks, (0, ahead), longest=True) if task)
 
-    def _outcome(self, task: Any, row: Row) -> Explanation:
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for worker in self._workers:
+            ray.kill(worker)
+        self._threads.shutdown()
+
+    def _ask(self, method: str, *args: Any) -> Any:
+        return _call(self._workers[:1], method, *args)[0]
+
+    def _explain(self, row: Row) -> Any:
+        worker = self._idle.pop()
         try:
-            return _get([task])[0]
-        except ray.exceptions.RayActorError:
-            return Explanation(
-                row=row.index,
-                status="error",
-                reason=f"A worker died on this row {DEATHS_A_ROW} times.",
-                original=row.fields,
-                gold_label=row.label and gold_label(row.label, self.label_names()),
-                settings=self._settings,
-            )
-
-    @staticmethod
-    def _ask(workers: list[Any], method: str, *args: Any) -> list[Any]:
-        try:
-            return _get([worker.call.remote(method, *args) for worker in workers])
-        except ray.exceptions.RayActorError as error:
-            raise UsageError(
-                "A worker keeps dying. Try fewer --workers, and see that textattack-cf is "
-                f"installed on every node. ({first_line(error)})"
-            ) from error
+            return _call([worker], "explain", row)[0]
+        except _Died:
+            problem = f"A worker died on this row {DEATHS_A_ROW} times."
+            return _call([worker], "explain", replace(row, problem=problem))[0]
+        finally:
+            self._idle.append(worker)
 
 
-def _get(tasks: list[Any]) -> list[Any]:
+class _Died(UsageError):
+    pass
+
+
+def _call(workers: list[Any], method: str, *args: Any) -> list[Any]:
     try:
-        return list(ray.get(tasks))
+        return list(ray.get([worker.call.remote(method, *args) for worker in workers]))
     except ray.exceptions.RayTaskError as error:
         raise error.cause from None
+    except ray.exceptions.RayActorError as error:
+        raise _Died(
+            "A worker keeps dying. Lower `workers=`, and see that textattack-cf is installed on "
+            f"every node. ({first_line(error)})"
+        ) from error
