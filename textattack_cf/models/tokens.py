@@ -93,7 +93,3 @@ def batches_by_length(
             bar.update(lengths[index])
         if batch:
             yield batch
-
-
-def batches(texts: Sequence[Tokens], budget: int) -> Iterator[list[int]]:
-    return batches_by_length([len(text.ids) for text in texts], budget=budget)
