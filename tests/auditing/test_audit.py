@@ -76,6 +76,18 @@ def test_a_second_run_searches_nothing_and_ends_the_same(run, folder):
     assert "the good film" not in model.texts
 
 
+def test_a_longer_run_that_is_interrupted_is_not_complete(run, folder):
+    def interrupted(texts):
+        if "fine plot" in texts and (folder / "results.jsonl").exists():
+            raise KeyboardInterrupt
+        return Lexicon()(texts)
+
+    assert run(interrupted, TEXTS[:2]).summary["complete"]
+    with pytest.raises(KeyboardInterrupt):
+        run(interrupted, TEXTS[:3])
+    assert json.loads((folder / "summary.json").read_text())["complete"] is False
+
+
 def colours(texts):
     """Left alone, a search prefers green to blue."""
     table = {"red": [0.8, 0.1, 0.1], "green": [0.02, 0.96, 0.02], "blue": [0.3, 0.1, 0.6]}
@@ -128,7 +140,7 @@ def test_failed_rows_do_not_slip_through_a_gate(run):
 def test_foreign_files_are_left_alone(run, folder, name):
     folder.mkdir()
     (folder / name).write_text("mine")
-    with pytest.raises(UsageError, match="--overwrite"):
+    with pytest.raises(UsageError, match="`overwrite=True`"):
         run()
     assert files_in(folder) == {name: b"mine"}
 
@@ -138,7 +150,7 @@ def test_another_run_is_replaced_only_on_request(run, folder):
     (folder / "notes.txt").write_text("mine")
     before = files_in(folder)
     for change in ({"seed": 1}, {"texts": ["other text"]}):
-        with pytest.raises(UsageError, match="--overwrite"):
+        with pytest.raises(UsageError, match="`overwrite=True`"):
             run(**change)
         assert files_in(folder) == before
     assert run(texts=["other text"], overwrite=True).summary["rows"] == 1
@@ -167,7 +179,7 @@ def test_kinds_of_data(run):
         ({"texts": ["a", ("b", "c")]}, "only pairs"),
         ({"labels": [0]}, "5 texts and 1 labels"),
         ({"labels": None, "thresholds": {"min_accuracy": 1}}, "needs gold labels"),
-        ({"thresholds": {"max_disputed_rate": 0}}, "needs --judge"),
+        ({"thresholds": {"max_disputed_rate": 0}}, "needs `judge=`"),
         ({"thresholds": {"max_changed_rate": 0}}, "needs --replay"),
     ],
 )
@@ -209,7 +221,7 @@ def test_a_replay_matches_labels_by_name(replay_with):
 
     _, outcomes = replay_with(reversed_classes, ["POSITIVE", "NEGATIVE"])
     assert outcomes == [*["still_flips"] * 3, "same_label", "skipped"]
-    with pytest.raises(UsageError, match="--label-names"):
+    with pytest.raises(UsageError, match="`label_names=`"):
         replay_with(Lexicon(), ["no", "yes"])
 
 
@@ -226,6 +238,17 @@ def test_a_replay_overwrites_nothing_unasked(replay_with, folder):
     assert "label_changed" in replay_with(Lexicon({}), overwrite=True)[1]
     with pytest.raises(UsageError, match="other than the stored run"):
         replay_with(Lexicon(), output=folder, overwrite=True)
+
+
+def test_a_replay_resumes(replay_with, tmp_path):
+    whole, _ = replay_with(Lexicon())
+    log = tmp_path / "replay" / "replay.jsonl"
+    lines = log.read_bytes()
+    log.write_bytes(lines[: len(lines) // 2])
+    log.with_name("summary.json").write_text('{"kind": "replay", "complete": false}')
+    with pytest.raises(UsageError, match="another replay"):
+        replay_with(Lexicon({}))
+    assert replay_with(Lexicon())[0] == whole and log.read_bytes() == lines
 
 
 def test_the_command(tiny_classifier, tmp_path, monkeypatch, capsys):

@@ -8,7 +8,7 @@ from audit_samples import flip, sample_cases, scores
 
 from textattack_cf.auditing.cases import Case
 from textattack_cf.auditing.changes import Changes, Replayed
-from textattack_cf.auditing.figures import Findings
+from textattack_cf.auditing.figures import Figures
 from textattack_cf.auditing.page import write_audit_page, write_replay_page
 
 playwright = pytest.importorskip("playwright.sync_api")
@@ -43,7 +43,7 @@ def page(browser):
 def show(page, tmp_path):
     def show(cases, about=None):
         path, about = tmp_path / "report.html", about or {"model": "toy", "judge": "other"}
-        write_audit_page(path, about, Findings(cases.__iter__), [], cases)
+        write_audit_page(path, about, Figures(cases.__iter__), [], cases)
         page.goto(path.as_uri())
 
     return show

@@ -1,4 +1,4 @@
-"""What an audit found, gathered from a stream of cases."""
+"""The figures of an audit's search, gathered from a stream of cases."""
 
 from __future__ import annotations
 
@@ -85,7 +85,7 @@ class Pattern:
     examples: Shortlist[Case] = field(default_factory=lambda: Shortlist(_plainest, 1))
 
 
-class Findings:
+class Figures:
     def __init__(self, cases: Cases) -> None:
         self.statuses = Counter[str](dict.fromkeys(get_args(Status), 0))
         self.reasons = Counter[tuple[str, str]]()

@@ -2,18 +2,30 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from textattack_cf.auditing.cases import Rate
 from textattack_cf.auditing.gates import Gate
 from textattack_cf.cache import write_atomically
 from textattack_cf.errors import UsageError
 
 FORMAT_VERSION = 1
+_PRINTED_RATES = {
+    "changed_rate": "Label changed",
+    "flip_rate": "Flipped",
+    "stored_accuracy": "Accuracy before",
+    "accuracy": "Accuracy",
+    "corrected_rate": "Misclassified rows corrected",
+    "disputed_rate": "Flips disputed",
+    "error_rate": "Failed rows",
+}
 
 
 @dataclass(frozen=True)
@@ -30,6 +42,20 @@ class AuditResult:
     def passed(self) -> bool:
         """Whether every threshold was met."""
         return all(gate.passed for gate in self.gates)
+
+    def __str__(self) -> str:
+        lines = [
+            f"{title}: {Rate(rate['count'], rate['total'])}"
+            for name, title in _PRINTED_RATES.items()
+            if (rate := self.summary.get(name)) and rate["total"]
+        ]
+        lines += [f"{'Passed' if gate.passed else 'FAILED'}: {gate}." for gate in self.gates]
+        return "\n".join([*lines, f"Report: {self.report}"])
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class AuditFolder:
@@ -58,17 +84,22 @@ class AuditFolder:
     def check(self, identity: dict[str, Any], overwrite: bool) -> None:
         """Refuse a folder that holds anything but a run whose summary has these values."""
         if self.path.exists() and not self.path.is_dir():
-            raise UsageError(f"{self.path} is a file. Give --output a folder.")
+            raise UsageError(f"{self.path} is a file. Give `output=` a folder.")
         stored = self.stored_summary()
         if overwrite or not any(self._visible_files()):
             return
         if stored is None or any(stored.get(key) != value for key, value in identity.items()):
-            holding = f"another {stored['kind']}" if stored else "files that are not an audit's"
-            raise UsageError(
-                f"{self.path} holds {holding}. Choose another --output, or add --overwrite."
+            raise self.taken(
+                f"another {stored['kind']}" if stored else "files that are not an audit's"
             )
 
-    def claim(self, identity: dict[str, Any], overwrite: bool) -> None:
+    def taken(self, holding: str) -> UsageError:
+        return UsageError(
+            f"{self.path} holds {holding}. Choose another `output=`, or add `overwrite=True`."
+        )
+
+    @contextmanager
+    def claim(self, identity: dict[str, Any], overwrite: bool) -> Iterator[None]:
         """Mark the folder as this run's. Overwriting removes an earlier run's files, no others."""
         self.check(identity, overwrite)
         self.path.mkdir(parents=True, exist_ok=True)
@@ -80,8 +111,15 @@ class AuditFolder:
         # An audit replaces its own results, once it holds the lock on them.
         if overwrite and stored and stored["kind"] != identity["kind"]:
             self.results.unlink(missing_ok=True)
-        if overwrite or not stored:
-            self._write_summary(identity | {"complete": False})
+        before = self._sizes()
+        self._write_summary(identity | {"complete": False})
+        try:
+            yield
+        except UsageError:
+            # A run that is refused has changed nothing, so the earlier one stands.
+            if stored and not overwrite and self._sizes() == before:
+                self._write_summary(stored)
+            raise
 
     def finish(self, figures: dict[str, Any], gates: list[Gate]) -> AuditResult:
         """Written last, so that `complete` vouches for the other files."""
@@ -96,6 +134,9 @@ class AuditFolder:
         summary = {"format_version": FORMAT_VERSION, **values}
         write_atomically(self.summary, json.dumps(summary, indent=2).encode() + b"\n")
         return summary
+
+    def _sizes(self) -> list[int]:
+        return [file.stat().st_size for file in (self.results, self.replay) if file.exists()]
 
     def _visible_files(self) -> Iterator[Path]:
         return self.path.glob("[!.]*")

@@ -62,10 +62,11 @@ class Thresholds:
     def __post_init__(self) -> None:
         for name, limit in self._limits().items():
             if not 0 <= limit <= 1:
-                flag = name.replace("_", "-")
-                raise UsageError(f"--{flag} is a share from 0 to 1, not {limit:g}.")
+                raise UsageError(f"`{name}=` is a share from 0 to 1, not {limit:g}.")
         if self.within_edits is not None and (self.max_flip_rate is None or self.within_edits < 1):
-            raise UsageError("--within-edits is a whole number from 1, and needs --max-flip-rate.")
+            raise UsageError(
+                "`within_edits=` is a whole number from 1, and needs `max_flip_rate=`."
+            )
 
     def _limits(self) -> dict[str, float]:
         given = {name: value for name, value in asdict(self).items() if value is not None}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from textattack_cf.auditing.cases import Case
 from textattack_cf.auditing.changes import Changes, Replayed
-from textattack_cf.auditing.figures import Findings
+from textattack_cf.auditing.figures import Figures
 from textattack_cf.auditing.gates import Gate
 from textattack_cf.auditing.table import case_row
 from textattack_cf.report.page import write_page
@@ -16,13 +16,13 @@ from textattack_cf.report.page import write_page
 def write_audit_page(
     path: Path,
     about: Mapping[str, object],
-    findings: Findings,
+    figures: Figures,
     gates: Sequence[Gate],
     cases: Iterable[Case],
 ) -> None:
     """`about` is listed under the heading. It holds `model`, and `judge` if there was one."""
     table = map(case_row, cases)
-    write_page("audit.html", path, about=about, findings=findings, gates=gates, table=table)
+    write_page("audit.html", path, about=about, figures=figures, gates=gates, table=table)
 
 
 def write_replay_page(

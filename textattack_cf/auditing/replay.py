@@ -2,33 +2,32 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 import os
-import shutil
-import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import TYPE_CHECKING, Any
 
+from more_itertools import chunked
 from tqdm import tqdm
 
 from textattack_cf.auditing.cases import Case
 from textattack_cf.auditing.changes import Changes, Replayed
-from textattack_cf.auditing.folder import AuditFolder, AuditResult
+from textattack_cf.auditing.folder import AuditFolder, AuditResult, file_digest
 from textattack_cf.auditing.gates import Thresholds
 from textattack_cf.auditing.page import write_replay_page
 from textattack_cf.auditing.verdicts import read_verdicts
 from textattack_cf.errors import UsageError, first_line
 from textattack_cf.models.classifiers.source import ModelSource
 from textattack_cf.records import read_records
+from textattack_cf.runs.resume import open_log
 from textattack_cf.text.words import Fields
 
 if TYPE_CHECKING:
     from textattack_cf.models.classifiers.base import Classifier
 
 _BATCH_ROWS = 64
+_IDENTITY = {"kind": "replay"}
 
 
 def replay(
@@ -43,12 +42,12 @@ def replay(
     stored, folder = AuditFolder(stored_run), AuditFolder(output)
     summary = _finished_audit(stored)
     if folder.path.resolve() == stored.path.resolve():
-        raise UsageError("Give the replay an --output other than the stored run.")
+        raise UsageError("Give the replay an `output=` other than the stored run.")
     if thresholds.max_disputed_rate is not None and not summary["judge"]:
-        raise UsageError("--max-disputed-rate needs a stored run that was made with --judge.")
+        raise UsageError("`max_disputed_rate=` needs a stored run that was made with `judge=`.")
     if thresholds.min_accuracy is not None and not summary["accuracy"]["total"]:
-        raise UsageError("--min-accuracy needs a stored run that had gold labels.")
-    folder.check({"kind": "replay"}, overwrite)
+        raise UsageError("`min_accuracy=` needs a stored run that had gold labels.")
+    folder.check(_IDENTITY, overwrite)
     classifier = replace(source, flip_label=source.flip_label or summary["flip_label"]).load(
         fast=False
     )
@@ -58,23 +57,23 @@ def replay(
     def cases() -> Iterator[Case]:
         return (Case(item, verdict=verdicts.get(item.row)) for item in read_records(stored.results))
 
-    def replayed() -> Iterator[Replayed]:
-        with folder.replay.open("rb") as lines:
-            for case, line in zip(cases(), lines, strict=True):
-                yield Replayed.from_dict(case, json.loads(line))
+    def answers(done: Collection[int] = ()) -> Iterator[dict[str, Any]]:
+        pending = (case for case in cases() if case.result.row not in done)
+        rows = tqdm(pending, "Replaying", summary["rows"] - len(done), unit="row", disable=None)
+        for batch in chunked(rows, _BATCH_ROWS):
+            yield from (row.to_dict() for row in _score(batch, classifier, names))
 
-    with tempfile.TemporaryFile() as answers:
-        pending = iter(tqdm(cases(), "Replaying", summary["rows"], unit="row", disable=None))
-        while batch := list(islice(pending, _BATCH_ROWS)):
-            rows = _score(batch, classifier, names)
-            answers.writelines(json.dumps(row.to_dict()).encode() + b"\n" for row in rows)
-        # A model's name need not change with its weights, so a replay is known by its answers.
-        answers.seek(0)
-        identity = {"kind": "replay", "digest": hashlib.file_digest(answers, "sha256").hexdigest()}
-        folder.claim(identity, overwrite)
-        answers.seek(0)
-        with folder.replay.open("wb") as file:
-            shutil.copyfileobj(answers, file)
+    # A model's name need not change with its weights, so a replay is known by its answers: by
+    # all of them if it is finished, and by the first few if it is to be resumed.
+    finished = not overwrite and (folder.stored_summary() or {}).get("complete")
+    with folder.claim(_IDENTITY, overwrite), open_log(folder.replay) as log:
+        pairs = zip_longest(log, answers()) if finished else zip(log, answers(), strict=False)
+        if not all(_same_answer(*pair) for pair in islice(pairs, None if finished else 8)):
+            raise folder.taken("another replay")
+        log.extend(answers(log.keep(bool)))
+
+    def replayed() -> Iterator[Replayed]:
+        return map(Replayed.from_dict, cases(), log)
 
     changes = Changes(replayed(), thresholds.within_edits)
     gates = thresholds.gates(changes.rates(gated=True))
@@ -85,7 +84,16 @@ def replay(
         "judge": summary["judge"],
     }
     write_replay_page(folder.report, about, changes, gates, replayed())
-    return folder.finish(identity | about | changes.to_dict(), gates)
+    about["digest"] = file_digest(folder.replay)
+    return folder.finish(_IDENTITY | about | changes.to_dict(), gates)
+
+
+def _same_answer(stored: Any, new: Any) -> bool:
+    """Scores may differ in their last digits, as rows fall into other batches."""
+    if isinstance(stored, dict) and isinstance(new, dict):
+        return stored.keys() == new.keys() and all(_same_answer(stored[k], new[k]) for k in new)
+    numbers = isinstance(stored, float) and isinstance(new, float)
+    return abs(stored - new) < 1e-4 if numbers else stored == new
 
 
 def _finished_audit(stored: AuditFolder) -> dict[str, Any]:
@@ -106,7 +114,7 @@ def _in_stored_spelling(names: Sequence[str], stored_names: Sequence[str]) -> li
     if not set(stored_names) <= set(matched):
         raise UsageError(
             f"The stored run has the labels {', '.join(stored_names)}, and this model has "
-            f"{', '.join(names)}. Match them with --label-names."
+            f"{', '.join(names)}. Match them with `label_names=`."
         )
     return matched
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from textattack_cf.auditing.cases import Case
 from textattack_cf.auditing.export import write_counterfactuals
-from textattack_cf.auditing.figures import Findings
+from textattack_cf.auditing.figures import Figures
 from textattack_cf.auditing.folder import AuditFolder, AuditResult
 from textattack_cf.auditing.gates import Thresholds
 from textattack_cf.auditing.page import write_audit_page
@@ -84,7 +84,7 @@ def run_audit(
     folder = AuditFolder(output)
     if input_name and Path(input_name).resolve() == folder.counterfactuals.resolve():
         raise UsageError(
-            f"This audit would replace its input. Choose another --output than {output}."
+            f"This audit would replace its input. Choose another `output=` than {output}."
         )
     _check_thresholds(thresholds, rows, judge is not None)
     folder.check(_IDENTITY, overwrite)
@@ -93,21 +93,19 @@ def run_audit(
     # Before the search, so that a mistyped judge costs seconds and not the run.
     second_opinion = None if judge is None else SecondOpinion(judge, judge_prompt, label_names)
 
-    folder.claim(_IDENTITY, overwrite)
     run = partial(run_to_file, workers=workers, ray_address=ray_address)
-    run(job, rows, folder.results, overwrite=overwrite)
+    with folder.claim(_IDENTITY, overwrite):
+        run(job, rows, folder.results, overwrite=overwrite)
     aimed_flips = _search_for_corrections(job, folder, label_names, run)
-    verdicts = {}
-    if second_opinion:
-        verdicts = second_opinion.verdicts(read_records(folder.results), folder.verdicts)
+    verdicts = second_opinion.verdicts(folder.results, folder.verdicts) if second_opinion else {}
 
     def cases() -> Iterator[Case]:
         for result in read_records(folder.results):
             yield Case(result, aimed_flips.get(result.row), verdicts.get(result.row))
 
-    findings = Findings(cases)
-    _warn_of_gaps(findings, label_names)
-    gates = thresholds.gates(findings.rates(thresholds.within_edits))
+    figures = Figures(cases)
+    _warn_of_gaps(figures, label_names)
+    gates = thresholds.gates(figures.rates(thresholds.within_edits))
     names = {
         "model": job.source.file or classifier.name,
         "input": input_name,
@@ -115,9 +113,9 @@ def run_audit(
         "judge": second_opinion and second_opinion.name,
     }
     write_counterfactuals(folder.counterfactuals, cases)
-    write_audit_page(folder.report, names | job.options, findings, gates, cases())
+    write_audit_page(folder.report, names | job.options, figures, gates, cases())
     for_replay = {"labels": label_names, "flip_label": job.source.flip_label}
-    return folder.finish(_IDENTITY | names | for_replay | findings.to_dict(), gates)
+    return folder.finish(_IDENTITY | names | for_replay | figures.to_dict(), gates)
 
 
 def _as_rows(data: Any, labels: Iterable[object] | None) -> Rows:
@@ -151,11 +149,11 @@ def _is_missing(value: object) -> bool:
 
 def _check_thresholds(thresholds: Thresholds, rows: Rows, has_judge: bool) -> None:
     if thresholds.max_changed_rate is not None:
-        raise UsageError("--max-changed-rate needs --replay.")
+        raise UsageError("`max_changed_rate=` needs --replay.")
     if thresholds.max_disputed_rate is not None and not has_judge:
-        raise UsageError("--max-disputed-rate needs --judge.")
+        raise UsageError("`max_disputed_rate=` needs `judge=`.")
     if thresholds.min_accuracy is not None and all(row.label is None for row in rows):
-        raise UsageError("--min-accuracy needs gold labels. Name them with --label-column.")
+        raise UsageError("`min_accuracy=` needs gold labels. Name them with `label_column=`.")
 
 
 def _search_for_corrections(
@@ -181,12 +179,12 @@ def _search_for_corrections(
     return found
 
 
-def _warn_of_gaps(findings: Findings, label_names: Sequence[str]) -> None:
-    if findings.unknown_gold:
+def _warn_of_gaps(figures: Figures, label_names: Sequence[str]) -> None:
+    if figures.unknown_gold:
         logger.warning(
             "%d row(s) have a gold label, such as %r, that is not among the model's (%s). "
-            "Accuracy leaves them out. --label-names renames the model's labels.",
-            findings.unknown_gold.total(),
-            next(iter(findings.unknown_gold)),
+            "Accuracy leaves them out. `label_names=` renames the model's labels.",
+            figures.unknown_gold.total(),
+            next(iter(figures.unknown_gold)),
             ", ".join(label_names),
         )

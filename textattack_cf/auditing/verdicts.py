@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import json
 import os
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from itertools import islice
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from textattack_cf.cache import digest, write_atomically
-from textattack_cf.records import Explanation
+from more_itertools import chunked
+
+from textattack_cf.cache import digest
+from textattack_cf.records import read_records
+from textattack_cf.runs.resume import Log, open_log
 
 _BATCH_ROWS = 256
 
@@ -36,39 +36,22 @@ class SecondOpinion:
             # Nothing tells whether an object has changed, so its verdicts are never reused.
             self._version = uuid.uuid4().hex
 
-    def verdicts(self, results: Iterable[Explanation], path: Path) -> dict[int, str]:
+    def verdicts(self, results: Path, path: Path) -> dict[int, str]:
         """The label for each flipped row. `path` is left with one line for each."""
-        known = {line["key"]: line["label"] for line in _lines(path)}
-        current: list[str] = []
-        flips = (result for result in results if result.flipped)
-        with path.open("a", encoding="utf-8") as file:
-            while batch := list(islice(flips, _BATCH_ROWS)):
-                lines = self._judged(batch, known)
-                current += lines
-                file.writelines(lines)
-                file.flush()
-        write_atomically(path, "".join(current).encode())
+        flips = (result for result in read_records(results) if result.flipped)
+        keys = {flip.row: digest(self._version, flip.counterfactual) for flip in flips}
+        with open_log(path) as log:
+            done = log.keep(lambda line: line["key"] == keys.get(line["row"]))
+            new = (flip for flip in read_records(results) if flip.flipped and flip.row not in done)
+            log.extend(
+                {"row": flip.row, "label": label, "key": keys[flip.row]}
+                for batch in chunked(new, _BATCH_ROWS)
+                for labels in [self._judge.labels([flip.counterfactual or {} for flip in batch])]
+                for flip, label in zip(batch, labels, strict=True)
+            )
         return read_verdicts(path)
-
-    def _judged(self, batch: list[Explanation], known: dict[str, str]) -> list[str]:
-        texts = [result.counterfactual or {} for result in batch]
-        keys = [digest(self._version, fields) for fields in texts]
-        if new := {key: text for key, text in zip(keys, texts, strict=True) if key not in known}:
-            known.update(zip(new, self._judge.labels(list(new.values())), strict=True))
-        return [
-            json.dumps({"row": result.row, "label": known[key], "key": key}) + "\n"
-            for result, key in zip(batch, keys, strict=True)
-        ]
 
 
 def read_verdicts(path: Path) -> dict[int, str]:
     """The judge's label by row."""
-    return {line["row"]: line["label"] for line in _lines(path)}
-
-
-def _lines(path: Path) -> Iterator[dict[str, Any]]:
-    with suppress(FileNotFoundError), path.open("rb") as file:
-        for line in file:
-            # A kill can tear a line. That flip is judged again.
-            with suppress(ValueError):
-                yield json.loads(line)
+    return {line["row"]: line["label"] for line in Log(path, b"{")}

@@ -6,7 +6,6 @@ import argparse
 from dataclasses import fields
 from typing import TYPE_CHECKING
 
-from textattack_cf.auditing.cases import Rate
 from textattack_cf.auditing.gates import Thresholds
 from textattack_cf.cli import flags
 from textattack_cf.cli.input_flags import add_input_flags, input_from
@@ -23,15 +22,6 @@ _RATE_THRESHOLDS = {
     "--max-disputed-rate": "flips that --judge disputes, of all flips",
     "--max-changed-rate": "with --replay: rows whose label changed, of those replayed",
     "--max-error-rate": "rows that failed, of all rows (default 0 beside any other threshold)",
-}
-_PRINTED_RATES = {
-    "changed_rate": "Label changed",
-    "flip_rate": "Flipped",
-    "stored_accuracy": "Accuracy before",
-    "accuracy": "Accuracy",
-    "corrected_rate": "Misclassified rows corrected",
-    "disputed_rate": "Flips disputed",
-    "error_rate": "Failed rows",
 }
 
 
@@ -65,12 +55,7 @@ def _add_search_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     thresholds = Thresholds(**{item.name: getattr(args, item.name) for item in fields(Thresholds)})
     result = _replay(args, thresholds) if args.replay else _audit(args, thresholds)
-    for name, title in _PRINTED_RATES.items():
-        if (rate := result.summary.get(name)) and rate["total"]:
-            print(f"{title}: {Rate(rate['count'], rate['total'])}")
-    for gate in result.gates:
-        print(f"{'Passed' if gate.passed else 'FAILED'}: {gate}.")
-    print(f"Report: {result.report}")
+    print(result)
     if result.summary["error_rate"]["share"] == 1:
         raise UsageError(f"Every row failed. {result.report} gives the reasons.")
     return 0 if result.passed else 1

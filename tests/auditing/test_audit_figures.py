@@ -5,32 +5,32 @@ from audit_samples import flip, sample_cases
 
 from textattack_cf.auditing.cases import Case, Rate
 from textattack_cf.auditing.export import write_counterfactuals
-from textattack_cf.auditing.figures import Findings
+from textattack_cf.auditing.figures import Figures
 from textattack_cf.auditing.gates import Thresholds
 from textattack_cf.errors import UsageError
 from textattack_cf.report.spreadsheet import spreadsheet_safe
 
 
 @pytest.fixture
-def findings():
-    return Findings(sample_cases().__iter__)
+def figures():
+    return Figures(sample_cases().__iter__)
 
 
 def rows_of(shortlist):
     return [case.result.row for case in shortlist.items]
 
 
-def test_each_rate_has_its_own_denominator(findings):
-    assert findings.rates() == {
+def test_each_rate_has_its_own_denominator(figures):
+    assert figures.rates() == {
         "flip_rate": Rate(4, 5),
         "accuracy": Rate(2, 4),
         "corrected_rate": Rate(2, 2),
         "disputed_rate": Rate(1, 4),
         "error_rate": Rate(1, 7),
     }
-    assert findings.unknown_gold == {"other": 1}
-    assert findings.flip_curve(8) == [(1, Rate(2, 5)), (2, Rate(4, 5))]
-    assert findings.label_flips() == [("neg", "pos", Rate(3, 4)), ("pos", "mixed", Rate(1, 1))]
+    assert figures.unknown_gold == {"other": 1}
+    assert figures.flip_curve(8) == [(1, Rate(2, 5)), (2, Rate(4, 5))]
+    assert figures.label_flips() == [("neg", "pos", Rate(3, 4)), ("pos", "mixed", Rate(1, 1))]
 
 
 def test_a_rate_is_not_rounded_to_none_or_all():
@@ -39,22 +39,22 @@ def test_a_rate_is_not_rounded_to_none_or_all():
 
 
 def test_the_curve_ends_at_the_largest_flip():
-    findings = Findings([Case(flip(0, "a " * 20, "b " * 20))].__iter__)
-    assert findings.flip_curve(3) == [(1, Rate(0, 1)), (2, Rate(0, 1)), (20, Rate(1, 1))]
+    figures = Figures([Case(flip(0, "a " * 20, "b " * 20))].__iter__)
+    assert figures.flip_curve(3) == [(1, Rate(0, 1)), (2, Rate(0, 1)), (20, Rate(1, 1))]
 
 
-def test_words_and_swaps_count_flips_and_not_failed_attempts(findings):
-    words = [(word.removed, word.flips, word.rows_with_word) for word in findings.words]
+def test_words_and_swaps_count_flips_and_not_failed_attempts(figures):
+    words = [(word.removed, word.flips, word.rows_with_word) for word in figures.words]
     assert words == [("dull", 3, 4), ("slow", 1, 1), ("fine", 1, 1)]
-    swap = findings.swaps[0]
+    swap = figures.swaps[0]
     assert (swap.removed, swap.added, swap.flips) == ("dull", "fun", 2)
     assert rows_of(swap.examples) == [1]
 
 
-def test_shortlists(findings):
-    assert rows_of(findings.brittle) == [1, 3, 0, 2]
-    assert rows_of(findings.disputes) == [2]
-    corrections = [case.correction.counterfactual["text"] for case in findings.mistakes.items]
+def test_shortlists(figures):
+    assert rows_of(figures.brittle) == [1, 3, 0, 2]
+    assert rows_of(figures.disputes) == [2]
+    corrections = [case.correction.counterfactual["text"] for case in figures.mistakes.items]
     assert corrections == ["Fun plot", "Poor, I guess"]
 
 
@@ -73,14 +73,14 @@ def test_shortlists(findings):
         ),
     ],
 )
-def test_gates(findings, limits, verdicts):
+def test_gates(figures, limits, verdicts):
     thresholds = Thresholds.of(limits)
-    gates = thresholds.gates(findings.rates(thresholds.within_edits))
+    gates = thresholds.gates(figures.rates(thresholds.within_edits))
     assert {gate.name: gate.passed for gate in gates} == verdicts
 
 
 def test_a_gate_over_no_rows_fails():
-    nothing_searched = Findings(sample_cases()[5:6].__iter__)
+    nothing_searched = Figures(sample_cases()[5:6].__iter__)
     (gate,) = Thresholds(max_flip_rate=1).gates(nothing_searched.rates())
     assert not gate.passed
 
@@ -90,7 +90,7 @@ def test_a_gate_over_no_rows_fails():
     [
         ({"max_flip_rate": 40}, "from 0 to 1"),
         ({"min_accuracy": float("nan")}, "from 0 to 1"),
-        ({"within_edits": 2}, "needs --max-flip-rate"),
+        ({"within_edits": 2}, "needs `max_flip_rate=`"),
         ({"max_flips": 0.1}, "Did you mean 'max_flip_rate'"),
     ],
 )
