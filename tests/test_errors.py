@@ -8,7 +8,7 @@ from textattack_cf.errors import with_flags
     [
         ("Name them with `label_names=`.", "Name them with --label-names."),
         ("Pass `overwrite=True` to replace it.", "Pass --overwrite to replace it."),
-        ("Try `input_format=tsv`.", "Try --input-format tsv."),
+        ("Try `format=tsv`.", "Try --input-format tsv."),
         ("Define `model`, or add llm=NAME.", "Define `model`, or add llm=NAME."),
     ],
 )

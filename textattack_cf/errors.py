@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 
 _KEYWORD = re.compile(r"`([a-z_]+)=([^`]*)`")
+_OTHER_FLAGS = {"format": "input_format", "text_columns": "text_column"}
 
 
 class UsageError(ValueError):
@@ -35,6 +36,7 @@ def with_flags(message: str) -> str:
 
     def flag(match: re.Match[str]) -> str:
         keyword, value = match.groups()
-        return f"--{keyword.replace('_', '-')} {value.removesuffix('True')}".rstrip()
+        name = _OTHER_FLAGS.get(keyword, keyword).replace("_", "-")
+        return f"--{name} {value.removesuffix('True')}".rstrip()
 
     return _KEYWORD.sub(flag, message)
