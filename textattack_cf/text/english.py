@@ -60,15 +60,15 @@ def affixed(word: str) -> Iterator[str]:
 
 def toggled_verb(word: str, following: str) -> str | None:
     """`is` for `isn't`, and the reverse."""
-    plain, after = _plain(word), _forms(following)
-    if "negation" in after or ("helper" in _forms(word) and not after & {"VB", "VBN", "RB"}):
+    plain, after = _plain(word), forms(following)
+    if "negation" in after or ("helper" in forms(word) and not after & {"VB", "VBN", "RB"}):
         return None  # It is negated already, or is the main verb, as in "has a plot".
     return _CONTRACTIONS.get(plain) or _UNCONTRACTED.get(plain)
 
 
 def negators_between(previous: str, following: str) -> list[str]:
     """The negations that are grammatical in a gap. `previous` is empty after punctuation."""
-    before, after = _forms(previous), _forms(following)
+    before, after = forms(previous), forms(following)
     if "negation" in before | after or previous in _DEGREE_WORDS:
         return []
     describes = bool(after & {"JJ", "RB"})
@@ -98,18 +98,18 @@ def negators_between(previous: str, following: str) -> list[str]:
 
 def differ_in_form(one: str, other: str) -> bool:
     """Whether `one` is known, and no reading gives `other` its part of speech and inflection."""
-    first = _forms(one)
-    return bool(first) and not first & _usual_forms(other)
+    first = forms(one)
+    return bool(first) and not first & usual_forms(other)
 
 
 def can_stand_before(word: str, following: str) -> bool:
     """Whether `word` is an adverb, an adjective or a verb that could go in front of `following`."""
-    own, after = _usual_forms(word), _forms(following)
+    own, after = usual_forms(word), forms(following)
     if not after:
         return True
     return bool(
         ("RB" in own and after & (_VERBS | {"JJ"}))
-        or ("JJ" in own and _usual_forms(following) & {"NN", "NNS"})
+        or ("JJ" in own and usual_forms(following) & {"NN", "NNS"})
         or (own & _VERBS and after & {"determiner", "preposition"})
     )
 
@@ -129,10 +129,10 @@ def with_article_mended(edit: Edit, text: str) -> Edit:
 
 
 @lru_cache(maxsize=2**15)
-def _usual_forms(word: str) -> frozenset[str]:
+def usual_forms(word: str) -> frozenset[str]:
     """The lexicon also lists most common adjectives as nouns, which they seldom are."""
-    forms = _forms(word)
-    return forms - {"NN", "NNS"} if "ADJ" in lemminflect.getAllLemmas(word.lower()) else forms
+    tags = forms(word)
+    return tags - {"NN", "NNS"} if "ADJ" in lemminflect.getAllLemmas(word.lower()) else tags
 
 
 def _plain(word: str) -> str:
@@ -140,7 +140,7 @@ def _plain(word: str) -> str:
 
 
 @lru_cache(maxsize=2**15)
-def _forms(word: str) -> frozenset[str]:
+def forms(word: str) -> frozenset[str]:
     word = _plain(word)
     if word.endswith("n't"):
         return frozenset({"negation"})
