@@ -1,0 +1,138 @@
+"""A reader that learns from labelled rows: sentence embeddings and a linear model."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+import safetensors.numpy
+from filelock import FileLock
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
+
+from textattack_cf.cache import cache_path, digest, write_atomically
+from textattack_cf.errors import UsageError
+from textattack_cf.inputs.rows import Rows
+from textattack_cf.models import DEFAULT_SENTENCE_MODEL
+from textattack_cf.models.embeddings import load_embedder
+from textattack_cf.models.readers.base import Reader
+from textattack_cf.text.labels import find_label
+from textattack_cf.text.words import Fields, refusal
+
+MAX_EXAMPLES = 20_000
+_VERSION = 1
+_FOLDS = 5
+_UNSEEN = -30.0  # the logit of a label that has no example
+
+
+class ExampleReader(Reader):
+    """It reads one of its own examples as a model fitted without that example does.
+
+    So it can doubt an example's label, and its accuracy on them is a fair figure. Its sureness is
+    calibrated on those same answers.
+    """
+
+    examples: list[tuple[Fields, str]]
+
+    def __init__(self, name: str, rows: Rows, label_names: Sequence[str]) -> None:
+        super().__init__(name, label_names)
+        self.examples = _examples(name, rows, label_names)
+        self._index = {tuple(row.values()): at for at, (row, _) in enumerate(self.examples)}
+        self._key = digest(
+            _VERSION,
+            DEFAULT_SENTENCE_MODEL,
+            [*self._index],
+            [y for _, y in self.examples],
+            label_names,
+        )
+        path = cache_path("readers", f"{self._key}.safetensors")
+        with FileLock(path.with_suffix(".lock")):
+            if not path.exists():
+                write_atomically(path, safetensors.numpy.save(self._fit()))
+        self._fitted = safetensors.numpy.load_file(path)
+
+    @property
+    def fingerprint(self) -> str:
+        return self._key
+
+    @property
+    def example_vectors(self) -> np.ndarray:
+        return self._fitted["vectors"]
+
+    def read(self, rows: Sequence[Fields]) -> np.ndarray:
+        if any(len(row) != len(self.examples[0][0]) for row in rows):
+            raise UsageError(
+                f"The reader's examples in {self.name} and the input must both be single texts, "
+                "or both pairs. Give a file like the input with `reader=`."
+            )
+        logits = _logits(vectors_of(rows), self._fitted["weights"])
+        for at, row in enumerate(rows):
+            if (own := self._index.get(tuple(row.values()))) is not None:
+                logits[at] = self._fitted["held_out"][own]
+        return softmax(logits.astype(float), axis=1)
+
+    def _fit(self) -> dict[str, np.ndarray]:
+        vectors, classes = vectors_of([row for row, _ in self.examples]), len(self.label_names)
+        labels = np.array([self.label_names.index(label) for _, label in self.examples])
+        folds = labels.argsort(kind="stable").argsort() % _FOLDS  # Each label is dealt out evenly.
+        held_out = np.empty((len(labels), classes), dtype=np.float32)
+        for out in (folds == fold for fold in range(_FOLDS)):
+            held_out[out] = _logits(vectors[out], _weights(vectors[~out], labels[~out], classes))
+        scale = np.float32(calibrating_scale(held_out, labels))
+        weights = _weights(vectors, labels, classes)
+        return {"vectors": vectors, "weights": weights * scale, "held_out": held_out * scale}
+
+
+def calibrating_scale(logits: np.ndarray, labels: np.ndarray) -> float:
+    """The factor on the logits under which the true labels are likeliest."""
+    own = np.arange(len(labels)), labels
+    # As if one answer had been wrong, or a few examples that are all read right would prove all.
+    doubt = 1 / (len(labels) + 2)
+
+    def loss(scale: float) -> float:
+        scores = log_softmax(logits * scale, axis=1).clip(min=_UNSEEN)
+        return -float((1 - doubt) * scores[own].mean() + doubt * scores.mean())
+
+    return float(minimize_scalar(loss, bounds=(0.05, 5), method="bounded").x)
+
+
+def vectors_of(rows: Sequence[Fields]) -> np.ndarray:
+    columns = zip(*(row.values() for row in rows), strict=True)
+    first, *second = (load_embedder()(list(texts)) for texts in columns)
+    return (
+        np.hstack([first, *second, abs(first - second[0]), first * second[0]]) if second else first
+    )
+
+
+def _examples(name: str, rows: Rows, label_names: Sequence[str]) -> list[tuple[Fields, str]]:
+    usable = (row for row in rows if row.label and not row.problem and not refusal(row.fields))
+    found: dict[tuple[str, ...], tuple[Fields, str]] = {}
+    # Evenly spread, as a file may be sorted by label.
+    for row in itertools.islice(usable, 0, None, (len(rows) - 1) // MAX_EXAMPLES + 1 or 1):
+        label = label_names[find_label(str(row.label), label_names)]
+        found.setdefault(tuple(row.fields.values()), (row.fields, label))
+    if len({label for _, label in found.values()}) < 2:
+        raise UsageError(
+            f"A reader needs examples of at least two labels, and {name} has none such. Give "
+            "`reader=` a file with a text column and a column named label."
+        )
+    return list(found.values())
+
+
+def _weights(vectors: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:
+    """A row for each class, with its bias last."""
+    from sklearn.linear_model import LogisticRegression
+
+    weights = np.zeros((classes, vectors.shape[1] + 1), dtype=np.float32)
+    weights[:, -1] = _UNSEEN
+    weights[seen := np.unique(labels)] = 0
+    if len(seen) > 1:
+        model = LogisticRegression(C=30, max_iter=300).fit(vectors, labels)
+        fitted = np.column_stack([model.coef_, model.intercept_])
+        weights[seen[-len(fitted) :]] = fitted  # Of two classes, only the second has a row.
+    return weights
+
+
+def _logits(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return vectors @ weights[:, :-1].T + weights[:, -1]

@@ -1,0 +1,98 @@
+"""From whatever the user gives as `reader` to a `Reader`. docs/meaning.md has the kinds."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from transformers import AutoConfig
+
+from textattack_cf.cache import digest
+from textattack_cf.errors import UsageError
+from textattack_cf.inputs import FORMATS, open_input
+from textattack_cf.models.classifiers.base import Classifier
+from textattack_cf.models.classifiers.entailment import entailment_column
+from textattack_cf.models.classifiers.instruction import (
+    InstructionClassifier,
+    is_instruction_model,
+    load_instruction_model,
+)
+from textattack_cf.models.classifiers.source import ModelSource
+from textattack_cf.models.pretrained import load
+from textattack_cf.models.readers import zero_shot
+from textattack_cf.models.readers.base import Reader
+from textattack_cf.models.readers.examples import ExampleReader
+from textattack_cf.text.words import Fields
+
+
+def load_reader(reader: Any, label_names: Sequence[str], task: str | None = None) -> Reader:
+    """None or "default", a labelled file, labelled rows, or anything that `model` takes."""
+    names = tuple(label_names)
+    if isinstance(reader, Reader) and tuple(reader.label_names) == names:
+        return reader
+    if reader is None or isinstance(reader, str | os.PathLike):
+        name = os.fspath(reader or "default")
+        if name.partition("^")[0].endswith(".py"):
+            return ClassifierReader(ModelSource(file=name).load(fast=False), names)
+        if os.path.isfile(name) or Path(name).suffix[1:].lower() in FORMATS or name[:3] == "hf:":
+            return ExampleReader(Path(name).name, open_input(name), names)
+        return _by_name(name, names, task)
+    if isinstance(reader, Iterable) and not (isinstance(reader, tuple) or _predicts(reader)):
+        return ExampleReader("the labelled rows", reader, names)
+    return ClassifierReader(ModelSource(reader).load(fast=False), names)
+
+
+def _predicts(model: Any) -> bool:
+    return callable(model) or hasattr(model, "predict")
+
+
+@lru_cache(maxsize=2)  # Each call of `explain` builds its recipe anew.
+def _by_name(name: str, names: tuple[str, ...], task: str | None) -> Reader:
+    infers = zero_shot.is_inference(names)
+    if name == "default":
+        name = zero_shot.INFERENCE_MODEL if infers else zero_shot.ZERO_SHOT_MODEL
+    elif is_instruction_model(name):
+        model = InstructionClassifier(*load_instruction_model(name, "reader"), names, task=task)
+        return ClassifierReader(model, names)
+    elif not _is_entailment_model(name):
+        return ClassifierReader(ModelSource(name).load(fast=False), names)
+    if infers:
+        return zero_shot.InferenceReader(name, names)
+    return zero_shot.ZeroShotReader(name, names, task)
+
+
+def _is_entailment_model(name: str) -> bool:
+    try:
+        return entailment_column(load(AutoConfig, name, "reader")) is not None
+    except UsageError:
+        return False  # Perhaps a TextAttack shortcut. If not, the classifier loader says so.
+
+
+class ClassifierReader(Reader):
+    """Its classes are matched to `label_names` by name, or else by order."""
+
+    def __init__(self, classifier: Classifier, label_names: Sequence[str]) -> None:
+        super().__init__(classifier.name, label_names)
+        own = [zero_shot.spoken(name) for name in classifier.label_names]
+        wanted = [zero_shot.spoken(name) for name in label_names]
+        if set(wanted) <= set(own):
+            self._columns = [own.index(name) for name in wanted]
+        elif len(own) == len(wanted):
+            self._columns = list(range(len(own)))
+        else:
+            raise UsageError(
+                f"The reader's labels ({', '.join(classifier.label_names)}) do not match the "
+                f"classifier's ({', '.join(label_names)}). Give `reader=` one for the same task."
+            )
+        self._classifier = classifier
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(self._classifier.fingerprint, self._columns)
+
+    def read(self, rows: Sequence[Fields]) -> np.ndarray:
+        return self._classifier.probabilities(rows)[:, self._columns]
