@@ -15,6 +15,7 @@ from textattack_cf.text.edits import Edit, segments
 FORMAT_VERSION = 1
 
 Status = Literal["flipped", "not_flipped", "skipped", "error"]
+Meaning = Literal["changed", "kept", "unclear"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Alternative:
     counterfactual_label: str
     counterfactual_probabilities: dict[str, float]
     edits: list[Edit]
+    meaning: Meaning | None = None
+    change: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +45,8 @@ class Explanation:
     original_probabilities: dict[str, float] | None = None
     counterfactual_probabilities: dict[str, float] | None = None
     edits: list[Edit] = field(default_factory=list)
+    meaning: Meaning | None = None
+    change: str | None = None
     alternatives: list[Alternative] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     queries: int = 0
@@ -100,6 +105,8 @@ class Explanation:
         for result in results:
             if self.flipped:
                 after = _verdict(result.counterfactual_label, result.counterfactual_probabilities)
+                after += f", meaning {result.meaning}" if result.meaning else ""
+                after += f" ({result.change})" if result.change else ""
             else:
                 after = f"{self.status.replace('_', ' ')}: {self.reason}"
             yield escape(f"{before} -> {after}" if before else after)

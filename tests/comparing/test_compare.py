@@ -1,10 +1,14 @@
 import csv
 import json
 
+import pandas as pd
 import pytest
+from own_recipes import Opposites, PlainRecipe
 from scoring_samples import saved, tiny_model
+from toys import Lexicon
 
 from textattack_cf.cli import main
+from textattack_cf.comparing.compare import compare as compare_in_python
 from textattack_cf.comparing.run import resembles_a_recipe, result_file_name
 from textattack_cf.options import split_recipes
 from textattack_cf.records import read_records
@@ -126,3 +130,28 @@ def test_a_mistake_in_the_last_recipe_stops_the_first(compare, recipes, message,
     assert compare(recipes, *NO_MODELS) == 2
     assert message in capsys.readouterr().err
     assert not list(tmp_path.glob("out/*"))
+
+
+@pytest.mark.parametrize("writes", [False, True])
+def test_own_recipes_on_a_series_from_python(writes, tmp_path):
+    texts = pd.Series(["a bad film", "a dull film"], index=["x", "y"])
+    result = compare_in_python(
+        Lexicon(),
+        texts,
+        tmp_path if writes else None,
+        recipes=[Opposites, (Opposites, {"praise": "<b>"}), PlainRecipe],
+        perplexity_model=None,
+        sentence_model=None,
+        judge=Lexicon(),
+    )
+    table = result.to_pandas()
+    assert table["flipped"].to_dict() == {
+        "Opposites": 2,
+        "Opposites^praise=<b>": 0,
+        "PlainRecipe": 1,
+    }
+    assert table.loc["PlainRecipe", "agreement"] == 1
+    assert result.results["PlainRecipe"].to_pandas().loc["x", "counterfactual"] == "a good film"
+    assert "praise=&lt;b&gt;" in result._repr_html_()
+    assert result.report == (tmp_path / "report.html" if writes else None)
+    assert (tmp_path / "table.csv").exists() == writes

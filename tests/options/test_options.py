@@ -1,4 +1,5 @@
 import pytest
+from toys import Lexicon
 
 from textattack_cf import UsageError
 from textattack_cf.models.classifiers.source import ModelSource
@@ -48,3 +49,30 @@ def test_a_mistake_gets_one_line_that_names_the_fix(spec, message):
     with pytest.raises(UsageError, match=message) as error:
         Job.create(ModelSource(), spec)
     assert "\n" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("typed", "protected"),
+    [
+        ("film,plot", ("film", "plot")),
+        ("film, the plot,seed=1", ("film", "the plot")),
+        ("'film,plot'", ("film,plot",)),
+        ("'yes, and',none,don't,won't", ("yes, and", "none", "don't", "won't")),
+        (r"\d{1,3},[,;]", (r"\d{1,3}", "[,;]")),
+        ("['a,b','c]']", ("a,b", "c]")),
+    ],
+)
+def test_commas_part_the_items_of_a_list(typed, protected):
+    assert Job.create(ModelSource(), f"closs-eo^protect={typed}").checked.protect == protected
+
+
+def test_a_phrase_given_as_a_keyword_keeps_its_comma():
+    assert Job.create(ModelSource(), protect="well, no").checked.protect == ("well, no",)
+
+
+@pytest.mark.parametrize("typed", ["none", "None"])
+@pytest.mark.parametrize(("first", "target"), [("None", "none"), ("mild", None)])
+def test_none_is_a_target_where_it_is_a_label(typed, first, target):
+    source = ModelSource(Lexicon(), label_names=[first, "severe"])
+    job = Job.create(source, f"fluent-flip^target={typed}", target="severe")
+    assert job.checked.target == target

@@ -184,7 +184,9 @@ def test_a_record_of_format_1_opens_whole():
         "seconds": 0.1,
         "settings": {"recipe": "closs-eo"},
     }
-    assert Explanation.from_dict(record).to_dict() == record
+    assert Explanation.from_dict(record).to_dict() == record | {"meaning": None, "change": None}
+    read = Explanation.from_dict(record | {"meaning": "kept", "change": "contraction"})
+    assert str(read).startswith("no (90.0%) -> yes (80.0%), meaning kept (contraction)\n")
     with pytest.raises(UsageError, match="Upgrade"):
         Explanation.from_dict(record | {"format_version": 2})
 

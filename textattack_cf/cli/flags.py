@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from textattack_cf.cli.model_flags import model_from
 from textattack_cf.recipes.catalog import DEFAULT_RECIPE, RECIPES
@@ -21,6 +21,8 @@ _OPTION_FLAGS = (
     "query_budget",
     "time_limit",
     "num_counterfactuals",
+    "reader",
+    "task",
 )
 
 
@@ -63,6 +65,12 @@ def add_search_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--num-counterfactuals", metavar="K", help="different results for each row")
     group.add_argument("--query-budget", metavar="N", help="most classifier evaluations a row")
     group.add_argument("--time-limit", metavar="SECONDS", help="most time a row")
+    group.add_argument(
+        "--reader",
+        metavar="R",
+        help="what says whether the meaning changed: default, a labelled file, or another model",
+    )
+    group.add_argument("--task", metavar="TEXT", help="what the classifier decides, in a sentence")
     group.add_argument("--seed", metavar="N", help="default 0")
 
 
@@ -77,10 +85,16 @@ def add_run_flags(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def options_from(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: value for name in _OPTION_FLAGS if (value := getattr(args, name)) is not None}
+
+
+def run_keywords(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in ("workers", "ray_address", "overwrite")}
+
+
 def job_from(args: argparse.Namespace, recipe: str) -> Job:
     """The job for one recipe. Its name and options are checked here, before anything loads."""
     from textattack_cf.runs.job import Job
 
-    options = {name: getattr(args, name) for name in _OPTION_FLAGS}
-    given = {name: value for name, value in options.items() if value is not None}
-    return Job.create(model_from(args), recipe, **given)
+    return Job.create(model_from(args), recipe, **options_from(args))

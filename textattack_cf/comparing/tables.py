@@ -82,11 +82,11 @@ def all_tables(comparison: Comparison) -> list[Table]:
     return [table for table in tables if table.rows]
 
 
-def write_table_csv(comparison: Comparison, path: Path) -> None:
+def every_figure(comparison: Comparison) -> tuple[list[str], list[list[object]]]:
     """A row for each recipe. Each measure has its value, its interval and its denominator."""
     statuses = list(comparison.methods[0].summary.statuses)
     columns = [m + part for m in comparison.measures for part in ("", "_low", "_high", "_rows")]
-    rows = (
+    rows: list[list[object]] = [
         [
             method.name,
             method.summary.rows,
@@ -94,8 +94,12 @@ def write_table_csv(comparison: Comparison, path: Path) -> None:
             *(part for parts in comparison.estimates[method.name].values() for part in parts),
         ]
         for method in comparison.methods
-    )
-    _write_csv(path, ["recipe", "rows", *statuses, *columns], rows)
+    ]
+    return ["recipe", "rows", *statuses, *columns], rows
+
+
+def write_table_csv(comparison: Comparison, path: Path) -> None:
+    _write_csv(path, *every_figure(comparison))
 
 
 def write_differences_csv(comparison: Comparison, path: Path) -> None:

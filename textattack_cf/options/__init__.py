@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, get_origin
 
 from pydantic import ValidationError
 
@@ -34,22 +34,28 @@ def split_recipes(listing: str, is_recipe: Callable[[str], bool]) -> list[str]:
     return [recipe.strip() for recipe in recipes]
 
 
-def split_recipe(spec: str) -> tuple[str, dict[str, Any]]:
-    """Read `name^a=1,b=text`. Unlike TextAttack, this evaluates nothing."""
+def split_recipe(spec: str, kind: type[Options] | None = None) -> tuple[str, dict[str, Any]]:
+    """Read `name^a=1,b=x,y`, as far as `kind` has a list `b`. This evaluates nothing."""
+    fields = kind.model_fields if kind else {}
+    lists = {option for option, field in fields.items() if get_origin(field.annotation) is tuple}
     name, _, rest = spec.partition("^")
     options = {}
     while rest:
         match = _OPTION.match(rest)
         if not match:
             raise UsageError(f"Cannot read {rest!r}. Write options as {name}^option=value,b=2.")
-        options[match[1].replace("-", "_")] = _value(match[2])
+        option, items = match[1].replace("-", "_"), _ITEM.findall(match[2])
+        is_list = option in lists and len(items) > 1
+        options[option] = [_literal(i.strip()) for i in items] if is_list else _value(match[2])
         rest = rest[match.end() :]
     return name.strip(), options
 
 
 def _value(text: str) -> object:
-    if text.lower() == "none":
-        return None
+    return None if text.lower() == "none" else _literal(text)
+
+
+def _literal(text: str) -> object:
     if text[:1] not in "\"'[(":
         return text  # Converted by the option's own type, so that `protect=007` stays as typed.
     try:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from textattack_cf.errors import UsageError, first_line
 from textattack_cf.inputs.rows import Rows
-from textattack_cf.runs.job import Job
+from textattack_cf.runs.job import ONE_AT_A_TIME, Job
 from textattack_cf.text.words import CORPUS_ROWS
 
 if TYPE_CHECKING:
@@ -26,9 +26,12 @@ Runner: TypeAlias = "Explainer | WorkerPool"
 @contextmanager
 def start_runner(job: Job, rows: Rows, count: int, address: str | None) -> Iterator[Runner]:
     """Workers run on the cluster at `address`, on one that the caller has joined, or locally."""
+    if not isinstance(count, int) or count < 1:
+        raise UsageError(f"`workers=` takes a whole number from 1, and not {count!r}.")
     corpus = (row.fields for row in rows if not row.problem)
     if count == 1 and address is None:
-        from textattack_cf.runs.explainer import Explainer
+        with ONE_AT_A_TIME:
+            from textattack_cf.runs.explainer import Explainer
 
         yield Explainer(job, corpus)
         return

@@ -14,9 +14,8 @@ from textattack.shared.utils import set_seed
 
 from textattack_cf.goal_functions import LabelFlipResult
 from textattack_cf.inputs.rows import Row
-from textattack_cf.recipes.catalog import RECIPES
 from textattack_cf.records import Alternative, Explanation
-from textattack_cf.runs.job import Job
+from textattack_cf.runs.job import ONE_AT_A_TIME, Job
 from textattack_cf.text.edited_text import fields_of
 from textattack_cf.text.edits import diff
 from textattack_cf.text.labels import gold_label
@@ -30,39 +29,50 @@ class Explainer:
     """`corpus` is the run's texts, for recipes that learn from them."""
 
     def __init__(self, job: Job, corpus: Iterable[Fields] = ()) -> None:
-        options = job.checked
-        self._attack, self._classifier = job.build(), job.classifier()
-        self._stock_seed = None if job.recipe in RECIPES else options.seed
-        learnt, name = self._attack.prepare(corpus), self._classifier.name
-        self.settings = {
-            "recipe": job.recipe,
-            "options": options.model_dump(mode="json", exclude=_INCIDENTAL),
-            # A folder goes by its last name, which is the same from anywhere.
-            "model": Path(name).resolve().name if Path(name).is_dir() else name,
-            "fingerprint": self._classifier.fingerprint,
-            "model_file": job.source.file_digest,
-            "corpus": learnt,
-        }
-        """All that decides a row's result, besides the row."""
+        self.attack = job.build()
+        self._stock_seed = job.checked.seed if job.is_stock else None
+        self.start(job, corpus)
+
+    def start(self, job: Job, corpus: Iterable[Fields]) -> None:
+        """Begin another run with the same recipe and options, without building them again."""
+        with ONE_AT_A_TIME:
+            self._classifier = self.attack.goal_function.model = job.classifier()
+            learnt, name = self.attack.prepare(corpus), self._classifier.name
+            self.settings = {
+                "recipe": job.recipe,
+                "options": job.checked.model_dump(mode="json", exclude=_INCIDENTAL),
+                # A folder goes by its last name, which is the same from anywhere.
+                "model": Path(name).resolve().name if Path(name).is_dir() else name,
+                "fingerprint": self._classifier.fingerprint,
+                "model_file": job.source.file_digest,
+                "corpus": learnt,
+            }
+            """All that decides a row's result, besides the row."""
 
     def label_names(self) -> list[str]:
         return self._classifier.label_names
 
     def probabilities(self, rows: Sequence[Fields]) -> list[list[float]]:
-        return list(self._classifier.probabilities(rows).tolist())
+        with ONE_AT_A_TIME:
+            return list(self._classifier.probabilities(rows).tolist())
 
     def usage(self) -> dict[str, int]:
-        return self._attack.usage()
+        return self.attack.usage()
 
     def explain_all(self, rows: Iterable[Row]) -> Iterator[Explanation]:
         """In order. Rows are announced early, so that chat requests overlap."""
         rows, coming = tee(rows)
-        self._attack.expect_in_turn(
-            r.fields for r in coming if not (r.problem or refusal(r.fields))
-        )
-        return map(self.explain, rows)
+        coming = (row for row in coming if not row.problem and not refusal(row.fields))
+        with ONE_AT_A_TIME:
+            self.attack.expect_in_turn(row.fields for row in coming)
+        del coming  # Or else it would hold every row for a recipe that does not look ahead.
+        for row in rows:
+            with ONE_AT_A_TIME:
+                result = self.explain(row)
+            yield result
 
     def explain(self, row: Row) -> Explanation:
+        """The caller keeps other threads away from the models."""
         started = time.perf_counter()
         if row.problem:
             found = Explanation(status="error", reason=row.problem, original=row.fields)
@@ -71,7 +81,7 @@ class Explainer:
         else:
             if self._stock_seed is not None:
                 set_seed(self._stock_seed)  # TextAttack's recipes draw from the global generators.
-            found = _record(self._attack.attack(row.fields))
+            found = _record(self.attack.attack(row.fields))
         return replace(
             found,
             row=row.index,
@@ -88,7 +98,14 @@ def _record(result: AttackResult) -> Explanation:
     def outcome(found: LabelFlipResult) -> Alternative:
         fields, names = fields_of(found.attacked_text), found.label_names
         probabilities = dict(zip(names, found.raw_output.round(6).tolist(), strict=True))
-        return Alternative(fields, names[found.output], probabilities, list(diff(original, fields)))
+        return Alternative(
+            fields,
+            names[found.output],
+            probabilities,
+            list(diff(original, fields)),
+            getattr(found, "meaning", None),
+            getattr(found, "change", None),
+        )
 
     if first.output is None:
         status: Any = "error" if first.is_error else "skipped"
