@@ -7,6 +7,8 @@ from textattack_cf.plugin import hook as _hook
 
 _EXPORTS = {
     "explain": "runs.explain",
+    "explain_all": "runs.explain",
+    "compare": "comparing.compare",
     "audit": "auditing.run",
     "read_dataset": "runs.dataset",
     "Explanation": "records",
@@ -14,6 +16,7 @@ _EXPORTS = {
     "Edit": "text.edits",
     "UsageError": "errors",
     "CounterfactualAttack": "recipes.attack",
+    "CounterfactualRecipe": "recipes.base",
     "FluentFlip": "recipes.fluent_flip",
     "ClossEO": "recipes.closs",
     "Closs": "recipes.closs",
