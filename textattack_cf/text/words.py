@@ -21,14 +21,32 @@ CORPUS_ROWS = 1000
 # These scripts put no spaces between words, so each character stands for one.
 _IDEOGRAPH = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
 _RUN = rf"(?:(?!{_IDEOGRAPH})\w)+"
-WHOLE_WORD = (
-    r"(?:\p{L}\.){2,}(?!\w)"  # U.S.
+_NAME = r"[\p{Latin}\d][\p{Latin}\d_-]{0,62}+"
+_IN_PATH = rf"(?!{_IDEOGRAPH})[^\s<>\"()\u3000-\u303f\uff00-\uffef]"
+# Punctuation at the end belongs to the sentence.
+_PATH = rf"(?:{_IN_PATH}|\((?:{_IN_PATH})*+\))+(?<![.,;:!?'’”\]])"
+# "movie.It" is a missing space, so a bare domain needs a path or a well-known ending.
+_DOMAIN_END = r"(?:(?i:com|org|edu|gov)|net|info|io|co|uk|de|fr|ru|ly|[a-z]{2,6}(?=/))(?![\w-])"
+_ADDRESS = (
+    r"(?<![\p{Latin}\d])(?=[\p{Latin}\d][\w'+%-]{0,63}+[@.:]\S)"  # Rules out most words quickly.
+    rf"(?:(?i:[a-z]{{2,9}}://|www\.){_PATH}"
+    rf"|[\p{{Latin}}\d_.'+%-]{{1,64}}+@{_NAME}(?:\.{_NAME})+"
+    rf"|(?:{_NAME}\.){{1,5}}{_DOMAIN_END}(?:(?=[/?]\w){_PATH})?)"
+    rf"|(?<![\w@&#])(?:@|#(?=\p{{L}})){_RUN}"
+)
+_MARKUP = r"</?[A-Za-z][\w:-]*+(?:\s[^<>=]{0,80}+=[^<>]*+|\s*/?)>|&#?[A-Za-z\d]{2,8};"
+_WORD = (
+    rf"{_ADDRESS}"
+    r"|(?:\p{L}\.){2,}(?!\w)"  # U.S.
     r"|\d+(?:[.,:/]\d+)+\w*"  # 3.5, 10/10
     rf"|{_IDEOGRAPH}"
     rf"|(?=[\p{{L}}\p{{N}}]){_RUN}(?:['’-]{_RUN})*"  # it’s, well-made
 )
-_whole_word = regex.compile(WHOLE_WORD)
-_counted_word = regex.compile(rf"{_IDEOGRAPH}|{_RUN}")
+WHOLE_WORD = f"{_MARKUP}|{_WORD}"
+# A word put in a tag's place would run into its neighbours, so tags are passed over.
+_whole_word = regex.compile(rf"(?:{_MARKUP})(*SKIP)(*FAIL)|{_WORD}")
+_unit = regex.compile(f"{_MARKUP}|{_ADDRESS}")
+_counted_word = regex.compile(rf"{_unit.pattern}|{_IDEOGRAPH}|{_RUN}")
 _ideograph = regex.compile(_IDEOGRAPH)
 
 
@@ -42,12 +60,18 @@ class Word(NamedTuple):
 
 
 def whole_words(fields: Fields) -> list[Word]:
-    """The words that may be replaced. `it’s`, `3.5` and `U.S.` are one each."""
-    return [
-        Word(field, match.start(), match.end(), match.group())
-        for field, text in fields.items()
-        for match in _whole_word.finditer(text)
-    ]
+    """The words that may be replaced. `it’s`, `3.5`, `U.S.` and an address are one each."""
+    return [word for item in fields.items() for word in _found(_whole_word, *item)]
+
+
+def units(fields: Fields) -> list[Word]:
+    """What is never edited inside: web and mail addresses, mentions, hashtags and markup."""
+    return [word for item in fields.items() for word in _found(_unit, *item)]
+
+
+@lru_cache(maxsize=64)
+def _found(pattern: regex.Pattern[str], field: str, text: str) -> list[Word]:
+    return [Word(field, *match.span(), match.group()) for match in pattern.finditer(text)]
 
 
 def is_ideograph(word: str) -> bool:
@@ -65,7 +89,7 @@ def _counted_words(text: str) -> list[str]:
 
 
 def word_count(texts: Iterable[str]) -> int:
-    """The words that the cap counts: runs of letters and digits, so `well-made` is two."""
+    """What the cap counts: units, and runs of letters and digits, so `well-made` is two."""
     return sum(len(_counted_words(text)) for text in texts)
 
 
