@@ -22,11 +22,15 @@ def error(status, message="It broke.", **details):
     return Raw(status, {"error": {"message": message, **details}})
 
 
-def completion(*contents, finish="stop", refusal=None):
+def completion(*contents, finish="stop", refusal=None, logprobs=None):
+    """`logprobs` holds a dict for each token of the answer. Its first key is that token."""
     choices = [
         {"index": at, "finish_reason": finish, "message": {"content": text, "refusal": refusal}}
         for at, text in enumerate(contents)
     ]
+    if logprobs:
+        tops = [[{"token": t, "logprob": p} for t, p in place.items()] for place in logprobs]
+        choices[0]["logprobs"] = {"content": [top[0] | {"top_logprobs": top} for top in tops]}
     return Raw(200, {"choices": choices, "usage": {"prompt_tokens": 20, "completion_tokens": 5}})
 
 

@@ -114,7 +114,7 @@ def test_lasting_bad_answers_are_explained_and_not_cached(server):
 
 
 @pytest.mark.parametrize(
-    ("fault", "requests"), [(error(503), 3), (error(400, "max_tokens exceeds context length"), 1)]
+    ("fault", "requests"), [(error(503), 3), (error(400, "The prompt is too long"), 5)]
 )
 def test_a_lasting_error_fails_one_question_only(server, fault, requests):
     server.script(fault)
@@ -125,6 +125,63 @@ def test_a_lasting_error_fails_one_question_only(server, fault, requests):
     server.script(GOOD)
     assert ask(chat).values == FINE
     assert "max_tokens" in server.requests[-1]
+
+
+@pytest.mark.parametrize(
+    "complaint",
+    [
+        error(400, "The model's maximum context length is 300 tokens, and you asked for more."),
+        error(400, "'max_tokens' is too large for the context length.", param="max_tokens"),
+        error(422, "`inputs` tokens + `max_new_tokens` must be <= 300"),
+    ],
+)
+def test_a_request_that_overflows_the_context_is_made_smaller(server, complaint):
+    server.script(lambda sent: complaint if sent["max_tokens"] > 100 else GOOD)
+    chat = chat_with()
+    assert ask(chat).values == FINE
+    assert [request["max_tokens"] for request in server.requests] == [267, 133, 66]
+    ask(chat, "a drab film")
+    assert server.requests[3]["max_tokens"] == 267
+
+
+def test_a_403_for_one_text_fails_that_question_only(server):
+    chat = chat_with()
+    server.script(error(403, "No.", code=403, metadata={"reasons": [], "flagged_input": "a dull"}))
+    assert "refused" in ask(chat).failure
+    server.script(GOOD, error(403, "Not this one."), GOOD)
+    assert ask(chat).values == FINE
+    with pytest.raises(ChatError, match="HTTP 403"):
+        ask(chat, "a second film")
+    assert ask(chat, "a third film").values == FINE
+
+
+def test_short_answers_come_in_order_and_are_paid_for_once(server):
+    def echo(sent):
+        word = sent["messages"][0]["content"]
+        return completion(word, logprobs=[{word: -0.1, "other": -2.5}])
+
+    server.script(echo)
+    for chat, calls in (chat_with(), 2), (chat_with(), 0):
+        replies = chat.short_answers(["b", "a", "b"], max_tokens=3)
+        assert [reply.text for reply in replies] == ["b", "a", "b"]
+        assert dict(replies[1].logprobs) == {"a": {"a": -0.1, "other": -2.5}}
+        assert chat.usage()["chat_calls"] == calls
+    assert {(sent["max_tokens"], sent["temperature"]) for sent in server.requests} == {(3, 0)}
+
+
+@pytest.mark.parametrize(
+    ("most", "complaint"),
+    [
+        (5, error(400, "Requested sample logprobs of 20, which is greater than max allowed: 5")),
+        (0, error(403, "You are not allowed to request logprobs from this model")),
+        (0, error(400, "Unsupported parameter", param="top_logprobs")),
+    ],
+)
+def test_a_server_is_asked_for_as_many_logprobs_as_it_gives(server, most, complaint):
+    server.script(lambda sent: complaint if sent.get("top_logprobs", 0) > most else "yes")
+    assert chat_with().short_answers(["Is it?"])[0].text == "yes"
+    last = server.requests[-1]
+    assert (last.get("top_logprobs", 0), "logprobs" in last) == (most, bool(most))
 
 
 def test_a_deadline_ends_the_wait(server):

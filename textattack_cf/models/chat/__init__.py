@@ -2,6 +2,18 @@
 
 from textattack_cf.models.chat.choice import DEFAULT_LLM, load_chat
 from textattack_cf.models.chat.client import Answers, Chat
-from textattack_cf.models.chat.messages import ChatError, Question, Unusable
+from textattack_cf.models.chat.escaping import defuse, escape_markup
+from textattack_cf.models.chat.messages import ChatError, Question, Reply, Unusable
 
-__all__ = ["DEFAULT_LLM", "Answers", "Chat", "ChatError", "Question", "Unusable", "load_chat"]
+__all__ = [
+    "DEFAULT_LLM",
+    "Answers",
+    "Chat",
+    "ChatError",
+    "Question",
+    "Reply",
+    "Unusable",
+    "defuse",
+    "escape_markup",
+    "load_chat",
+]

@@ -7,7 +7,9 @@ import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import islice
 from typing import Generic, NamedTuple, TypeVar
 
 from textattack_cf.cache import cache_path, digest, write_atomically
@@ -20,11 +22,13 @@ from textattack_cf.models.chat.messages import (
     Request,
     Unusable,
 )
+from textattack_cf.models.chat.prefetch import Prefetcher
 from textattack_cf.options.rewrite import ChatOptions
 
 T = TypeVar("T")
 
 _MOST_ROOM = 16
+_SHORT_ANSWERS_AHEAD = 256  # Each waits in a thread of its own.
 _counting = threading.Lock()  # Outside the class, which must pickle.
 
 
@@ -39,7 +43,7 @@ class Chat:
 
     def __init__(self, model: str, backend: Backend, options: ChatOptions) -> None:
         self.model = model
-        self.remote = backend.remote
+        self.remote, self.location = backend.remote, backend.location
         self._backend = backend
         self._options = options
         self._usage = Counter(chat_calls=0, chat_cache_hits=0, prompt_tokens=0, completion_tokens=0)
@@ -63,14 +67,14 @@ class Chat:
         options = self._options
         sampling = [options.temperature, options.top_p, options.frequency_penalty]
         limits = [count, options.attempts, options.max_tokens]
-        key = digest(self._backend.location, self.model, question, sampling, limits, options.seed)
+        key = digest(self.location, self.model, question, sampling, limits, options.seed)
         replies = self._recall(key)
         if replies is None:
             replies, complete = self._collect(question, read, count, deadline)
             # A server may do better next time. A seeded local model would fail in the same way.
             worth_keeping = not self.remote or any(not reply.flaw for reply in replies)
-            if options.chat_cache and complete and worth_keeping:
-                write_atomically(cache_path("chat", f"{key}.json"), json.dumps(replies).encode())
+            if complete and worth_keeping:
+                self._keep(key, replies)
 
         replies = [_checked(reply, read) for reply in replies]
         usable = dict.fromkeys(reply.text for reply in replies if not reply.flaw)
@@ -79,6 +83,37 @@ class Chat:
         flaws = Counter(reply.flaw for reply in replies)
         tally = ", ".join(f"{number} {flaw}" for flaw, number in flaws.items()) or "out of time"
         return Answers([], f"{self.model} gave no usable answer ({tally}).")
+
+    def short_answers(self, prompts: Sequence[str], max_tokens: int = 16) -> list[Reply]:
+        """A server's greedy answer to each prompt, with log-probabilities where it has them."""
+        prefetcher: Prefetcher[Reply] = Prefetcher(self._options.concurrency)
+        jobs = [(p, partial(self._short_answer, p, max_tokens)) for p in dict.fromkeys(prompts)]
+        coming, replies = iter(jobs), {}
+        try:
+            for job in islice(coming, _SHORT_ANSWERS_AHEAD):
+                prefetcher.start(*job)
+            for prompt, answer in jobs:
+                replies[prompt] = prefetcher.result(prompt, answer)
+                if following := next(coming, None):
+                    prefetcher.start(*following)
+        finally:
+            prefetcher.cancel()
+        return [replies[prompt] for prompt in prompts]
+
+    def _short_answer(self, prompt: str, max_tokens: int) -> Reply:
+        key = digest(self.location, self.model, prompt, max_tokens)
+        replies = self._recall(key)
+        if not replies:
+            question = Question(prompt, max_tokens, (), "")
+            replies = self._complete(Request(question, 1, 0, 1, math.inf, short=True))
+            if replies[0].text:
+                self._keep(key, replies)
+        return replies[0]
+
+    def _complete(self, request: Request) -> list[Reply]:
+        replies, sent, written = self._backend.complete(request)
+        self._count(chat_calls=1, prompt_tokens=sent, completion_tokens=written)
+        return replies or [Reply("")]
 
     def _collect(
         self, question: Question, read: Callable[[str], object], count: int, deadline: float
@@ -92,19 +127,14 @@ class Chat:
                 break
             seed = int(digest(self._options.seed, question.prompt, attempt), 16) % 2**31
             try:
-                response = self._backend.complete(
+                latest = self._complete(
                     Request(question, count - len(usable), seed, room, deadline)
                 )
             except ChatError:
                 if usable or time.monotonic() >= deadline:
                     return replies, False
                 raise
-            self._count(
-                chat_calls=1,
-                prompt_tokens=response.prompt_tokens,
-                completion_tokens=response.completion_tokens,
-            )
-            latest = [_checked(reply, read) for reply in response.replies or [Reply("")]]
+            latest = [_checked(reply, read) for reply in latest]
             replies += latest
             repeats_itself = all(not reply.flaw and reply.text in usable for reply in latest)
             usable += [reply.text for reply in latest if not reply.flaw]
@@ -114,12 +144,16 @@ class Chat:
                 room = min(room * 4, _MOST_ROOM)
         return replies, time.monotonic() < deadline
 
+    def _keep(self, key: str, replies: list[Reply]) -> None:
+        if self._options.chat_cache:
+            write_atomically(cache_path("chat", f"{key}.json"), json.dumps(replies).encode())
+
     def _recall(self, key: str) -> list[Reply] | None:
         if not self._options.chat_cache:
             return None
         try:
             stored = json.loads(cache_path("chat", f"{key}.json").read_bytes())
-            replies = [Reply(str(text), flaw) for text, flaw in stored]
+            replies = [Reply(str(text), flaw, *logprobs) for text, flaw, *logprobs in stored]
         except (FileNotFoundError, ValueError, TypeError):  # A damaged entry is asked again.
             return None
         self._count(chat_cache_hits=1)

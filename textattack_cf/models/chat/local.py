@@ -7,6 +7,7 @@ from pathlib import Path
 
 from textattack_cf.cache import digest
 from textattack_cf.errors import UsageError
+from textattack_cf.models.chat.escaping import defuse, restore
 from textattack_cf.models.chat.messages import CUT_OFF, ChatError, Reply, Request, Response
 from textattack_cf.models.sampling import load_sampler
 from textattack_cf.options.rewrite import ChatOptions
@@ -15,7 +16,6 @@ _ADVICE = (
     "Set llm to a chat model's hub id or folder; "
     "for a model on a server, set OPENAI_API_KEY or OPENAI_BASE_URL."
 )
-_BREAK = "\N{WORD JOINER}"
 
 
 class LocalBackend:
@@ -33,18 +33,8 @@ class LocalBackend:
 
     def complete(self, request: Request) -> Response:
         sampler, question = load_sampler(self._model, _ADVICE), request.question
-        prompt = question.prompt
-        # The tokenizer would obey a special token that is only part of the user's text.
-        added = sampler.tokenizer.added_tokens_decoder.values()
-        broken = {
-            token.content: token.content[0] + _BREAK + token.content[1:]
-            for token in added
-            if token.special and token.content in prompt
-        }
-        for token, harmless in broken.items():
-            prompt = prompt.replace(token, harmless)
         conversation = sampler.tokenizer.apply_chat_template(
-            [{"role": "user", "content": prompt}],
+            [{"role": "user", "content": defuse(sampler.tokenizer, question.prompt)}],
             tokenize=False,
             add_generation_prompt=True,
             enable_thinking=False,
@@ -70,9 +60,7 @@ class LocalBackend:
         )
         replies = []
         for opening, sample in zip(openings, samples, strict=True):
-            text = sample.text.partition(question.closing)[0]
-            for token, harmless in broken.items():
-                text = text.replace(harmless, token)
+            text = restore(sampler.tokenizer, sample.text.partition(question.closing)[0])
             replies.append(
                 Reply(opening + text + question.closing, None if sample.finished else CUT_OFF)
             )

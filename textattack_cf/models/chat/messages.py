@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 
@@ -30,11 +31,15 @@ class Request(NamedTuple):
     """A multiplier on the usual limit on tokens, raised after an answer was cut off."""
     deadline: float
     """On the clock of `time.monotonic`."""
+    short: bool = False
+    """One greedy answer of at most `answer_size` tokens, with log-probabilities. Servers only."""
 
 
 class Reply(NamedTuple):
     text: str
     flaw: str | None = None
+    logprobs: Sequence[tuple[str, dict[str, float]]] = ()
+    """Each token, and the likeliest tokens in its place. Empty if the server gives none."""
 
 
 class Response(NamedTuple):

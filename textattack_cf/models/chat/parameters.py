@@ -9,12 +9,16 @@ from typing import Any
 Refusals = frozenset[str]
 
 _WHOLE_ANSWERS = "whole answers"  # What a server that insists on streaming refuses.
-HARMLESS = {"n", "max_tokens", _WHOLE_ANSWERS}
+_MANY_LOGPROBS = "many logprobs"
+_LOGPROBS = {"logprobs", "top_logprobs"}
+_FEW_LOGPROBS = 5  # Some servers allow no more.
+HARMLESS = {"n", "max_tokens", _WHOLE_ANSWERS, _MANY_LOGPROBS}
 """Refusals that are worked around without any change to the sampling."""
 
 # The models that insist on max_completion_tokens spend it on hidden reasoning first.
 _REASONING_TOKENS = 4096
-_ABOUT_THE_TEXT = re.compile(r"context.(length|size|window)|too long", re.IGNORECASE)
+OVERFLOW = re.compile(r"context.(length|size|window)|too long|tokens \+ ", re.IGNORECASE)
+"""How servers say that the prompt and the answer's limit do not fit together."""
 
 
 def adapted(wanted: Mapping[str, Any], refusals: Refusals, *, fixed_limit: bool) -> dict[str, Any]:
@@ -25,12 +29,22 @@ def adapted(wanted: Mapping[str, Any], refusals: Refusals, *, fixed_limit: bool)
         parameters["max_completion_tokens"] = wanted["max_tokens"] + extra
     if _WHOLE_ANSWERS in refusals:
         parameters["stream"] = True
+    if _MANY_LOGPROBS in refusals and "top_logprobs" in wanted:
+        parameters["top_logprobs"] = _FEW_LOGPROBS
     return {name: value for name, value in parameters.items() if name not in refusals}
 
 
 def refusals_in(status: int, param: str | None, message: str, sent: Mapping[str, Any]) -> Refusals:
     """The parameters that an error blames. Empty if leaving some out would not help."""
-    if status not in (400, 422, 500) or _ABOUT_THE_TEXT.search(message):
+    blamed = _blamed(status, param, message, sent)
+    if not blamed & _LOGPROBS:
+        return blamed
+    asked_for_many = sent.get("top_logprobs", 0) > _FEW_LOGPROBS
+    return blamed - _LOGPROBS | {_MANY_LOGPROBS} if asked_for_many else blamed | _LOGPROBS
+
+
+def _blamed(status: int, param: str | None, message: str, sent: Mapping[str, Any]) -> Refusals:
+    if status not in (400, 403, 422, 500) or OVERFLOW.search(message):
         return frozenset()
     if param is not None and param in sent:
         return frozenset([param])
@@ -39,7 +53,7 @@ def refusals_in(status: int, param: str | None, message: str, sent: Mapping[str,
         named.add("n")
     if "stream" not in sent and re.search(r"\bstream\b", message):
         named.add(_WHOLE_ANSWERS)
-    if named or status == 500 or param:
+    if named or status in (403, 500) or param:
         return frozenset(named)
     # The server does not say what it dislikes. Try the likeliest, then the barest request.
     return frozenset(["n"] if "n" in sent else sent)

@@ -16,7 +16,7 @@ import openai
 
 from textattack_cf.errors import UsageError
 from textattack_cf.models.chat.messages import REFUSED, ChatError, Reply, Request, Response
-from textattack_cf.models.chat.parameters import HARMLESS, Refusals, adapted, refusals_in
+from textattack_cf.models.chat.parameters import HARMLESS, OVERFLOW, Refusals, adapted, refusals_in
 from textattack_cf.models.chat.wire import read_response
 from textattack_cf.options.rewrite import ChatOptions
 
@@ -25,10 +25,15 @@ logger = logging.getLogger(__name__)
 _OPENAI = "https://api.openai.com/v1"
 _CONNECT_SECONDS = 5.0
 _LONGEST_WAIT = 60.0
+_TAG_TOKENS = 16
+_TOP_LOGPROBS = 20
 _NO_SUCH_MODEL = re.compile(
     r"\b(invalid|unknown|no such|not a valid) model\b(?! (param|input|output))"
     r"|\bmodel\b.{0,100}\b(not found|not exist)",
     re.IGNORECASE,
+)
+_MODERATED = re.compile(
+    r"moderation|flagged|guardrail|request blocked|content.(filter|policy)", re.IGNORECASE
 )
 _setting_up = threading.Lock()
 
@@ -49,7 +54,7 @@ class RemoteBackend:
             )
         self._client: openai.OpenAI | None = None
         self._refusals: Refusals = frozenset()
-        self._reached = False
+        self._reached = self._answered = False
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_client": None}
@@ -57,6 +62,7 @@ class RemoteBackend:
     def complete(self, request: Request) -> Response:
         wanted = self._parameters(request)
         refusals, failures = self._refusals, 0
+        least_tokens = _TAG_TOKENS + request.question.answer_size // 4
         while True:
             sent = adapted(wanted, refusals, fixed_limit=self._options.max_tokens is not None)
             outcome = self._send(request, sent)
@@ -64,14 +70,18 @@ class RemoteBackend:
                 self._remember(refusals)
                 return outcome
 
+            if _is_moderated(outcome):
+                return Response([Reply("", REFUSED)])
             # Raised out here, so that the SDK's exception and its request are not chained to ours.
             self._end_run_if_hopeless(outcome, last_try=failures == self._options.retries)
             if isinstance(outcome, openai.APIStatusError):
-                if outcome.code in ("content_filter", "content_policy_violation", "invalid_prompt"):
-                    return Response([Reply("", REFUSED)])
                 blamed = refusals_in(outcome.status_code, outcome.param, _words(outcome), sent)
                 if blamed - refusals:
                     refusals |= blamed
+                    continue
+                # The usual limit is generous, and the answer itself may still fit.
+                if OVERFLOW.search(_words(outcome)) and wanted["max_tokens"] > least_tokens:
+                    wanted["max_tokens"] = max(wanted["max_tokens"] // 2, least_tokens)
                     continue
             wait = _wait_after(outcome, failures)
             failures += 1
@@ -84,6 +94,9 @@ class RemoteBackend:
             time.sleep(wait)
 
     def _parameters(self, request: Request) -> dict[str, Any]:
+        if request.short:
+            greedy = {"max_tokens": request.question.answer_size, "temperature": 0}
+            return greedy | {"logprobs": True, "top_logprobs": _TOP_LOGPROBS}
         options = self._options
         usual_limit = (256 + request.question.answer_size) * request.room
         parameters: dict[str, Any] = {
@@ -118,7 +131,7 @@ class RemoteBackend:
         except openai.APIError as error:
             self._reached = self._reached or not _never_connected(error)
             return error
-        self._reached = True
+        self._reached = self._answered = True
         try:
             return read_response(raw.http_response.text)
         except ChatError as error:
@@ -138,7 +151,8 @@ class RemoteBackend:
             raise UsageError(f"{self._server} {fault} OPENAI_API_KEY.")
         if status == 402 or "insufficient_quota" in (error.code, error.type):
             raise UsageError(f"The account at {self._server} has no credit left ({said}).")
-        if status == 403:
+        # OpenAI also answers 403 where a model has no log-probabilities.
+        if status == 403 and not self._answered and "logprobs" not in said:
             raise UsageError(
                 f"{self._server} denies access to {self._model!r} ({said}). "
                 "Check OPENAI_API_KEY and the option llm."
@@ -193,6 +207,14 @@ def _words(error: Exception) -> str:
             if isinstance(item, dict)
         ]
     return str(body or error)
+
+
+def _is_moderated(error: Exception) -> bool:
+    """Whether the server turned down this text, and would take another."""
+    return isinstance(error, openai.APIStatusError) and (
+        error.code in ("content_filter", "content_policy_violation", "invalid_prompt")
+        or (error.status_code == 403 and _MODERATED.search(str(error.body)) is not None)
+    )
 
 
 def _never_connected(error: Exception) -> bool:

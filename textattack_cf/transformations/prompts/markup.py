@@ -6,13 +6,10 @@ import re
 from collections.abc import Mapping, Sequence
 
 from textattack_cf.models.chat import Question, Unusable
+from textattack_cf.models.chat.escaping import MARKUP, escape_markup
 from textattack_cf.text.words import Fields, whole_words
 from textattack_cf.transformations.prompts.wording import fill
 
-# The start of one of our tags, or of a token that a server's chat template would obey.
-_MARKUP = re.compile(
-    r"<(?=[|｜]|/?(?:new|text|words|think|s|eos|bos|start_of_turn|end_of_turn)\b)", re.IGNORECASE
-)
 _LOOKALIKES = "‹〈⟨❮❬"
 _NEW = re.compile(
     r"""<new(?:\s+\w+\s*=\s*["']?([^"'>]*)["']?)?\s*>((?:(?!<new\b).)*?)</new\s*>""",
@@ -32,11 +29,10 @@ class TaggedRow:
         self._is_pair = len(fields) > 1
         everything = "".join(fields.values())
         self._lookalike = next((c for c in _LOOKALIKES if c not in everything), _LOOKALIKES[-1])
-        self._is_escaped = _MARKUP.search(everything) is not None
+        self._is_escaped = MARKUP.search(everything) is not None
 
     def escape(self, text: str) -> str:
-        """Markup in the user's text gets a bracket that only looks the same."""
-        return _MARKUP.sub(self._lookalike, text)
+        return escape_markup(text, self._lookalike)
 
     def rewrite_question(self, template: str, values: Mapping[str, str]) -> Question:
         openings = tuple(self._opening("new", name) for name in self._editable)
@@ -62,7 +58,7 @@ class TaggedRow:
         for name, text in self._by_field(found).items():
             if not text.strip():
                 raise Unusable("empty")
-            if _MARKUP.search(text) and not self._is_escaped:
+            if MARKUP.search(text) and not self._is_escaped:
                 raise Unusable("malformed")
             if name in self._editable:
                 text = text.replace(self._lookalike, "<") if self._is_escaped else text
