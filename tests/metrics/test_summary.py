@@ -62,6 +62,16 @@ def test_perplexities_are_medians_and_a_second_model_has_its_own(tmp_path):
         assert found[f"perplexity_flipped{key}"] == (np.median(after[:2]), 2)
         assert found[f"original_perplexity{key}"] == (np.median(before), 4)
         assert found[f"perplexity_ratio{key}"] == (np.median(after) / np.median(before), 4)
+        own = np.divide(after, before)
+        assert found[f"paired_perplexity_ratio{key}"] == (np.median(own), 4)
+        assert found[f"paired_perplexity_ratio_flipped{key}"] == (np.median(own[:2]), 2)
+
+
+def test_meanings_are_shares_of_the_flips_that_a_reader_saw():
+    read = [result("dull", "fine", meaning=kind) for kind in ("changed", "changed", "unclear")]
+    found = figures(summarize([*read, *RESULTS]))
+    shares = [found[f"meaning_{kind}"] for kind in ("changed", "kept", "unclear")]
+    assert shares == [(2 / 3, 3), (0, 3), (1 / 3, 3)]
 
 
 def test_an_enormous_text_is_counted_but_has_no_perplexity(tmp_path):

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
 import Levenshtein
 
 from textattack_cf.records import Explanation
@@ -9,6 +12,8 @@ from textattack_cf.text.words import Fields, edit_cap, word_count, word_distance
 
 PAIR_SEPARATOR = " [SEP] "
 STANDARD_CAP = 0.3
+
+T = TypeVar("T")
 
 
 def joined(fields: Fields) -> str:
@@ -19,6 +24,14 @@ def joined(fields: Fields) -> str:
 def final_texts(explanation: Explanation) -> Fields:
     """What gets measured: the counterfactual or the best attempt, else the original."""
     return explanation.counterfactual or explanation.original
+
+
+def by_shape(read: Callable[[list[Fields]], Iterable[T]], rows: Sequence[Fields]) -> list[T]:
+    """A model's answers, with pairs and single texts read apart: a rewrite may merge a pair."""
+    answers = {
+        size: iter(read([row for row in rows if len(row) == size])) for size in set(map(len, rows))
+    }
+    return [next(answers[len(row)]) for row in rows]
 
 
 def similarity(a: str, b: str) -> float:

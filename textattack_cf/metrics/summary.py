@@ -13,7 +13,7 @@ import numpy as np
 
 from textattack_cf.metrics import measures
 from textattack_cf.metrics.measures import final_texts, joined
-from textattack_cf.records import Explanation, Status
+from textattack_cf.records import Explanation, Meaning, Status
 from textattack_cf.text.words import MAX_CHARACTERS
 
 if TYPE_CHECKING:
@@ -120,9 +120,11 @@ def summarize(
         )
         pairs = np.column_stack([after, before])
         add(f"perplexity_ratio{key}", Figure(f"Perplexity ratio{of}", pairs, _ratio_of_medians, 2))
+        own_ratios = Figure(f"Paired perplexity ratio{of}", after / before, np.median, 2)
+        add(f"paired_perplexity_ratio{key}", own_ratios)
     if judge:
         figures["agreement"] = Figure("Agreement", _column(agreements(results, judge)))
-    return Summary(_statuses(results), figures | _costs(results))
+    return Summary(_statuses(results), figures | _meanings(results) | _costs(results))
 
 
 def prefetch_perplexities(sets: Iterable[Iterable[Explanation]], models: Sequence[str]) -> None:
@@ -141,7 +143,8 @@ def prefetch_perplexities(sets: Iterable[Iterable[Explanation]], models: Sequenc
 
 def agreements(results: Sequence[Explanation], judge: Judge) -> list[bool | None]:
     """For each flip, whether the judge also gives the new label. None for the other rows."""
-    verdicts = iter(judge.labels([final_texts(result) for result in results if result.flipped]))
+    flips = [final_texts(result) for result in results if result.flipped]
+    verdicts = iter(measures.by_shape(judge.labels, flips))
     return [
         next(verdicts) == result.counterfactual_label if result.flipped else None
         for result in results
@@ -168,6 +171,18 @@ def _flip_scores(results: list[Explanation]) -> dict[str, Figure]:
         "label_flip_score": Figure("Label flip score", _column(r.flipped for r in results)),
         "label_flip_score_attempted": Figure("Label flip score, attempted", _column(attempted)),
         "label_flip_score_within_cap": Figure("Label flip score, within cap", _column(capped)),
+    }
+
+
+def _meanings(results: list[Explanation]) -> dict[str, Figure]:
+    """What a reader made of the flips, where one ran."""
+    read = [result.meaning if result.flipped else None for result in results]
+    return {
+        f"meaning_{kind}": Figure(
+            f"Meaning {kind}", _column(None if found is None else found == kind for found in read)
+        )
+        for kind in get_args(Meaning)
+        if any(read)
     }
 
 
