@@ -2,11 +2,13 @@
 
 import pickle
 from importlib.util import find_spec
+from types import SimpleNamespace
 
 import pytest
 from polyjuice_standin import train_tiny
 
 from textattack_cf import Polyjuice, UsageError, explain
+from textattack_cf.models.proposers import polyjuice_package
 from textattack_cf.options.rewrite import PolyjuiceOptions
 
 TEXT = "The film is dull."
@@ -83,3 +85,15 @@ def test_missing_weights_name_the_option(tmp_path):
 def test_a_missing_package_names_the_extra():
     with pytest.raises(UsageError, match=r"the extra `polyjuice`"):
         Polyjuice.build(likes_praise, backend="polyjuice_nlp")
+
+
+@pytest.mark.parametrize(("is_cuda", "device"), [(True, "cuda"), (False, "cpu")])
+def test_the_fluency_filter_is_where_the_package_sends_its_inputs(
+    is_cuda, device, generator, monkeypatch
+):
+    moves = []
+    monkeypatch.setattr(polyjuice_package, "_package", lambda: SimpleNamespace(is_cuda=is_cuda))
+    monkeypatch.setattr(polyjuice_package, "_FLUENCY_MODEL", generator)
+    monkeypatch.setattr("transformers.GPT2LMHeadModel.to", lambda _, to: moves.append(to))
+    polyjuice_package._fluency_scorer.__wrapped__()
+    assert moves == [device]

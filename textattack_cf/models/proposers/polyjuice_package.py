@@ -119,7 +119,9 @@ def _fluency_scorer() -> SimpleNamespace:
     tokenizer.add_special_tokens({"pad_token": "<|pad|>"})
     embeddings = model.resize_token_embeddings(len(tokenizer), mean_resizing=False).weight.data
     embeddings[-1] = embeddings[:-1].mean(0)  # Left random, it would differ from run to run.
-    return SimpleNamespace(model=model, tokenizer=tokenizer)
+    # The package moves its inputs to the GPU if there is one.
+    device = "cuda" if _package().is_cuda else "cpu"
+    return SimpleNamespace(model=model.to(device), tokenizer=tokenizer)
 
 
 @contextmanager
