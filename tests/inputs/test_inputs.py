@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import tracemalloc
+import zipfile
 
 import openpyxl
 import pyarrow
@@ -12,10 +13,12 @@ import pyarrow.parquet
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from tabulate import tabulate
 
 from textattack_cf.errors import UsageError
 from textattack_cf.inputs import open_input
 from textattack_cf.inputs.rows import Row
+from textattack_cf.text.labels import gold_label
 
 TEXTS = ["A dull, “flat” film.", 'Zoë said "great"', "NA", "null", "007", "=SUM(A1) was fun"]
 TABLE = [["id", "text", "label"], *([n, text, n % 2] for n, text in enumerate(TEXTS))]
@@ -71,6 +74,11 @@ def read(tmp_path):
         ("title.csv", "Review,,\nExported on,Friday\n\n" + delimited(TABLE)),
         ("gaps.csv", delimited([*TABLE[:3], [], ["", "", ""], [" "], *TABLE[3:]])),
         ("joined.csv", delimited(TABLE[:3]) + delimited([TABLE[0], *TABLE[3:]])),
+        ("fenced.csv", f"```csv\n{delimited(TABLE)}```\n"),
+        ("answer.md", f"Here it is:\n\n```\n{delimited(TABLE)}```\nAnything else?"),
+        ("fenced.jsonl", f"~~~json\n{jsonl(TABLE)}~~~"),
+        ("table.md", f"# Reviews\n\n{tabulate(TABLE[1:], TABLE[0], 'github')}\n\nThe end."),
+        ("excel.txt", delimited(TABLE, delimiter="\t")),
         ("no-suffix", delimited(TABLE)),
         ("lines.jsonl", "\n" + jsonl(TABLE)),
         ("array.json", "[" + ",".join(jsonl(TABLE).splitlines()) + "]"),
@@ -94,6 +102,32 @@ def test_xlsx_finds_the_sheet_and_the_header(tmp_path):
     assert contents(open_input(path, sheet="Notes")) == [("Hi", None)]
     with pytest.raises(UsageError, match="Notes, Data"):
         open_input(path, sheet="Other")
+
+
+def test_a_formula_that_comes_to_nothing_is_an_empty_cell(tmp_path):
+    plain = workbook(tmp_path / "plain.xlsx", Data=[["text", "label"], ["dull", '=""'], ['=""', 1]])
+    # As Excel stores it, once it has worked the formula out.
+    with zipfile.ZipFile(plain) as old, zipfile.ZipFile(tmp_path / "a.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b"><f>", b' t="str"><f>'))
+    assert contents(open_input(tmp_path / "a.xlsx")) == [("dull", None), ("", "1")]
+
+
+def test_a_quoted_cell_stays_as_typed(read):
+    texts = ["two\r\nlines", "See:\n```\ncode\n```", "| a |\n|---|\n| b |"]
+    assert read("a.csv", delimited([["text"], *zip(texts)])) == [(text, None) for text in texts]
+
+
+@pytest.mark.parametrize("name", ["sms.tsv", "sms.txt", "SMSSpamCollection"])
+@pytest.mark.parametrize("first", ["Ok lar", "Go on, then. I will wait here..."])
+def test_a_file_without_a_header_is_read_as_the_message_says(read, name, first):
+    rows = [(first, "ham"), ('"Free" entry, win now', "spam"), ("See you at six", "ham")]
+    content = "".join(f"{label}\t{text}\n" for text, label in rows)
+    with pytest.raises(UsageError, match="`no_header=True`"):
+        read(name, content)
+    assert read(name, content, no_header=True) == rows
+    assert read(name, content, ["2"], "", no_header=True) == [(text, None) for text, _ in rows]
+    assert read(name, content, format="txt")[0] == (f"ham\t{first}", None)
 
 
 def test_one_text_a_line(read):
@@ -137,6 +171,20 @@ def test_data_sets(tmp_path, monkeypatch):
         assert contents(open_input(source, split="test")) == [("test", None)]
         with pytest.raises(UsageError, match="Unknown split 'dev'"):
             open_input(source, split="dev")
+
+
+def test_class_labels_go_by_their_names(tmp_path):
+    import datasets
+
+    columns = {"text": ["fine", "dull", "unknown"], "label": [0, 1, -1]}
+    data = datasets.Dataset.from_dict(columns)
+    data = data.cast_column("label", datasets.ClassLabel(names=["positive", "negative"]))
+    data.to_parquet(tmp_path / "a.parquet")
+    data.save_to_disk(tmp_path / "saved")
+    for source in ("a.parquet", "saved"):
+        rows = open_input(tmp_path / source)
+        golds = [gold_label(row.label, ["NEGATIVE", "POSITIVE"]) for row in rows]
+        assert (golds, rows.label_column) == (["POSITIVE", "NEGATIVE", None], "label")
 
 
 @pytest.mark.parametrize(
@@ -246,7 +294,7 @@ def test_a_very_long_cell(read):
 
 @settings(derandomize=True, deadline=None, max_examples=150)
 @given(
-    st.lists(st.text(st.sampled_from("ab ,;|\t\n\"'\\é\u2028\x00"), max_size=8), min_size=1),
+    st.lists(st.text(st.sampled_from("ab ,;|\t\r\n\"'\\é\u2028\x00"), max_size=8), min_size=1),
     st.sampled_from(",;"),
 )
 def test_what_the_csv_module_writes_comes_back(tmp_path_factory, texts, separator):

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from scoring_samples import result
+from scoring_samples import result, saved, tiny_model
 
 from textattack_cf.errors import UsageError
 from textattack_cf.metrics.measures import joined
@@ -38,6 +38,13 @@ def test_the_papers_texts_stay_as_stored_and_flips_come_from_its_scores(file):
     assert [r.status for r in results] == ["flipped", "not_flipped", "flipped"]
     assert list(results[1].original.values()) == ["q", "a"]
     assert (names, results[0].counterfactual_label) == (["no", "yes"], "yes")
+
+
+def test_a_file_that_has_been_through_a_spreadsheet_or_a_chat(file):
+    header = PAPER_HEADER.replace("_", " ").replace(",", ";").title()
+    [found] = read_results(file(f"```\n{header}dull, slow;0,1;fine;0,9;True\n```")).explanations
+    assert (found.status, found.original) == ("flipped", {"text": "dull, slow"})
+    assert read_results(file("\ufeff" + jsonl(found))).explanations == [found]
 
 
 @pytest.mark.parametrize("colours", ["file", None])
@@ -75,6 +82,40 @@ def test_a_log_written_by_textattack_gives_back_the_texts(colours, tmp_path):
     ]
     assert names == ["0", "1", "2"]
     assert (results[0].counterfactual_label, results[0].queries) == ("2", 7)
+
+
+def test_our_own_log_with_a_refused_row(tmp_path):
+    from textattack import AttackArgs, Attacker
+    from textattack.datasets import Dataset
+    from textattack.search_methods import GreedySearch
+    from toys import Lexicon, TableSwap
+
+    from textattack_cf import CounterfactualAttack
+    from textattack_cf.goal_functions import LabelFlip
+
+    path = tmp_path / "log.csv"
+    swap = TableSwap({"bad": ["good"]})
+    attack = CounterfactualAttack(LabelFlip(Lexicon()), [], swap, GreedySearch())
+    attack.perplexity_model = saved(tiny_model(), tmp_path / "lm")
+    arguments = AttackArgs(log_to_csv=str(path), silent=True, disable_stdout=True)
+    Attacker(attack, Dataset([("👍", 1), ("a bad film", 0)]), arguments).attack_dataset()
+    assert [(r.status, r.original_label) for r in read_results(path).explanations] == [
+        ("skipped", None),
+        ("flipped", "0"),
+    ]
+
+
+def test_a_model_rescores_a_rewrite_that_merged_a_pair(file, tiny_classifier):
+    from textattack_cf.models.classifiers.loading import load_classifier
+
+    rows = "the film [SEP] is awful,0,the film is great,0\nit [SEP] is bad,0,it [SEP] is awful,1\n"
+    stored = read_results(file(PAPER_HEADER + rows))
+    classifier = load_classifier(tiny_classifier)
+    results = reclassified(stored, classifier).explanations
+    for found in results:
+        [alone] = classifier.probabilities([found.counterfactual])
+        assert list(found.counterfactual_probabilities.values()) == pytest.approx(alone, abs=1e-5)
+    assert results[0].counterfactual_label == "positive"
 
 
 def test_our_records_can_be_limited_and_their_labels_renamed(file):

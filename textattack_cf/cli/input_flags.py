@@ -31,6 +31,9 @@ def add_input_flags(parser: argparse.ArgumentParser, *, required: bool = True) -
     )
     group.add_argument("--limit", type=positive_int, metavar="N", help="only the first N rows")
     group.add_argument("--input-format", choices=FORMATS, help="default: from the file's name")
+    group.add_argument(
+        "--no-header", action="store_true", help="the first line is data; columns are 1, 2, ..."
+    )
     group.add_argument("--encoding", metavar="NAME", help="default utf-8")
     group.add_argument("--sheet", metavar="NAME", help="the worksheet of an xlsx file")
     group.add_argument("--split", metavar="NAME", help="the split of a data set")
@@ -46,4 +49,5 @@ def input_from(args: argparse.Namespace) -> Rows:
         encoding=args.encoding,
         sheet=args.sheet,
         split=args.split,
+        no_header=args.no_header,
     )

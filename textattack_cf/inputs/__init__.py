@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 import os
 import weakref
@@ -14,6 +15,9 @@ from textattack_cf.inputs.columns import named_column, obvious_label, obvious_te
 from textattack_cf.inputs.rows import Row, Rows
 from textattack_cf.inputs.sources import FORMATS, open_table
 from textattack_cf.inputs.table import Broken, Record, Table
+from textattack_cf.text.labels import ClassNumber
+
+logger = logging.getLogger(__name__)
 
 __all__ = ["FORMATS", "open_input"]
 
@@ -28,6 +32,7 @@ def open_input(
     encoding: str | None = None,
     sheet: str | None = None,
     split: str | None = None,
+    no_header: bool = False,
 ) -> Rows:
     """The rows of a file, of `-` (standard input), or of `hf:NAME[:CONFIG]` (a hub data set).
 
@@ -39,7 +44,14 @@ def open_input(
     wanted = [*names, label_column] if label_column else names
     with ExitStack() as cleanup:
         table = open_table(
-            source, wanted, cleanup, format=format, encoding=encoding, sheet=sheet, split=split
+            source,
+            wanted,
+            cleanup,
+            format=format,
+            encoding=encoding,
+            sheet=sheet,
+            split=split,
+            no_header=no_header,
         )
         if next(table.records(), None) is None:
             raise UsageError(f"{'Standard input' if source == '-' else source} has no rows.")
@@ -63,6 +75,10 @@ def table_rows(
     else:
         label = named_column(label_column, table.columns) if label_column else None
     texts = texts or {column.strip(): column for column in obvious_texts(table, label)}
+    others = [column for column in table.columns if column not in texts.values()]
+    if label_column is None and not table.has_header and len(others) == 1:
+        label = others[0]
+        logger.info("Reading the labels from the column %r.", label)
     return _TableRows(table, texts, label, limit)
 
 
@@ -70,7 +86,8 @@ class _TableRows:
     def __init__(
         self, table: Table, texts: dict[str, str], label: str | None, limit: int | None
     ) -> None:
-        self._table, self._texts, self._label, self._limit = table, texts, label, limit
+        self._table, self._texts, self._limit = table, texts, limit
+        self.label_column = label
         self._count = sum(1 for _ in islice(table.records(), limit))
 
     def __len__(self) -> int:
@@ -89,9 +106,13 @@ class _TableRows:
         if missing := [column for column in self._texts.values() if column not in record]:
             raise _Unreadable(f"The record has no {missing[0]!r}.")
         fields = {name: _as_text(record[column], column) for name, column in self._texts.items()}
-        label = record.get(self._label) if self._label else None
+        label = record.get(self.label_column) if self.label_column else None
         # A multi-label list names no single class, but the row's text is still good.
         gold = "" if isinstance(label, list | dict) else _as_text(label, "label").strip()
+        if (classes := self._table.classes.get(self.label_column or "")) is not None:
+            # -1 marks a label that is withheld.
+            known = gold.isdecimal() and int(gold) < len(classes)
+            gold = ClassNumber.of(int(gold), classes) if known else ""
         return Row(index, fields, gold or None)
 
 

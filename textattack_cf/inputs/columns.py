@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 
 from textattack_cf.errors import UsageError, unknown
@@ -69,26 +69,34 @@ def obvious_texts(table: Table, label: str | None) -> list[str]:
         return [named_column(by_key[key], columns) for key in pairs[0]]
     if len(usual) == 1 and not pairs:
         return [named_column(by_key[usual[0]], columns)]
-    if not usual and not pairs and all(map(_could_be_a_name, table.columns)):
-        candidates = _columns_with(_LETTER if len(columns) == 1 else _TWO_WORDS, table, columns)
+    head = [item for item in islice(table.records(), HEAD_ROWS) if not isinstance(item, Broken)]
+    looks_headless = table.has_header and not all(_could_be_a_name(c, head) for c in table.columns)
+    if not usual and not pairs and not looks_headless:
+        candidates = _columns_with(_LETTER if len(columns) == 1 else _TWO_WORDS, head, columns)
         if len(candidates) == 1:
             logger.info("Reading the texts from the column %r.", candidates[0])
             return candidates
+    listed = ", ".join(repr(column[:40]) for column in table.columns)
+    advice = (
+        " If those are data, add a header line, or read the file as it is with `no_header=True`, "
+        "or with `format=txt` if each whole line is one text."
+    )
     raise UsageError(
-        "Name the text with `text_column=`, or both of a pair. The columns are: "
-        f"{', '.join(repr(column[:40]) for column in table.columns)}. "
-        "If those are data, add a header line, or use `format=txt` for one text a line."
+        f"Name the text with `text_column=`, or both of a pair. The columns are: {listed}."
+        + advice * table.has_header
     )
 
 
-def _could_be_a_name(cell: str) -> bool:
-    """False for a sentence or a number, which show that the file has no header."""
-    return len(cell.split()) <= 2 and not re.search(r"[.!?]$|^\d+$", cell)
+def _could_be_a_name(cell: str, head: Sequence[Mapping[str, object]]) -> bool:
+    """False for a sentence, a number or one of the column's values: that file has no header."""
+    is_a_value = any(row.get(cell) == cell for row in head)
+    return len(cell.split()) <= 2 and not re.search(r"[.!?]$|^\d+$", cell) and not is_a_value
 
 
-def _columns_with(pattern: re.Pattern[str], table: Table, columns: Iterable[str]) -> list[str]:
+def _columns_with(
+    pattern: re.Pattern[str], head: Sequence[Mapping[str, object]], columns: Iterable[str]
+) -> list[str]:
     """The columns in which most of the first cells hold the pattern."""
-    head = [item for item in islice(table.records(), HEAD_ROWS) if not isinstance(item, Broken)]
 
     def holds(cell: object) -> bool:
         return isinstance(cell, str) and pattern.search(cell[:200]) is not None

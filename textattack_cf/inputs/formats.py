@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import logging
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing
 from functools import partial
 from itertools import islice
@@ -31,7 +31,7 @@ _parse_json = json.JSONDecoder(
 
 def text_table(lines: Lines) -> Table:
     return Table(
-        ["text"], lambda: ({"text": line.rstrip("\n")} for line in lines() if line.strip())
+        ["text"], lambda: ({"text": line.rstrip("\r\n")} for line in lines() if line.strip())
     )
 
 
@@ -91,12 +91,16 @@ def parquet_table(path: Path) -> Table:
                 yield from batch.to_pylist()
 
     try:
-        return Table(read_schema(path).names, records)
+        schema = read_schema(path)
     except pyarrow.ArrowInvalid as error:
         raise UsageError(f"The input is not a Parquet file ({first_line(error)}).") from error
+    stored = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
+    return Table(
+        schema.names, records, classes=_classes(stored.get("info", {}).get("features", {}))
+    )
 
 
-def xlsx_table(path: Path, wanted: Collection[str], sheet: str | None) -> Table:
+def xlsx_table(path: Path, wanted: Collection[str], sheet: str | None, no_header: bool) -> Table:
     """The named worksheet, or else the first of those whose header looks most like one."""
     from openpyxl import load_workbook
 
@@ -118,28 +122,32 @@ def xlsx_table(path: Path, wanted: Collection[str], sheet: str | None) -> Table:
             logger.info("Reading the sheet %r. Choose another with `sheet=`.", sheet)
     elif sheet not in titles:
         raise unknown("sheet", sheet, titles)
-    return grid_table(partial(_sheet_rows, path, sheet), wanted)
+    return grid_table(partial(_sheet_rows, path, sheet), wanted, no_header)
 
 
 def _sheet_rows(path: Path, title: str) -> Iterator[tuple[int, Cells]]:
     from openpyxl.utils.escape import unescape
 
-    # Scripts store a text that starts with "=" as a formula with no value.
+    # Scripts store a text that starts with "=" as a formula with no value. A formula that was
+    # worked out to be empty has none either, but it has the type of a text.
     both = zip(_sheet_cells(path, title, True), _sheet_cells(path, title, False), strict=True)
     for number, (values, typed) in enumerate(both, start=1):
-        cells = [a if a is not None else b for a, b in zip(values, typed, strict=True)]
+        cells = [
+            formula.value if cell.value is None and cell.data_type != "str" else cell.value
+            for cell, formula in zip(values, typed, strict=True)
+        ]
         if not all(map(is_empty, cells)):
             yield number, [unescape(cell) if isinstance(cell, str) else cell for cell in cells]
 
 
-def _sheet_cells(path: Path, title: str, computed: bool) -> Iterator[Cells]:
+def _sheet_cells(path: Path, title: str, computed: bool) -> Iterator[Any]:
     from openpyxl import load_workbook
 
     with path.open("rb") as file:
         sheet = load_workbook(file, read_only=True, data_only=computed)[title]
         # Some programs record a wrong size, which would cut the sheet short.
         sheet.reset_dimensions()
-        yield from sheet.iter_rows(values_only=True)
+        yield from sheet.iter_rows()
 
 
 def dataset_table(name: str, config: str | None, split: str | None) -> Table:
@@ -165,11 +173,13 @@ def loaded_dataset_table(data: Any, split: str | None = None) -> Table:
         elif split not in data:
             raise unknown("split", split, data)
         data = data[split]
-    classes = [key for key, kind in data.features.items() if isinstance(kind, datasets.ClassLabel)]
+    return Table(data.column_names, data.__iter__, classes=_classes(data.features.to_dict()))
 
-    def records() -> Iterator[Record]:
-        for record in data:
-            # -1 marks a label that is withheld.
-            yield record | {key: None for key in classes if record[key] == -1}
 
-    return Table(data.column_names, records)
+def _classes(features: Mapping[str, Any]) -> dict[str, list[str]]:
+    """The names of each `ClassLabel` among a data set's features, as they are stored."""
+    return {
+        column: kind["names"]
+        for column, kind in features.items()
+        if isinstance(kind, dict) and kind.get("_type") == "ClassLabel"
+    }

@@ -36,9 +36,13 @@ def header_likeness(cells: Cells, wanted: Collection[str]) -> tuple[int, int]:
     return len(keys & set(map(name_key, wanted))), len(keys & USUAL_NAMES)
 
 
+def _usual_width(head: list[Cells]) -> int:
+    return max(multimode(map(width, head)))
+
+
 def _header_position(head: list[Cells], wanted: Collection[str]) -> int:
     """Titles and notes may stand above the header. They are narrower than the table."""
-    usual_width = max(multimode(map(width, head)))
+    usual_width = _usual_width(head)
     first_full = next(place for place, cells in enumerate(head) if width(cells) >= usual_width)
     best = max(range(len(head)), key=lambda place: header_likeness(head[place], wanted))
     given, usual = header_likeness(head[best], wanted)
@@ -49,13 +53,17 @@ def _header_position(head: list[Cells], wanted: Collection[str]) -> int:
     return best if convincing and not any(header_likeness(head[first_full], ())) else first_full
 
 
-def grid_table(grid: Grid, wanted: Collection[str]) -> Table:
+def grid_table(grid: Grid, wanted: Collection[str], no_header: bool = False) -> Table:
     head = head_of(grid)
     if not head:
         return Table([], lambda: iter(()))
-    position = _header_position(head, wanted)
-    header = head[position]
-    if position:
+    header: Cells
+    if no_header:
+        position, header = -1, range(1, _usual_width(head) + 1)
+    else:
+        position = _header_position(head, wanted)
+        header = head[position]
+    if position > 0:
         logger.warning("Passing over %d line(s) above the input's header.", position)
     names = ["" if is_empty(cell) else str(cell).strip() for cell in header]
 
@@ -63,11 +71,11 @@ def grid_table(grid: Grid, wanted: Collection[str]) -> Table:
         for line, cells in islice(grid(), position + 1, None):
             if width(cells) > len(names):
                 yield Broken(
-                    f"Line {line} has {width(cells)} cells, and the header has {len(names)}. "
+                    f"Line {line} has {width(cells)} cells, and the table has {len(names)}. "
                     "A text that holds the separator needs quotes."
                 )
             # Files that were joined end to end repeat their header.
             elif cells != header or len(names) == 1:
                 yield dict(zip(names, [*cells, *[None] * len(names)], strict=False))
 
-    return Table([name for name in names if name], records)
+    return Table([name for name in names if name], records, has_header=not no_header)

@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 import codecs
+import re
 import shutil
 import sys
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 
 from textattack_cf.errors import UsageError, unknown
 from textattack_cf.inputs import formats
 from textattack_cf.inputs.columns import USUAL_NAMES
 from textattack_cf.inputs.delimited import Lines, delimited_table
-from textattack_cf.inputs.table import Table
+from textattack_cf.inputs.table import HEAD_ROWS, Table
 
 FORMATS = ("csv", "tsv", "jsonl", "parquet", "xlsx", "txt")
 HUB_PREFIX = "hf:"
-_OTHER_SUFFIXES = {"json": "jsonl", "ndjson": "jsonl", "pq": "parquet", "tab": "tsv"}
+_OTHER_SUFFIXES = {"json": "jsonl", "ndjson": "jsonl", "pq": "parquet", "tab": "tsv", "md": "csv"}
+_FENCE = re.compile(r"(```+|~~~+)\w*\s*")
 
 
 def open_table(
@@ -31,6 +34,7 @@ def open_table(
     encoding: str | None,
     sheet: str | None,
     split: str | None,
+    no_header: bool,
 ) -> Table:
     """`wanted` holds the column names that the user gave, which help to find the header."""
     if source.startswith(HUB_PREFIX):
@@ -46,12 +50,16 @@ def open_table(
     if source == "-" or not path.is_file():
         path = _spool(source, cleanup)
     lines = partial(_lines, path, _codec(encoding))
-    format = format or _OTHER_SUFFIXES.get(suffix, suffix)
-    if not format or (format == "txt" and set(wanted) - {"text"}):
-        format = _format_of_stream(lines, wanted)
+    named, format = format, format or _OTHER_SUFFIXES.get(suffix, suffix)
+    if format in ("", "csv", "tsv", "jsonl", "txt") and named != "txt":
+        lines = inside_fence(lines)
+    if format in ("", "txt") and not named and _is_tabbed(lines):
+        format = "tsv"
+    elif not format or (format == "txt" and (no_header or set(wanted) - {"text"})):
+        format = _format_of_stream(lines, no_header or bool(set(wanted) - {"text"}))
     match format:
         case "csv" | "tsv":
-            return delimited_table(lines, wanted, "," if format == "csv" else "\t")
+            return delimited_table(lines, wanted, "," if format == "csv" else "\t", no_header)
         case "jsonl":
             return formats.json_table(lines)
         case "txt":
@@ -59,7 +67,7 @@ def open_table(
         case "parquet":
             return formats.parquet_table(path)
         case "xlsx":
-            return formats.xlsx_table(path, wanted, sheet)
+            return formats.xlsx_table(path, wanted, sheet, no_header)
     raise UsageError(
         f"Cannot read the format {format!r}. Convert {source}, or name its format with "
         f"`format=`: {', '.join(FORMATS)}."
@@ -85,7 +93,7 @@ def _codec(encoding: str | None) -> str:
 
 def _lines(path: Path, encoding: str) -> Iterator[str]:
     try:
-        with path.open(encoding=encoding) as file:
+        with path.open(encoding=encoding, newline="") as file:
             yield from file
     except UnicodeError as error:
         raise UsageError(
@@ -94,7 +102,24 @@ def _lines(path: Path, encoding: str) -> Iterator[str]:
         ) from error
 
 
-def _format_of_stream(lines: Lines, wanted: Collection[str]) -> str:
+def inside_fence(lines: Lines) -> Lines:
+    """Chat models give a table in a Markdown fence, often with a line before and some after."""
+    head = [line.strip() for line in islice(lines(), 4)]
+    start = next((at for at, line in enumerate(head) if _FENCE.fullmatch(line)), None)
+    if start is None or any(line and not line.endswith(":") for line in head[:start]):
+        return lines
+    end = max(at for at, line in enumerate(lines()) if _FENCE.fullmatch(line))
+    # Blank lines stand in for those above, so that messages number lines as the file does.
+    above = ["\n"] * (start + 1)
+    return lambda: chain(above, islice(lines(), start + 1, end if end > start else None))
+
+
+def _is_tabbed(lines: Lines) -> bool:
+    head = list(islice(filter(None, map(str.strip, lines())), HEAD_ROWS))
+    return len(head) > 1 and all("\t" in line for line in head) and not head[0].startswith("{")
+
+
+def _format_of_stream(lines: Lines, has_columns: bool) -> str:
     """The format of an input whose name does not tell."""
     first = next(filter(str.strip, lines()), "").strip()
     if first.startswith('{"'):
@@ -103,4 +128,4 @@ def _format_of_stream(lines: Lines, wanted: Collection[str]) -> str:
         cells = [cell.strip('" ').lower() for cell in first.split(separator)]
         if USUAL_NAMES.intersection(cells) and not any(" " in cell for cell in cells):
             return "csv"
-    return "csv" if set(wanted) - {"text"} else "txt"
+    return "csv" if has_columns else "txt"

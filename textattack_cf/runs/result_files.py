@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import io
 import re
 from collections.abc import Iterator, Sequence
@@ -12,9 +13,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from textattack_cf.errors import UsageError
+from textattack_cf.inputs.columns import name_key
 from textattack_cf.inputs.delimited import delimited_table
+from textattack_cf.inputs.sources import inside_fence
 from textattack_cf.inputs.table import Broken
-from textattack_cf.metrics.measures import PAIR_SEPARATOR
+from textattack_cf.metrics.measures import PAIR_SEPARATOR, by_shape
 from textattack_cf.records import Explanation, Status, read_records
 from textattack_cf.text.words import Fields
 
@@ -44,7 +47,7 @@ def read_results(
     `label_names` replaces the file's own names or numbers for the classes, in order.
     """
     with open(path, "rb") as file:
-        start = file.read(1024).lstrip()
+        start = file.read(1024).removeprefix(codecs.BOM_UTF8).lstrip()
     is_jsonl = start.startswith(b"{") or not start
     records = list(islice(read_records(path) if is_jsonl else _read_csv(path), limit))
     if not records:
@@ -68,7 +71,7 @@ def reclassified(results: Results, classifier: Classifier) -> Results:
     names = list(classifier.label_names)
     attempts = [result for result in results.explanations if result.counterfactual]
     rows: list[Fields] = [t for r in attempts for t in (r.original, r.counterfactual or {})]
-    verdicts = iter(classifier.probabilities(rows).tolist() if rows else [])
+    verdicts = iter(by_shape(lambda alike: classifier.probabilities(alike).tolist(), rows))
 
     def decided(result: Explanation) -> Explanation:
         if not result.counterfactual:
@@ -92,9 +95,12 @@ def _read_csv(path: str | PathLike[str]) -> Iterator[Explanation]:
         text = Path(path).read_bytes().decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    table = delimited_table(lambda: io.StringIO(text, newline=""), _PAPER | _LOG, ",")
-    columns = {name.lower() for name in table.columns}
-    if text.strip() and not (columns >= _LOG or columns >= _PAPER):
+    lines = inside_fence(lambda: io.StringIO(text, newline=""))
+    table = delimited_table(lines, _PAPER | _LOG, ",")
+    known = {name_key(name): name for name in (*_PAPER, *_LOG, "num_queries")}
+    columns = {known[key]: name for name in table.columns if (key := name_key(name)) in known}
+    is_log = columns.keys() >= _LOG
+    if text.strip() and not (is_log or columns.keys() >= _PAPER):
         raise UsageError(
             f"{path} is not a result file. Give textattack-cf's JSONL, TextAttack's CSV log, or a "
             f"CSV with the columns {', '.join(sorted(_PAPER))}."
@@ -103,13 +109,13 @@ def _read_csv(path: str | PathLike[str]) -> Iterator[Explanation]:
         try:
             if isinstance(record, Broken):
                 raise ValueError(record.problem)
-            cells = {name.lower(): str(cell or "") for name, cell in record.items()}
-            yield replace(_from_log(cells) if columns >= _LOG else _from_paper(cells), row=index)
+            cells = {ours: str(record[theirs] or "") for ours, theirs in columns.items()}
+            yield replace(_from_log(cells) if is_log else _from_paper(cells), row=index)
         except (ValueError, OverflowError) as error:
             raise UsageError(f"Cannot read row {index} of {path} ({error}).") from error
 
 
-def _status(old_label: str, new_label: str) -> Status:
+def _status(old_label: str | None, new_label: str | None) -> Status:
     return "not_flipped" if old_label == new_label else "flipped"
 
 
@@ -118,7 +124,7 @@ def _from_paper(cells: dict[str, str]) -> Explanation:
         return dict(zip(("text", "text_pair"), text.split(PAIR_SEPARATOR, 1), strict=False))
 
     def label(score: str) -> str:
-        if not 0 <= (probability := float(score)) <= 1:
+        if not 0 <= (probability := float(score.replace(",", "."))) <= 1:
             raise ValueError(f"the score {score} is not a probability")
         return str(int(probability >= 0.5))
 
@@ -134,8 +140,10 @@ def _from_paper(cells: dict[str, str]) -> Explanation:
 
 
 def _from_log(cells: dict[str, str]) -> Explanation:
-    old, new = (_class_number(cells[f"{side}_output"]) for side in ("original", "perturbed"))
     skipped = cells["result_type"] == "Skipped"
+    # A text that was refused, or that the classifier failed on, has no output.
+    outputs = (cells[f"{side}_output"] for side in ("original", "perturbed"))
+    old, new = (None if skipped and not output else _class_number(output) for output in outputs)
     # An attack can change the label and still fail, by missing its target or its margin.
     status = "not_flipped" if cells["result_type"] == "Failed" else _status(old, new)
     return Explanation(
