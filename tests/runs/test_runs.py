@@ -3,14 +3,18 @@
 import json
 import time
 from dataclasses import replace
+from functools import partial
 
 import pytest
+from chat_server import chat_server, completion, isolated_chat  # noqa: F401
+from own_recipes import Opposites, OppositesOptions
 from toys import Lexicon
 
 from textattack_cf import Explanation, UsageError, explain, read_records
 from textattack_cf.cli import main
 from textattack_cf.inputs.rows import Row
 from textattack_cf.models.classifiers.source import ModelSource
+from textattack_cf.runs import settings
 from textattack_cf.runs.job import Job
 from textattack_cf.runs.run import run_to_file
 from textattack_cf.text.words import MAX_CHARACTERS
@@ -43,9 +47,9 @@ def quick(tiny_masked_lm):
 
 
 @pytest.fixture
-def run(quick):
-    def run(path, model=None, rows=ROWS, overwrite=False, **options):
-        job = Job.create(ModelSource(model or Faulty()), **quick, **options)
+def run():
+    def run(path, model=None, rows=ROWS, overwrite=False, recipe=Opposites, **options):
+        job = Job.create(ModelSource(model or Faulty()), recipe, **options)
         run_to_file(job, rows, path, overwrite=overwrite)
         return [replace(record, seconds=0) for record in read_records(path)]
 
@@ -128,7 +132,75 @@ def test_a_foreign_file_is_never_touched(run, tmp_path, content):
     assert (tmp_path / "out.jsonl").read_text() == content
 
 
-def test_a_row_does_not_depend_on_the_rows_before_it(run, tmp_path):
+def test_failed_rows_are_tried_again_and_take_their_places(run, tmp_path):
+    path = tmp_path / "out.jsonl"
+    assert run(path, Faulty(TEXTS[1], raising(ConnectionError())))[1].status == "error"
+    before, model = path.read_bytes().splitlines(), Faulty()
+    assert run(path, model) == run(tmp_path / "undisturbed.jsonl")
+    after = path.read_bytes().splitlines()
+    assert [old == new for old, new in zip(before, after, strict=True)].count(False) == 1
+    assert "great" not in model.texts  # The last row's edit was not tried again.
+
+
+def test_rows_stored_with_other_line_ends_resume(run, tmp_path):
+    started = run(tmp_path / "out.jsonl", rows=[Row(0, {"text": "bad\nfilm"})])
+    assert run(tmp_path / "out.jsonl", rows=[Row(0, {"text": "bad\r\nfilm"})]) == started
+
+
+def test_a_classifier_that_is_still_down_loses_nothing(run, tmp_path):
+    path = tmp_path / "out.jsonl"
+    run(path, rows=ROWS[:2])
+    before = path.read_bytes()
+    with pytest.raises(UsageError, match=r"answered before.*ConnectionError"):
+        run(path, Faulty(TEXTS[0], raising(ConnectionError())))
+    assert path.read_bytes() == before
+
+
+def test_a_second_writer_is_refused_whatever_its_cache(run, tmp_path, monkeypatch):
+    path, refusals = tmp_path / "out" / "out.jsonl", []
+
+    def write_too():
+        monkeypatch.setenv("TEXTATTACK_CF_CACHE", str(tmp_path / "other"))
+        with pytest.raises(UsageError, match="Another run is writing") as refusal:
+            run(tmp_path / "out" / ".." / "out" / "out.jsonl", overwrite=True)
+        refusals.append(refusal)
+
+    assert len(run(path, Faulty(TEXTS[3], write_too))) == len(ROWS)
+    assert refusals
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_later_version_resumes_and_says_what_has_changed(run, tmp_path, monkeypatch, caplog):
+    class LaterOptions(OppositesOptions):
+        praise: str = "good"
+        added: int = 1
+
+    path = tmp_path / "out.jsonl"
+    started = run(path, rows=ROWS[:2], seed=4)
+    monkeypatch.setattr(settings, "VERSION", "9.0")
+    monkeypatch.setattr(Opposites, "options_class", LaterOptions)
+    for asked in ({}, {"seed": 4, "praise": "nice"}, {"seed": 4, "added": 2}):
+        with pytest.raises(UsageError, match="other settings"):
+            run(path, **asked)
+    assert "another version" not in caplog.text
+    whole = run(path, seed=4)
+    assert whole[:2] == started
+    assert whole[1].settings["version"] != whole[2].settings["version"] == "9.0"
+    assert "is now '9.0'; praise was 'great', and is now 'good'" in caplog.text
+
+
+@pytest.mark.parametrize(("then", "by_upgrade"), [(1000, True), (50, False)])
+def test_a_record_without_a_version_is_held_to_the_first_defaults(then, by_upgrade):
+    stored = {"recipe": "fluent-flip", "options": {"query_budget": then}}
+    wanted = stored | {"version": "2", "options": {"query_budget": 5000}, "chosen": []}
+    assert list(settings.differences(stored, wanted)) == [
+        ("version", "unrecorded", "2", True),
+        ("query_budget", then, 5000, by_upgrade),
+    ]
+
+
+def test_a_row_does_not_depend_on_the_rows_before_it(run, quick, tmp_path):
+    run = partial(run, recipe="fluent-flip", **quick)
     backwards = run(tmp_path / "backwards.jsonl", rows=ROWS[::-1])
     assert backwards == run(tmp_path / "forwards.jsonl")
 

@@ -12,9 +12,14 @@ from textattack_cf.metrics.intervals import Estimate, estimate, paired_differenc
 from textattack_cf.metrics.summary import Figure, Summary
 from textattack_cf.records import Explanation
 
-_HEADLINE = {"label_flip_score", "similarity", "perplexity", "agreement"}
+_HEADLINE = {"label_flip_score", "similarity", "perplexity", "agreement", "meaning_changed"}
 # All-row figures flatter a method that fails and leaves the text alone, so flips are compared too.
-_DIFFERENCED = _HEADLINE | {"similarity_flipped", "perplexity_flipped", "queries"}
+_DIFFERENCED = _HEADLINE | {
+    "similarity_flipped",
+    "perplexity_flipped",
+    "paired_perplexity_ratio_flipped",
+    "queries",
+}
 
 
 class Method(NamedTuple):
@@ -51,7 +56,7 @@ class Comparison:
 
     @property
     def headline(self) -> list[str]:
-        """The paper's three measures, further perplexities, and agreement if there is a judge."""
+        """The paper's three measures, further perplexities, and what a judge or reader says."""
         return self._among(_HEADLINE)
 
     @cached_property

@@ -6,6 +6,7 @@ import itertools
 import logging
 import math
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -13,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from textattack_cf.errors import UsageError, first_line
 from textattack_cf.inputs.rows import Rows
-from textattack_cf.runs.job import ONE_AT_A_TIME, Job
+from textattack_cf.runs.job import ONE_AT_A_TIME, Job, model_environment
 from textattack_cf.text.words import CORPUS_ROWS
 
 if TYPE_CHECKING:
@@ -36,29 +37,41 @@ def start_runner(job: Job, rows: Rows, count: int, address: str | None) -> Itera
         yield Explainer(job, corpus)
         return
     ray = _import_ray(address)
-    from textattack_cf.runs.workers import DEATHS_A_ROW, Worker, WorkerPool
+    from textattack_cf.runs.workers import DEATHS_A_ROW, Setup, Worker, WorkerPool
 
+    try:
+        pickled = ray.cloudpickle.dumps(_with_full_paths(job))
+    except Exception as error:  # Whatever the user's objects hold decides what is raised.
+        raise UsageError(
+            f"The model or the recipe cannot be sent to workers ({first_line(error)}). Give the "
+            "model by its name or folder, or leave out `workers=`."
+        ) from error
     is_local = not ray.is_initialized() and address is None
     with ExitStack() as cleanup:
         if not ray.is_initialized():
             _connect(ray, address)
             cleanup.callback(ray.shutdown)
-        resources = ray.cluster_resources()
-        gpus = resources.get("GPU", 0)
+        cpus, gpus = (ray.cluster_resources().get(kind, 0) for kind in ("CPU", "GPU"))
         worker = ray.remote(Worker).options(
-            # Asking for none lets there be more workers than cores, where they would wait for ever.
-            num_cpus=1 if resources.get("CPU", 0) >= count else 0,
-            num_gpus=math.floor(100 / math.ceil(count / gpus)) / 100 if gpus else 0,
+            # A cluster with no cores yet grows when it is asked for them.
+            num_cpus=_share(cpus, count) if cpus else 1,
+            num_gpus=_share(gpus, count) if gpus else 0,
             max_restarts=-1,
             max_task_retries=DEATHS_A_ROW - 1,
             scheduling_strategy="SPREAD",
         )
-        threads = max(1, int(resources.get("CPU", 1)) // count) if is_local else None
+        threads = max(1, int(cpus) // count) if is_local else None
+        setup = Setup(model_environment(), os.getcwd(), sys.path, threads)
         texts = list(itertools.islice(corpus, CORPUS_ROWS))
-        workers = [worker.remote(_with_full_paths(job), texts, threads) for _ in range(count)]
+        workers = [worker.remote(setup, pickled, texts) for _ in range(count)]
         pool = WorkerPool(workers)
         cleanup.callback(pool.close)
         yield pool
+
+
+def _share(units: float, workers: int) -> float:
+    """A whole core or GPU each if there are enough. Otherwise that would wait for ever."""
+    return math.floor(100 / math.ceil(workers / units)) / 100
 
 
 def _import_ray(address: str | None) -> Any:
@@ -90,7 +103,7 @@ def _connect(ray: Any, address: str | None) -> None:
 
 
 def _with_full_paths(job: Job) -> Job:
-    """A cluster's workers do not start in this folder."""
+    """A cluster's nodes may lack the current folder."""
     source = job.source
     if source.file:
         source = replace(source, file=os.path.abspath(source.file))

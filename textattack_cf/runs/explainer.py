@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import tee
-from pathlib import Path
 from typing import Any
 
 from textattack.attack_results import AttackResult, FailedAttackResult, SkippedAttackResult
@@ -16,13 +15,11 @@ from textattack_cf.goal_functions import LabelFlipResult
 from textattack_cf.inputs.rows import Row
 from textattack_cf.records import Alternative, Explanation
 from textattack_cf.runs.job import ONE_AT_A_TIME, Job
+from textattack_cf.runs.settings import settings_of
 from textattack_cf.text.edited_text import fields_of
 from textattack_cf.text.edits import diff
 from textattack_cf.text.labels import gold_label
 from textattack_cf.text.words import Fields, refusal
-
-# These change how a result is fetched or measured, not what it is, so a resumed run may differ.
-_INCIDENTAL = {"perplexity_model", "concurrency", "retries", "request_timeout", "chat_cache"}
 
 
 class Explainer:
@@ -37,17 +34,7 @@ class Explainer:
         """Begin another run with the same recipe and options, without building them again."""
         with ONE_AT_A_TIME:
             self._classifier = self.attack.goal_function.model = job.classifier()
-            learnt, name = self.attack.prepare(corpus), self._classifier.name
-            self.settings = {
-                "recipe": job.recipe,
-                "options": job.checked.model_dump(mode="json", exclude=_INCIDENTAL),
-                # A folder goes by its last name, which is the same from anywhere.
-                "model": Path(name).resolve().name if Path(name).is_dir() else name,
-                "fingerprint": self._classifier.fingerprint,
-                "model_file": job.source.file_digest,
-                "corpus": learnt,
-            }
-            """All that decides a row's result, besides the row."""
+            self.settings = settings_of(job, self._classifier, self.attack.prepare(corpus))
 
     def label_names(self) -> list[str]:
         return self._classifier.label_names

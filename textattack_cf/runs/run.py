@@ -52,7 +52,7 @@ def run_to_file(
     with open_log(Path(path), b'{"format_version"') as log, starting as runner:
         if not overwrite and (why := mismatch(log, rows, runner)):
             raise UsageError(f"{path} {why}. Name another output, or pass `overwrite=True`.")
-        if done := log.keep(lambda _: not overwrite):
+        if done := log.keep(lambda record: not overwrite and record["status"] != "error"):
             logger.info("Keeping the %d finished rows in %s.", len(done), path)
         log.extend(result.to_dict() for result in explained(runner, rows, done))
         return runner.usage()

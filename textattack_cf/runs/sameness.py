@@ -2,60 +2,74 @@
 
 from __future__ import annotations
 
+import logging
 import math
+import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from textattack_cf.cache import digest
+from textattack_cf.errors import UsageError, first_line
 from textattack_cf.inputs.rows import Rows
 from textattack_cf.records import Explanation
+from textattack_cf.runs.cluster import Runner
+from textattack_cf.runs.settings import differences
 from textattack_cf.text.labels import gold_label
 
-if TYPE_CHECKING:
-    from textattack_cf.runs.cluster import Runner
+logger = logging.getLogger(__name__)
 
 _SPOT_CHECKS = 8
 
 
 def mismatch(entries: Iterable[dict[str, Any]], rows: Rows, runner: Runner) -> str | None:
-    """Why these entries are another run's, if they are."""
+    """Why these entries are another run's, if they are. An upgrade gets only a warning."""
     stored: dict[int, str] = {}
     samples: list[Explanation] = []
+    upgrades: dict[str, str] = {}
     for number, entry in enumerate(entries, start=1):
         try:
             record = Explanation.from_dict(entry)
+        except UsageError:
+            raise
         except (ValueError, KeyError, TypeError):
             return f"holds something else than our results at line {number}"
-        if difference := _difference(record.settings, runner.settings):
-            return f"was made with other settings ({difference})"
+        for difference in differences(record.settings, runner.settings):
+            if not difference.by_upgrade:
+                return f"was made with other settings ({difference})"
+            upgrades[difference.name] = str(difference)
         if record.row in stored:
             return f"holds row {record.row} twice"
-        stored[record.row] = digest(record.original, record.gold_label)
+        stored[record.row] = _row_key(record.original, record.gold_label, runner)
         if record.original_probabilities and len(samples) < _SPOT_CHECKS:
             samples.append(record)
     for row in (row for row in rows if row.index in stored) if stored else ():
-        label = row.label and gold_label(row.label, runner.label_names())
-        if stored.pop(row.index) != digest(row.fields, label):
+        if stored.pop(row.index) != _row_key(row.fields, row.label, runner):
             return f"was made from other input (row {row.index} differs)"
-    return "holds more rows than this input" if stored else _other_model(samples, runner)
+    why = "holds more rows than this input" if stored else _other_model(samples, runner)
+    if upgrades and not why:
+        logger.warning(
+            "Keeping rows from another version of textattack-cf, whose search may differ (%s). "
+            "Pass `overwrite=True` to redo them.",
+            "; ".join(upgrades.values()),
+        )
+    return why
 
 
-def _difference(stored: dict[str, Any], wanted: dict[str, Any]) -> str | None:
-    """The first setting that differs. One that a later release has added is no difference."""
-    if not stored:
-        return "it records none"
-    for name, value in stored.items():
-        if isinstance(value, dict) and isinstance(wanted.get(name), dict):
-            if difference := _difference(value, wanted[name]):
-                return difference
-        elif value != wanted.get(name):
-            return f"{name} was {value!r}, and is now {wanted.get(name)!r}"
-    return None
+def _row_key(fields: dict[str, str], label: str | None, runner: Runner) -> str:
+    """Earlier versions changed a cell's line ends, and matched fewer spellings of a label."""
+    texts = {name: re.sub(r"\r\n?", "\n", text) for name, text in fields.items()}
+    return digest(texts, label and gold_label(label, runner.label_names()))
 
 
 def _other_model(samples: list[Explanation], runner: Runner) -> str | None:
     """A function's name does not change with what it has learnt, but its answers do."""
-    answers = runner.probabilities([record.original for record in samples]) if samples else []
+    try:
+        answers = runner.probabilities([record.original for record in samples]) if samples else []
+    except Exception as error:  # The user's own model may raise anything.
+        raise UsageError(
+            f"The classifier fails on rows that it answered before ({first_line(error)}). The "
+            "finished rows are kept; put it right, and the same command resumes."
+        ) from error
     for record, answer in zip(samples, answers, strict=True):
         stored = record.original_probabilities or {}
         if list(stored) != runner.label_names() or not all(

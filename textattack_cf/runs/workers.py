@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
+import pickle
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache, cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import ray
 from more_itertools import stagger
@@ -15,7 +18,6 @@ from more_itertools import stagger
 from textattack_cf.errors import UsageError, first_line
 from textattack_cf.inputs.rows import Row
 from textattack_cf.records import Explanation
-from textattack_cf.runs.job import Job
 from textattack_cf.text.words import Fields
 
 # A row that has taken this many workers down with it is recorded as an error.
@@ -24,11 +26,31 @@ DEATHS_A_ROW = 3
 _AHEAD_A_WORKER = 32
 
 
+class Setup(NamedTuple):
+    """What a worker needs of the driver's process, to find the same models and classes."""
+
+    environment: dict[str, str]
+    folder: str
+    import_path: list[str]
+    threads: int | None
+
+    def apply(self) -> None:
+        """A place that this node lacks is left out."""
+        for name, value in self.environment.items():
+            if not os.path.isabs(value) or os.path.exists(value):
+                os.environ[name] = value
+        if os.path.isdir(self.folder):
+            os.chdir(self.folder)
+        sys.path += [place for place in self.import_path if place not in sys.path]
+
+
 class Worker:
     """Loads the models on first use, so that an error reaches the caller as itself."""
 
-    def __init__(self, job: Job, corpus: list[Fields], threads: int | None) -> None:
-        self._job, self._corpus, self._threads = job, corpus, threads
+    def __init__(self, setup: Setup, job: bytes, corpus: list[Fields]) -> None:
+        # The job comes pickled, as unpickling imports libraries that read the environment once.
+        setup.apply()
+        self._job, self._corpus, self._threads = job, corpus, setup.threads
 
     @cached_property
     def _explainer(self) -> Any:
@@ -38,7 +60,7 @@ class Worker:
 
         if self._threads:
             torch.set_num_threads(self._threads)
-        return Explainer(self._job, self._corpus)
+        return Explainer(pickle.loads(self._job), self._corpus)
 
     def call(self, method: str, *args: Any) -> Any:
         member = getattr(self._explainer, method)
