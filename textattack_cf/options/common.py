@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_serializer
 
 DEFAULT_PERPLEXITY_MODEL = "openai-community/gpt2"
 
@@ -38,3 +40,13 @@ class Options(BaseModel):
     time_limit: float | None = Field(None, gt=0)
     precision: Literal["auto", "exact"] = "auto"
     perplexity_model: str = DEFAULT_PERPLEXITY_MODEL
+    # Left out of a run's settings when unset, so that those of older runs still match.
+    reader: Any = Field(None, exclude_if=lambda reader: reader is None)
+    task: str | None = Field(None, exclude_if=lambda task: task is None)
+
+    @field_serializer("reader", when_used="json")
+    def _reader_name(self, reader: Any) -> str:
+        """A file or folder goes by its last name, which is the same from anywhere."""
+        if isinstance(reader, str | os.PathLike):
+            return Path(reader).resolve().name if os.path.exists(reader) else os.fspath(reader)
+        return str(getattr(reader, "__name__", type(reader).__name__))

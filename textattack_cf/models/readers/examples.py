@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import safetensors.numpy
@@ -59,6 +59,10 @@ class ExampleReader(Reader):
     @property
     def example_vectors(self) -> np.ndarray:
         return self._fitted["vectors"]
+
+    def nearest_examples(self, row: Fields) -> Iterator[tuple[Fields, str]]:
+        closeness = self.example_vectors @ vectors_of([row])[0]
+        return (self.examples[at] for at in np.argsort(-closeness))
 
     def read(self, rows: Sequence[Fields]) -> np.ndarray:
         if any(len(row) != len(self.examples[0][0]) for row in rows):
