@@ -8,7 +8,13 @@ from typing import Any, ClassVar
 from textattack.attack_recipes import AttackRecipe
 from textattack.transformations import Transformation
 
-from textattack_cf.constraints import EditableFields, MaxEditRate, ProtectedText, SkipProtected
+from textattack_cf.constraints import (
+    EditableFields,
+    MaxEditRate,
+    ProtectedText,
+    SkipProtected,
+    WholeUnits,
+)
 from textattack_cf.goal_functions import Contrast, LabelFlip
 from textattack_cf.models.classifiers.loading import load_classifier
 from textattack_cf.models.readers.base import Reader
@@ -73,4 +79,4 @@ def protections(options: Options) -> list[Any]:
         chosen.append(ProtectedText(options.protect))
     if options.editable:
         chosen.append(EditableFields(options.editable))
-    return [*chosen, *map(SkipProtected, chosen)]
+    return [*chosen, *map(SkipProtected, chosen), WholeUnits()]

@@ -17,7 +17,7 @@ from textattack_cf.inputs.rows import Rows
 from textattack_cf.models import DEFAULT_SENTENCE_MODEL
 from textattack_cf.models.embeddings import load_embedder
 from textattack_cf.models.readers.base import Reader
-from textattack_cf.text.labels import find_label
+from textattack_cf.text.labels import find_label, gold_label
 from textattack_cf.text.words import Fields, refusal
 
 MAX_EXAMPLES = 20_000
@@ -114,7 +114,7 @@ def _examples(name: str, rows: Rows, label_names: Sequence[str]) -> list[tuple[F
     found: dict[tuple[str, ...], tuple[Fields, str]] = {}
     # Evenly spread, as a file may be sorted by label.
     for row in itertools.islice(usable, 0, None, (len(rows) - 1) // MAX_EXAMPLES + 1 or 1):
-        label = label_names[find_label(str(row.label), label_names)]
+        label = label_names[find_label(str(gold_label(row.label, label_names)), label_names)]
         found.setdefault(tuple(row.fields.values()), (row.fields, label))
     if len({label for _, label in found.values()}) < 2:
         raise UsageError(
