@@ -18,6 +18,7 @@ _EXPORTS = {
     "CounterfactualAttack": "recipes.attack",
     "CounterfactualRecipe": "recipes.base",
     "FluentFlip": "recipes.fluent_flip",
+    "ContrastFlip": "recipes.contrast_flip",
     "ClossEO": "recipes.closs",
     "Closs": "recipes.closs",
     "ClossRTL": "recipes.closs",

@@ -19,6 +19,9 @@ class Entry(NamedTuple):
 
 RECIPES = {
     "fluent-flip": Entry("FluentFlip", "fluent.FluentFlipOptions", "small, fluent edits"),
+    "contrast-flip": Entry(
+        "ContrastFlip", "contrast.ContrastFlipOptions", "changes the meaning too"
+    ),
     "closs-eo": Entry("ClossEO", "swap.ClossOptions", "masked-LM swaps ranked by Shapley values"),
     "closs": Entry("Closs", "swap.RetrainedClossOptions", "swaps read from optimised embeddings"),
     "closs-rtl": Entry("ClossRTL", "swap.LatentClossOptions", "closs with the stock LM head"),
