@@ -1,11 +1,21 @@
-"""Loading from the hub or a folder, with errors that name the fix."""
+"""Loading from the hub or a folder, with errors that name the fix.
+
+What is in the Hugging Face cache is used as it is, with no word to the hub.
+"""
 
 from __future__ import annotations
 
+import sys
+import threading
+from contextlib import suppress
+from fnmatch import filter as matching
+from pathlib import Path
 from typing import Any
 
+import huggingface_hub as hub
 import torch
 import transformers
+from tqdm import tqdm
 
 from textattack_cf.errors import UsageError, first_line
 
@@ -13,6 +23,10 @@ _ADVICE = (
     "Give a Hugging Face hub id that this machine can reach, or a folder written by "
     "save_pretrained."
 )
+# In the order in which transformers looks for them.
+_WEIGHT_FILES = ("model*.safetensors", "pytorch_model*.bin", "adapter_model.*")
+# While transformers loads a model, it makes every thread's new weights empty ones.
+_one_at_a_time = threading.RLock()
 
 
 def best_device() -> torch.device:
@@ -46,12 +60,39 @@ def load_tokenizer(name: str) -> Any:
 
 def load(loader: Any, name: str, role: str, advice: str = _ADVICE, **how: Any) -> Any:
     """The one call of `from_pretrained`: for a model, a tokenizer or a config."""
-    verbosity = transformers.logging.get_verbosity()
-    transformers.logging.set_verbosity_error()
-    try:
-        return loader.from_pretrained(name, **how)
-    except (OSError, ValueError, TypeError) as error:
-        reason = first_line(error)[:160]
-        raise UsageError(f"Cannot load the {role} {name!r}. {advice} ({reason})") from error
-    finally:
-        transformers.logging.set_verbosity(verbosity)
+    with _one_at_a_time:
+        verbosity = transformers.logging.get_verbosity()
+        transformers.logging.set_verbosity_error()
+        try:
+            if not Path(name).exists():
+                # Each kind of tokenizer fails in a way of its own when a file is missing.
+                with suppress(Exception):
+                    return _from_cache(loader, name, **how)
+                if loader not in (transformers.AutoTokenizer, transformers.AutoConfig):
+                    _announce(name, role)
+            return loader.from_pretrained(name, **how)
+        except (OSError, ValueError, TypeError) as error:
+            reason = first_line(error)[:160]
+            raise UsageError(f"Cannot load the {role} {name!r}. {advice} ({reason})") from error
+        finally:
+            transformers.logging.set_verbosity(verbosity)
+
+
+def _from_cache(loader: Any, name: str, **how: Any) -> Any:
+    folder = hub.snapshot_download(name, local_files_only=True)
+    if loader is not transformers.AutoTokenizer:
+        return loader.from_pretrained(name, local_files_only=True, **how)
+    # Given a hub id, a tokenizer with a large vocabulary asks the hub about itself regardless.
+    tokenizer = loader.from_pretrained(folder, **how)
+    tokenizer.name_or_path = name
+    return tokenizer
+
+
+def _announce(name: str, role: str) -> None:
+    with suppress(OSError, ValueError):  # Loading then says what is wrong.
+        files = hub.list_repo_files(name)
+        weights = next(filter(None, (matching(files, kind) for kind in _WEIGHT_FILES)), [])
+        urls = (hub.hf_hub_url(name, file) for file in weights)
+        if size := sum(hub.get_hf_file_metadata(url).size or 0 for url in urls):
+            amount = tqdm.format_sizeof(size, "B")
+            print(f"Downloading the {role} {name}, once: {amount}.", file=sys.stderr)

@@ -38,9 +38,10 @@ class Tokens:
 def window(model: Any, tokenizer: Any) -> int:
     """The most tokens that a model reads."""
     positions = getattr(model.config, "max_position_embeddings", None) or 512
-    embeddings = getattr(model.base_model, "embeddings", None)
+    table = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)
     # RoBERTa numbers its positions from just past its padding index.
-    reserved = getattr(embeddings, "padding_idx", -1) + 1
+    padding = getattr(table, "padding_idx", None)
+    reserved = 0 if padding is None else padding + 1
     return int(min(tokenizer.model_max_length, positions - reserved if positions > 0 else 512))
 
 

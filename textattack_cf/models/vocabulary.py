@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,9 +10,11 @@ import numpy as np
 import regex
 import torch
 
+from textattack_cf.cache import cache_path, digest, write_atomically
 from textattack_cf.text.stopwords import ENGLISH_STOPWORDS
 from textattack_cf.text.words import is_ideograph
 
+_VERSION = 1
 _letters = regex.compile(r"\p{L}[\p{L}\p{M}]*")
 
 
@@ -19,7 +22,7 @@ class Vocabulary:
     """`words[i]` is the token `ids[i]`, as it is written after a space."""
 
     def __init__(self, tokenizer: Any, size: int) -> None:
-        found = _whole_words(tokenizer, size)
+        found = _remembered_words(tokenizer, size)
         self.words = list(found)
         self.ids = torch.tensor(list(found.values()), dtype=torch.long)
         self.index = {word: index for index, word in enumerate(self.words)}
@@ -49,6 +52,14 @@ class Vocabulary:
             if score > -np.inf and self.words[index].lower() != old.lower():
                 chosen.setdefault(self.words[index].lower(), index)
         return list(chosen.values())[:count]
+
+
+def _remembered_words(tokenizer: Any, size: int) -> dict[str, int]:
+    key = digest(_VERSION, tokenizer.backend_tokenizer.to_str(), tokenizer.all_special_ids, size)
+    path = cache_path("vocabularies", f"{key}.json")
+    if not path.exists():
+        write_atomically(path, json.dumps(_whole_words(tokenizer, size)).encode())
+    return dict(json.loads(path.read_bytes()))
 
 
 def _whole_words(tokenizer: Any, size: int) -> dict[str, int]:
