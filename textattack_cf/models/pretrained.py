@@ -79,13 +79,14 @@ def load(loader: Any, name: str, role: str, advice: str = _ADVICE, **how: Any) -
 
 
 def _from_cache(loader: Any, name: str, **how: Any) -> Any:
+    """By its folder: given a hub id, transformers asks the hub even with `local_files_only`."""
     folder = hub.snapshot_download(name, local_files_only=True)
-    if loader is not transformers.AutoTokenizer:
-        return loader.from_pretrained(name, local_files_only=True, **how)
-    # Given a hub id, a tokenizer with a large vocabulary asks the hub about itself regardless.
-    tokenizer = loader.from_pretrained(folder, **how)
-    tokenizer.name_or_path = name
-    return tokenizer
+    loaded = loader.from_pretrained(folder, **how)
+    main = loaded[0] if isinstance(loaded, tuple) else loaded
+    for part in (main, getattr(main, "config", main)):
+        if part.name_or_path == folder:  # An adapter bears its base model's name.
+            part.name_or_path = name
+    return loaded
 
 
 def _announce(name: str, role: str) -> None:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import copy
 import itertools
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
@@ -19,18 +20,16 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers.activations import ACT2FN
 
-from textattack_cf.models.fast.int8 import Int8Linear, int8_available
+from textattack_cf.models.fast import deberta
+from textattack_cf.models.fast.linear import MIN_WIDTH, Transform, fast_linear, is_plain
 from textattack_cf.models.pretrained import best_device
 from textattack_cf.models.tokens import Tokens
 
 PROBE = "The quick answer, given in 1999, was not what anyone wanted to hear. Why? It's a fine day!"
 
-# How far a token's state may be from its twin's, relative to its length, and still be reused.
+# A token takes its twin's result if their states differ by less than this share of its distance
+# from the batch's mean state. Its length would mislead: most of that can be common to all tokens.
 _REUSE_WITHIN = 0.15
-# Much of a RoBERTa state's length is common to all tokens, so a small drift means more there.
-_ROBERTA_REUSE_WITHIN = 0.05
-# A narrower model is too quick to gain from an approximation.
-_MIN_WIDTH = 256
 
 # The layers, then in each: query, key, value, attention output, norm, up, down, norm.
 _BERT = (
@@ -42,10 +41,10 @@ _DISTILBERT = (
     "transformer.layer attention.q_lin attention.k_lin attention.v_lin attention.out_lin "
     "sa_layer_norm ffn.lin1 ffn.lin2 output_layer_norm"
 )
-_ROBERTAS = ("roberta", "xlm-roberta", "camembert")
-_LAYOUTS = {"distilbert": _DISTILBERT} | dict.fromkeys(("bert", *_ROBERTAS), _BERT)
-
-Transform = Callable[[Tensor], Tensor]
+_LAYOUTS = dict.fromkeys(("bert", "roberta", "xlm-roberta", "camembert"), _BERT) | {
+    "distilbert": _DISTILBERT,
+    "deberta-v2": re.sub("(query|key|value)", r"\1_proj", _BERT),
+}
 
 
 def frozen_copy(module: nn.Module, device: torch.device) -> Any:
@@ -53,33 +52,20 @@ def frozen_copy(module: nn.Module, device: torch.device) -> Any:
     return copy.deepcopy(module).to(device, torch.float32).eval().requires_grad_(False)
 
 
-def fast_linear(
-    layers: Sequence[nn.Linear], device: torch.device, differentiable: bool = False
-) -> Transform:
-    """The quickest way on a device to apply linear layers, side by side, to float32 input."""
-    bias = torch.cat([layer.bias.detach() for layer in layers])
-    if device.type == "cpu" and int8_available():
-        return Int8Linear([layer.weight.cpu() for layer in layers], bias.cpu(), differentiable)
-    on_gpu = device.type == "cuda"
-    dtype = torch.bfloat16 if on_gpu and torch.cuda.is_bf16_supported() else torch.float32
-    weight = torch.cat([layer.weight.detach() for layer in layers]).to(device, dtype)
-    bias = bias.to(device, dtype)
-    return lambda x: functional.linear(x.to(dtype), weight, bias).float()
-
-
 def is_supported(model: Any) -> bool:
     """Whether the model is a stock one, with no adapters or quantisation, and worth speeding up."""
     config = model.config
     return (
         config.model_type in _LAYOUTS
-        and config.hidden_size >= _MIN_WIDTH
+        and config.hidden_size >= MIN_WIDTH
         and not config.is_decoder
+        and (config.model_type != "deberta-v2" or deberta.is_v3(config))
         and getattr(config, "position_embedding_type", "absolute") == "absolute"
         and all(
             type(part).__module__.startswith(("torch.nn.", "transformers."))
             for part in model.modules()
         )
-        and not any(weight.is_meta for weight in model.parameters())
+        and all(map(is_plain, model.parameters()))
     )
 
 
@@ -92,6 +78,7 @@ class _Layer:
     activation: Transform
     down: Transform
     second_norm: Transform
+    attention: Callable[..., Tensor] = functional.scaled_dot_product_attention
 
     def feed_forward(self, x: Tensor) -> Tensor:
         return self.down(self.activation(self.up(x)))
@@ -101,12 +88,12 @@ class FastEncoder:
     """The encoder of a model that `is_supported`. `probe` is the model's tokens for `PROBE`."""
 
     def __init__(self, model: Any, probe: Tokens, differentiable: bool = False) -> None:
-        self.device, self._differentiable = best_device(), differentiable
+        self.device = best_device() if model.device.type == "cpu" else model.device
+        self._differentiable = differentiable
         config = model.config
-        self._heads = config.num_attention_heads
+        # Not the number of heads, which pruning changes layer by layer.
+        self._head_width = config.hidden_size // config.num_attention_heads
         self._has_segments = config.model_type != "distilbert"
-        is_roberta = config.model_type in _ROBERTAS
-        self._reuse_within = _ROBERTA_REUSE_WITHIN if is_roberta else _REUSE_WITHIN
         self.embeddings = frozen_copy(model.base_model.embeddings, self.device)
         activation = ACT2FN[getattr(config, "hidden_act", None) or config.activation]
         layers, *parts = _LAYOUTS[config.model_type].split()
@@ -114,6 +101,10 @@ class FastEncoder:
             self._convert(attrgetter(*parts)(layer), activation)
             for layer in attrgetter(layers)(model.base_model)
         ]
+        if config.model_type == "deberta-v2":
+            body = model.base_model.encoder
+            for layer, own in zip(self._layers, body.layer, strict=True):
+                layer.attention = deberta.RelativeAttention(body, own.attention.self, self.device)
         with torch.no_grad():
             self.states_from(self.embeddings.word_embeddings(self._tensor(probe.ids)), probe)
 
@@ -165,7 +156,7 @@ class FastEncoder:
         self, x: Tensor, shapes: Sequence[Sequence[int]], read: Tensor | None, twins: Tensor | None
     ) -> Tensor:
         for layer in self._layers:
-            attended = self._attend(self._reusing(layer.query_key_value, x, twins), shapes)
+            attended = self._attend(layer, self._reusing(layer.query_key_value, x, twins), shapes)
             if layer is self._layers[-1] and read is not None:
                 x, attended, twins = x[read], attended[read], None
             x = layer.first_norm(layer.mix(attended) + x)
@@ -177,16 +168,17 @@ class FastEncoder:
             return transform(x)
         indices = torch.arange(len(x))
         drift = x.index_select(0, twins).sub_(x).norm(dim=1)
-        fresh = (drift > self._reuse_within * x.norm(dim=1)) | (twins == indices)
+        fresh = (drift > _REUSE_WITHIN * (x - x.mean(0)).norm(dim=1)) | (twins == indices)
         sources = (fresh.cumsum(0) - 1)[torch.where(fresh, indices, twins)]
         return transform(x.index_select(0, indices[fresh])).index_select(0, sources)
 
-    def _attend(self, projected: Tensor, shapes: Sequence[Sequence[int]]) -> Tensor:
+    def _attend(self, layer: _Layer, projected: Tensor, shapes: Sequence[Sequence[int]]) -> Tensor:
         outputs = []
         blocks = projected.split([texts * length for texts, length in shapes])
         for block, (texts, length) in zip(blocks, shapes, strict=True):
-            query, key, value = block.view(texts, length, 3, self._heads, -1).permute(2, 0, 3, 1, 4)
-            attended = functional.scaled_dot_product_attention(query, key, value)
+            heads = block.view(texts, length, 3, -1, self._head_width)
+            query, key, value = heads.permute(2, 0, 3, 1, 4)
+            attended = layer.attention(query, key, value)
             outputs.append(attended.transpose(1, 2).reshape(texts * length, -1))
         return torch.cat(outputs) if len(outputs) > 1 else outputs[0]
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from torch import Tensor, nn
+from transformers.activations import ACT2FN
 
 from textattack_cf.models.fast import encoder
 from textattack_cf.models.tokens import Tokens
@@ -20,6 +21,8 @@ class Shortcut:
             parts = [model.pre_classifier, nn.ReLU(), model.classifier]
         elif model.config.model_type == "bert":
             parts = [model.bert.pooler.dense, nn.Tanh(), model.classifier]
+        elif model.config.model_type == "deberta-v2":
+            parts = [model.pooler.dense, ACT2FN[model.config.pooler_hidden_act], model.classifier]
         else:
             parts = [model.classifier.dense, nn.Tanh(), model.classifier.out_proj]
         self.head = encoder.frozen_copy(nn.Sequential(*parts), self.encoder.device)

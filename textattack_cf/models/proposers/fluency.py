@@ -11,14 +11,14 @@ from typing import Any
 
 import torch
 from transformers import AutoModelForCausalLM
-from transformers.pytorch_utils import Conv1D
 
 from textattack_cf.models.fast.encoder import PROBE
-from textattack_cf.models.fast.int8 import Int8Linear, int8_available
+from textattack_cf.models.fast.int8 import Int8Linear
+from textattack_cf.models.fast.linear import in_int8
 from textattack_cf.models.pretrained import load_pretrained
+from textattack_cf.models.tokens import batches_by_length
 
 _MAX_TOKENS = 128
-_BATCH = 16
 
 
 @lru_cache(maxsize=1)
@@ -33,14 +33,12 @@ class FluencyModel:
             AutoModelForCausalLM, name, "causal language model"
         )
         self._device = model.device
-        self._body, self._head = model.base_model, model.get_output_embeddings()
-        if self._device.type == "cpu" and int8_available() and model.config.model_type == "gpt2":
-            for layer in list(self._body.modules()):
-                for child_name, child in list(layer.named_children()):
-                    if isinstance(child, Conv1D):
-                        setattr(layer, child_name, Int8Linear([child.weight.T], child.bias))
+        self._body, self._head = in_int8(model.base_model), model.get_output_embeddings()
+        if self._body is not model.base_model:
             # What all words' embeddings share moves no probability, but would swamp 8 bits.
-            self._head = Int8Linear([self._head.weight - self._head.weight.mean(0)], None)
+            self._head = Int8Linear(
+                [self._head.weight - self._head.weight.mean(0)], self._head.bias
+            )
             self.losses([PROBE])
             for weight in self._body.parameters():  # Lets go of the checkpoint's memory map.
                 weight.data = weight.data.clone()
@@ -55,11 +53,10 @@ class FluencyModel:
         """Each text's mean token loss. With no start token, as it may begin mid-sentence."""
         encoded = self._tokenizer(list(texts), add_special_tokens=False, split_special_tokens=True)
         rows = [ids[:_MAX_TOKENS] for ids in encoded["input_ids"]]
-        return [
-            loss
-            for first in range(0, len(rows), _BATCH)
-            for loss in self._mean_losses(rows[first : first + _BATCH])
-        ]
+        losses: dict[int, float] = {}
+        for batch in batches_by_length([len(row) for row in rows]):
+            losses |= zip(batch, self._mean_losses([rows[index] for index in batch]), strict=True)
+        return [losses[index] for index in range(len(rows))]
 
     @torch.inference_mode()
     def _mean_losses(self, rows: list[list[int]]) -> list[float]:

@@ -12,6 +12,7 @@ from transformers import AutoModelForMaskedLM
 
 from textattack_cf.models import tokens
 from textattack_cf.models.fast import encoder
+from textattack_cf.models.fast.linear import fast_linear
 from textattack_cf.models.pretrained import load_pretrained
 from textattack_cf.models.tokens import Tokens
 from textattack_cf.models.vocabulary import Vocabulary
@@ -41,13 +42,14 @@ class MaskedLM:
         self._encoder: encoder.FastEncoder | None = None
         self.transform: nn.Sequential | None = None
         """The dense layer, activation and norm before the decoder, in a supported model."""
-        if encoder.is_supported(model):  # Then the model is let go, which saves most of its memory.
+        # On the fast path the model is let go, which saves most of its memory.
+        if encoder.is_supported(model) and (transform := _head_transform(model)):
             probe, decoder = self._locate(encoder.PROBE), model.get_output_embeddings()
             self._encoder = encoder.FastEncoder(model, probe)
             self.embeddings: Tensor = self._encoder.embeddings.word_embeddings.weight.detach()
-            self.transform = encoder.frozen_copy(_head_transform(model), self.device)
+            self.transform = encoder.frozen_copy(transform, self.device)
             self.bias: Tensor = decoder.bias.detach().clone()
-            self._decode = encoder.fast_linear([decoder], self.device)
+            self._decode = fast_linear([decoder], self.device)
             self._scores([probe], [range(len(probe.ids))])
         else:
             self._model = model
@@ -127,10 +129,12 @@ class MaskedLM:
         return logits.float().log_softmax(1).cpu()[:, self.vocabulary.ids]
 
 
-def _head_transform(model: Any) -> nn.Sequential:
+def _head_transform(model: Any) -> nn.Sequential | None:
     if model.config.model_type == "distilbert":
         return nn.Sequential(model.vocab_transform, nn.GELU(), model.vocab_layer_norm)
     if model.config.model_type == "bert":
         transform = model.cls.predictions.transform
         return nn.Sequential(transform.dense, nn.GELU(), transform.LayerNorm)
+    if model.config.model_type == "deberta-v2":
+        return None
     return nn.Sequential(model.lm_head.dense, nn.GELU(), model.lm_head.layer_norm)

@@ -1,0 +1,63 @@
+"""Loading with a cold cache, a warm one, and no network."""
+
+import shutil
+import socket
+from types import SimpleNamespace
+
+import huggingface_hub
+import pytest
+import transformers
+
+from textattack_cf.models import pretrained, vocabulary
+from textattack_cf.models.tokens import batches_by_length
+
+NAME = "someone/tiny"
+
+
+@pytest.fixture
+def connections(monkeypatch):
+    """The hosts that were looked up. None is reached."""
+    asked = []
+
+    def refuse(host, *_, **__):
+        asked.append(host)
+        raise OSError("no network")
+
+    monkeypatch.setattr(socket, "getaddrinfo", refuse)
+    return asked
+
+
+def test_a_cached_model_needs_no_network(
+    tiny_masked_lm, tmp_path, monkeypatch, connections, capsys
+):
+    repository, commit = tmp_path / "models--someone--tiny", "a" * 40
+    shutil.copytree(tiny_masked_lm, repository / "snapshots" / commit)
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text(commit)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    model, tokenizer = pretrained.load_pretrained(transformers.AutoModelForMaskedLM, NAME, "model")
+    assert model.name_or_path == tokenizer.name_or_path == NAME
+    assert connections == []
+    assert capsys.readouterr().err == ""
+
+
+def test_a_download_is_announced_with_its_size(monkeypatch, connections, capsys):
+    files = ["model-1.safetensors", "model-2.safetensors", "pytorch_model.bin", "onnx/model.onnx"]
+    monkeypatch.setattr(huggingface_hub, "list_repo_files", lambda name: files)
+    size = SimpleNamespace(size=134_000_000)
+    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", lambda url: size)
+    loader = SimpleNamespace(from_pretrained=lambda name: "loaded")
+    assert pretrained.load(loader, NAME, "judge") == "loaded"
+    assert capsys.readouterr().err == "Downloading the judge someone/tiny, once: 268MB.\n"
+
+
+def test_a_vocabulary_is_worked_out_once(tiny_masked_lm, monkeypatch):
+    tokenizer = pretrained.load_tokenizer(tiny_masked_lm)
+    words = vocabulary.Vocabulary(tokenizer, len(tokenizer)).words
+    assert vocabulary.Vocabulary(tokenizer, 10).words == words[:2] == ["great", "good"]
+    monkeypatch.delattr(vocabulary, "_whole_words")
+    assert vocabulary.Vocabulary(tokenizer, len(tokenizer)).words == words
+
+
+def test_batches_hold_like_lengths_within_the_budget():
+    assert list(batches_by_length([5, 2, 30, 2, 4], budget=10)) == [[1, 3], [4, 0], [2]]
