@@ -90,3 +90,42 @@ def test_only_the_model_itself_can_confirm_a_flip(stock, budget):
     # Four queries: the original, two estimates, and the check that exposes `fad`.
     assert flipped_text(result) == (None if budget == 4 else "good")
     assert result.num_queries <= (budget or 5)
+
+
+def evaluated(goal, start, texts):
+    goal.init_attack_example(new_text({"text": start}), 0)
+    return goal.get_results([new_text({"text": text}) for text in texts])
+
+
+def test_a_flip_from_a_batch_is_checked_alone_for_one_query():
+    model = Lexicon()
+    goal = LabelFlip(model)
+    evaluated(goal, "bad", ["dull", "good", "slow"])
+    assert model.texts == ["bad", "dull", "good", "slow", "good"]
+    assert goal.num_queries == 5
+
+
+@pytest.mark.parametrize("place", range(4))
+def test_the_end_of_the_budget_loses_no_flip(place):
+    texts = ["dull", "slow", "awful", "bad plot", "bad cast"]
+    texts[place] = "good"
+    goal = LabelFlip(Lexicon(), query_budget=5)
+    results, is_spent = evaluated(goal, "bad", texts)
+    assert results[place].goal_status == Status.SUCCEEDED
+    assert (goal.num_queries, is_spent) == (5, True)
+
+
+def test_the_budget_can_grow_with_the_text():
+    goal = LabelFlip(Lexicon(), query_budget=2, queries_a_word=3)
+    for start, budget in (("a bad film", 11), ("bad", 5)):
+        evaluated(goal, start, [f"dull {number}" for number in range(20)])
+        assert goal.num_queries == goal.query_budget == goal.budget_for({"text": start}) == budget
+
+
+def test_a_stopped_goal_asks_nothing_but_still_verifies():
+    goal = LabelFlip(Lexicon())
+    goal.init_attack_example(new_text({"text": "bad"}), 0)
+    found, _ = goal.get_results([new_text({"text": t}) for t in ("good", "dull")], verify=False)
+    goal.stopped = True
+    assert goal.get_results([new_text({"text": "great"})]) == ([], True)
+    assert goal.verified(found)[0].goal_status == Status.SUCCEEDED

@@ -54,7 +54,7 @@ def test_the_closest_flip_wins(server):
     server.script(tagged(FLIPPED.replace("tired", "fresh"), FLIPPED, TEXT.replace("dull", "dul")))
     result = fizle(task="how a review feels")
     assert result.counterfactual == {"text": FLIPPED}
-    assert result.queries == 4
+    assert result.queries == 5  # the original, three answers, and the winner alone
     (prompt,) = server.prompts
     for part in (TEXT, 'label "gloomy"', 'label is "happy"', "how a review feels", "most 3 words"):
         assert part in prompt

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Sequence
+from enum import IntEnum
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,10 +15,12 @@ from textattack.goal_functions import GoalFunction
 from textattack.shared import AttackedText
 
 from textattack_cf.goal_functions.result import LabelFlipResult
+from textattack_cf.models.classifiers.base import widened
+from textattack_cf.models.classifiers.gradients import Gradient
 from textattack_cf.models.classifiers.loading import load_classifier
-from textattack_cf.models.classifiers.network import Gradient
 from textattack_cf.text.edited_text import fields_of
-from textattack_cf.text.words import Fields, refusal
+from textattack_cf.text.labels import find_label
+from textattack_cf.text.words import Fields, refusal, word_count
 
 # Texts sent at once under a time limit, between looks at the clock.
 _TIMED_BATCH = 16
@@ -25,18 +29,32 @@ _FORESEEN_ROWS = 256
 _Key = tuple[str, ...]
 
 
+class _Trust(IntEnum):
+    """Where an answer came from."""
+
+    ESTIMATE = 0
+    BATCH = 1
+    ALONE = 2
+    NO_ANSWER = 3
+
+
 class _Answer(NamedTuple):
     probabilities: np.ndarray
-    exact: bool
+    trust: _Trust
 
 
 class LabelFlip(GoalFunction):
     """Succeeds when the prediction changes, to `target` if given, and leads by `margin`.
 
-    Gold labels play no part. Searching may use the classifier's fast approximation, but a success
-    always comes from the model itself. Each text that the classifier evaluates is one query,
-    gradient passes and verifications included; a repeat is answered from memory and is free.
+    Gold labels play no part. Searching may use batches and the classifier's fast approximation,
+    but a success always comes from the model itself, on that text alone. Each text that the
+    classifier evaluates is one query, gradient passes and verifications included; a repeat is
+    answered from memory and is free. A row may take `query_budget` queries, and `queries_a_word`
+    more for each of its words.
     """
+
+    stopped = False
+    """Another thread may set it. No more queries are then left, except to verify a flip."""
 
     def __init__(
         self,
@@ -45,20 +63,38 @@ class LabelFlip(GoalFunction):
         margin: float = 0.0,
         query_budget: int | None = None,
         time_limit: float | None = None,
+        queries_a_word: int = 0,
     ) -> None:
         # The base class would only add a cache that we replace, and a warning about model types.
         self.model = load_classifier(model, flip_label=None if target is None else str(target))
         self.target, self.margin, self.time_limit = target, margin, time_limit
         self.query_budget = query_budget or math.inf
+        self.queries_a_word, self._words = queries_a_word, 0
         self.maximizable = self.use_cache = False
-        self._approximate = self.model.approximate  # This builds the fast path, outside any row.
+        _ = self.model.approximate  # This builds the fast path, outside any row.
         self.num_queries = 0
         self._deadline = math.inf
         self._foreseen: dict[_Key, np.ndarray] = {}
         self._answers: dict[_Key, _Answer] = {}
         self._gradients: dict[_Key, Gradient] = {}
-        if self.model.config is not None:
-            self._target_index()  # An unknown label is refused before the first row.
+        if self.model.config is not None and (target is not None or self.model.multi_label):
+            self._target_index()  # A missing or unknown label is refused before the first row.
+
+    @property
+    def query_budget(self) -> float:
+        """The whole budget of the current row."""
+        return self._budget(self._words)
+
+    @query_budget.setter
+    def query_budget(self, budget: float) -> None:
+        """One that is set, as by TextAttack's `Attacker`, does not grow with the text."""
+        vars(self)["query_budget"], self.queries_a_word = budget, 0  # where its `repr` looks
+
+    def budget_for(self, row: Fields) -> float:
+        return self._budget(word_count(row.values()))
+
+    def _budget(self, words: int) -> float:
+        return float(vars(self)["query_budget"] + self.queries_a_word * words)
 
     def clear_cache(self) -> None:
         self._answers.clear()
@@ -73,9 +109,10 @@ class LabelFlip(GoalFunction):
         self._deadline = time.monotonic() + (self.time_limit or math.inf)
         if reason := refusal(fields_of(attacked_text)):
             return LabelFlipResult.refusal(attacked_text, reason, ground_truth_output), False
+        self._words = word_count(fields_of(attacked_text).values())
         probabilities = self._predict(attacked_text)
         del self._foreseen[_key(attacked_text)]
-        self._answers[_key(attacked_text)] = _Answer(probabilities, exact=True)
+        self._answers[_key(attacked_text)] = _Answer(probabilities, _Trust.ALONE)
         self.num_queries = 1
         self._source, self._target = int(probabilities.argmax()), self._target_index()
         result = self._result(attacked_text)
@@ -90,7 +127,15 @@ class LabelFlip(GoalFunction):
 
     @property
     def queries_left(self) -> float:
-        return max(self.query_budget - self.num_queries, 0) if self.seconds_left > 0 else 0
+        return 0 if self._is_cut_short else self._unspent
+
+    @property
+    def _unspent(self) -> float:
+        return max(self.query_budget - self.num_queries, 0)
+
+    @property
+    def _is_cut_short(self) -> bool:
+        return self.stopped or self.seconds_left <= 0
 
     def get_results(
         self,
@@ -102,8 +147,9 @@ class LabelFlip(GoalFunction):
 
         With `verify=False` a success is provisional: pass it to `verified` before reporting it.
         """
-        texts = self._evaluate(attacked_text_list, exact=not self._approximate)
-        results = [self._result(text) for text in texts]
+        self._search(attacked_text_list)
+        known = takewhile(lambda text: _key(text) in self._answers, attacked_text_list)
+        results = [self._result(text) for text in known]
         if verify:
             flips = [result for result in results if result.goal_status == Status.SUCCEEDED]
             checked = {id(old): new for old, new in zip(flips, self.verified(flips), strict=True)}
@@ -111,14 +157,11 @@ class LabelFlip(GoalFunction):
         return results, self.queries_left == 0
 
     def verified(self, results: Sequence[LabelFlipResult]) -> list[LabelFlipResult]:
-        """The results at the model's own precision. What the budget leaves unchecked is no flip."""
+        """The model's own results, with each flip scored alone. What is unchecked is no flip."""
         texts = [result.attacked_text for result in results]
-        self._evaluate(texts, exact=True, timed=False)
-        checked = [self._result(text) for text in texts]
-        for result in checked:
-            if not self._answers[_key(result.attacked_text)].exact:
-                result.goal_status = Status.SEARCHING
-        return checked
+        self._ask([text for text in texts if not self._flips(text)], _Trust.BATCH, timed=False)
+        self._ask([text for text in texts if self._flips(text)], _Trust.ALONE, timed=False)
+        return [self._checked(text) for text in texts]
 
     def spend(self) -> bool:
         """Count a classifier pass made elsewhere, unless it would leave no query to try an edit."""
@@ -128,12 +171,13 @@ class LabelFlip(GoalFunction):
         return True
 
     def gradient(self, text: AttackedText) -> Gradient | None:
-        """Toward the class aimed at, for one query. None when the budget does not stretch to it."""
+        """Toward the class aimed at, for one query. None without gradients or the budget for it."""
         key = _key(text)
-        if key not in self._gradients and self.spend():
+        if key not in self._gradients and self.model.has_gradients and self.spend():
             if len(self._gradients) > 32:
                 del self._gradients[next(iter(self._gradients))]
-            self._gradients[key] = self.model.white_box().gradient(fields_of(text), self.aim(text))
+            if found := self.model.white_box().gradient(fields_of(text), self.aim(text)):
+                self._gradients[key] = found
         return self._gradients.get(key)
 
     def aim(self, text: AttackedText) -> int:
@@ -159,10 +203,11 @@ class LabelFlip(GoalFunction):
         ]
 
     def _target_index(self) -> int | None:
+        names = self.model.label_names
         # For a multi-label model the target names the label to flip, whichever way.
         if self.target is None or self.model.multi_label:
             return None
-        return self.model.label_index(self.target)
+        return find_label(self.target, names)
 
     def _predict(self, text: AttackedText) -> np.ndarray:
         """A row's prediction, kept so that looking ahead to a row costs no second pass."""
@@ -170,40 +215,85 @@ class LabelFlip(GoalFunction):
         if key not in self._foreseen:
             if len(self._foreseen) >= _FORESEEN_ROWS:
                 del self._foreseen[next(iter(self._foreseen))]
-            self._foreseen[key] = self.model.probabilities([fields_of(text)])[0]
+            (probabilities,) = self.model.probabilities([fields_of(text)])
+            if np.isnan(probabilities).any():
+                raise ArithmeticError(f"{self.model.name} gave no usable answer for this text")
+            self._foreseen[key] = probabilities
         return self._foreseen[key]
 
-    def _evaluate(
-        self, texts: Sequence[AttackedText], exact: bool, timed: bool = True
-    ) -> list[AttackedText]:
-        """Ask about the texts not yet known, and return the leading texts that have an answer."""
-        pending = {
-            key: fields_of(text)
+    def _search(self, texts: Sequence[AttackedText]) -> None:
+        """Answer for as many of the texts as the budget allows, by the quickest route."""
+        trust = _Trust.ESTIMATE if self.model.approximate else _Trust.BATCH
+        pending = list(self._pending(texts, trust).values())
+        if len(pending) < self._unspent:
+            self._ask(pending, trust)
+            return
+        # The budget ends here, so its last query is kept back if a flip needs it for its check.
+        most = pending[: max(int(self._unspent) - 1, 0)]
+        self._ask(most, _Trust.BATCH)
+        if not self._pending(list(filter(self._flips, most)), _Trust.ALONE):
+            self._ask(pending[len(most) :], _Trust.BATCH)
+
+    def _pending(self, texts: Sequence[AttackedText], trust: _Trust) -> dict[_Key, AttackedText]:
+        if trust is _Trust.BATCH and self.model.answers_alone:
+            trust = _Trust.ALONE  # What came from a batch before they were dropped is void.
+        return {
+            key: text
             for text in texts
-            if (key := _key(text)) not in self._answers or (exact and not self._answers[key].exact)
+            if (key := _key(text)) not in self._answers or self._answers[key].trust < trust
         }
-        allowed = int(min(len(pending), max(self.query_budget - self.num_queries, 0)))
-        if not exact and self.num_queries + allowed >= self.query_budget:
-            exact = True  # No query would be left to verify a flip with.
-        ask = self.model.probabilities if exact else self.model.estimates
-        keys = list(pending)[:allowed]
-        size = _TIMED_BATCH if self.time_limit else max(allowed, 1)
-        for start in range(0, allowed, size):
-            if timed and self.seconds_left <= 0:
+
+    def _ask(self, texts: Sequence[AttackedText], trust: _Trust, timed: bool = True) -> None:
+        """Have the texts answered with at least this much trust, as far as the budget goes."""
+        if not texts:
+            return
+        pending = list(self._pending(texts, trust).values())
+        pending = pending[: int(min(len(pending), self._unspent))]
+        size = 1 if trust is _Trust.ALONE else _TIMED_BATCH if self.time_limit else len(pending)
+        for start in range(0, len(pending), max(size, 1)):
+            if timed and self._is_cut_short:
                 break
-            batch = keys[start : start + size]
+            batch = pending[start : start + size]
+            rows = [fields_of(text) for text in batch]
             self.num_queries += len(batch)
-            for key, answer in zip(batch, ask([pending[key] for key in batch]), strict=True):
-                self._answers[key] = _Answer(answer, exact)
-        missing = (index for index, text in enumerate(texts) if _key(text) not in self._answers)
-        return list(texts[: next(missing, len(texts))])
+            earned = trust
+            if trust is _Trust.ESTIMATE:
+                answers = self.model.estimates(rows)
+            else:
+                is_alone = len(batch) == 1 or self.model.answers_alone
+                earned = _Trust.ALONE if is_alone else _Trust.BATCH
+                answers = self.model.probabilities(rows)
+            unusable = np.isnan(answers).any(axis=1)
+            for text, answer, is_unusable in zip(batch, answers, unusable, strict=True):
+                self._keep(_key(text), _Answer(answer, earned), is_unusable)
+
+    def _keep(self, key: _Key, answer: _Answer, is_unusable: bool) -> None:
+        if is_unusable:  # It gets the worst score, which takes it out of the search.
+            answer = _Answer(np.eye(len(answer.probabilities))[self._source], _Trust.NO_ANSWER)
+        elif answer.trust is _Trust.ALONE and (earlier := self._answers.get(key)):
+            estimated = earlier.trust is _Trust.ESTIMATE
+            self.model.compare(earlier.probabilities, answer.probabilities, estimated)
+        self._answers[key] = answer
+
+    def _checked(self, text: AttackedText) -> LabelFlipResult:
+        trust = self._answers[_key(text)].trust
+        # A text with no answer has no probabilities to report, even as a failed attempt.
+        result = self._result(self.initial_attacked_text if trust is _Trust.NO_ANSWER else text)
+        if trust < _Trust.ALONE:
+            result.goal_status = Status.SEARCHING
+        return result
+
+    def _flips(self, text: AttackedText) -> bool:
+        answer = self._answers.get(_key(text))
+        return answer is not None and self._is_goal_complete(answer.probabilities, text)
 
     def _result(self, text: AttackedText) -> LabelFlipResult:
-        probabilities = self._answers[_key(text)].probabilities
+        names = self.model.label_names
+        probabilities = widened(self._answers[_key(text)].probabilities, len(names))
         return LabelFlipResult(
             text,
             probabilities,
-            self.model.label_names,
+            names,
             self._get_goal_status(probabilities, text),
             self._get_score(probabilities, text),
             self.num_queries,

@@ -11,6 +11,8 @@ from textattack.goal_function_results import (
 )
 from textattack.shared import AttackedText, utils
 
+from textattack_cf.records import Meaning
+
 
 class LabelFlipResult(ClassificationGoalFunctionResult):
     """`score` is the probability of the class aimed at. A refused text has no probabilities."""
@@ -35,6 +37,10 @@ class LabelFlipResult(ClassificationGoalFunctionResult):
         self.is_error = False
         self.notes: list[str] = []
         self.alternatives: list[LabelFlipResult] = []
+        self.meaning: Meaning | None = None
+        """By a reader: changed, kept or unclear."""
+        self.change: str | None = None
+        """The kind of change that made a paraphrase."""
         self.perplexity_model: str | None = None
 
     @classmethod

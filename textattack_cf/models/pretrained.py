@@ -82,7 +82,7 @@ def _from_cache(loader: Any, name: str, **how: Any) -> Any:
     """By its folder: given a hub id, transformers asks the hub even with `local_files_only`."""
     folder = hub.snapshot_download(name, local_files_only=True)
     loaded = loader.from_pretrained(folder, **how)
-    main = loaded[0] if isinstance(loaded, tuple) else loaded
+    main: Any = loaded[0] if isinstance(loaded, tuple) else loaded
     for part in (main, getattr(main, "config", main)):
         if part.name_or_path == folder:  # An adapter bears its base model's name.
             part.name_or_path = name

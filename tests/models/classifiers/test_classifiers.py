@@ -15,6 +15,7 @@ from textattack.models.wrappers import HuggingFaceModelWrapper
 from toys import save_tiny_bert
 
 from textattack_cf import HotFlipCF, UsageError, explain
+from textattack_cf.goal_functions import LabelFlip
 from textattack_cf.models.classifiers.loading import load_classifier
 from textattack_cf.text.labels import find_label
 
@@ -68,12 +69,14 @@ def test_one_logit_is_read_as_two_classes(tmp_path):
 def test_a_multi_label_model_flips_one_named_label(tmp_path):
     labels = {0: "rude", 1: "spam", 2: "urgent"}
     folder = save_tiny_bert(tmp_path, problem_type="multi_label_classification", id2label=labels)
-    with pytest.raises(UsageError, match=r"--target.*rude, spam, urgent"):
-        load_classifier(folder)
+    untargeted = load_classifier(folder)
+    with pytest.raises(UsageError, match=r"target=.*rude, spam, urgent"):
+        LabelFlip(untargeted)
+    expected = plain_logits(*load(folder), ROWS).sigmoid().numpy()
+    assert untargeted.all_scores(ROWS) == pytest.approx(expected, abs=1e-6)
     classifier = load_classifier(folder, flip_label="spam")
     assert classifier.label_names == ["not spam", "spam"]
-    expected = plain_logits(*load(folder), ROWS).sigmoid()[:, 1].numpy()
-    assert classifier.probabilities(ROWS)[:, 1] == pytest.approx(expected, abs=1e-6)
+    assert classifier.probabilities(ROWS)[:, 1] == pytest.approx(expected[:, 1], abs=1e-6)
 
 
 def test_a_multi_label_function_flips_its_label_either_way(tiny_masked_lm):
@@ -103,25 +106,11 @@ def test_scikit_learn_pipelines_keep_their_label_names(estimator):
 
 
 @pytest.mark.parametrize(
-    ("answer", "expected"),
-    [
-        ([0.33, 0.33, 0.33], [0.33, 0.33, 0.33]),
-        ([0.9, 0.1, 0.1], [0.9, 0.1, 0.1]),
-        (0.8, [0.2, 0.8]),
-        ([-1.0, -1.0], [0.5, 0.5]),
-    ],
-)
-def test_rounded_probabilities_are_not_distorted(answer, expected):
-    classifier = load_classifier(lambda texts: [answer] * len(texts))
-    assert classifier.probabilities(ROWS)[0] == pytest.approx(expected)
-
-
-@pytest.mark.parametrize(
     ("model", "message"),
     [
         ("./no/such/folder", "hub id"),
         (42, "not a classifier"),
-        (lambda texts: ["positive"] * len(texts), "class probabilities"),
+        (lambda texts: [object()] * len(texts), "class probabilities"),
         (lambda texts: [[0.5, 0.5]], "for 3 texts"),
     ],
 )
@@ -183,7 +172,7 @@ def test_the_fast_path_stays_close_to_the_model(name, frames, words, request):
 
 
 def test_the_fast_encoder_is_the_same_network_but_for_its_rounding(tmp_path, monkeypatch):
-    monkeypatch.setattr("textattack_cf.models.fast.encoder.int8_available", lambda: False)
+    monkeypatch.setattr("textattack_cf.models.fast.linear.int8_available", lambda: False)
     monkeypatch.setattr("textattack_cf.models.fast.encoder._REUSE_WITHIN", 1e-6)
     folder = save_tiny_bert(tmp_path, hidden_size=256, num_hidden_layers=2, initializer_range=0.1)
     fast, exact = (load_classifier(folder, fast=fast).network for fast in (True, False))

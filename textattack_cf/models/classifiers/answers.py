@@ -36,7 +36,7 @@ class Answers:
             for end in range(len(stem) + 1)
         }
 
-    @torch.inference_mode()
+    @torch.no_grad()
     def log_probabilities(self, prompts: Sequence[list[int]]) -> Tensor:
         """Prompts by labels."""
         size = max(1, _CONTINUATIONS_AT_ONCE // len(self._stems))

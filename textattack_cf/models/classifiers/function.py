@@ -1,58 +1,66 @@
-"""Classifiers that can only be called: functions, scikit-learn models and TextAttack wrappers."""
+"""Classifiers that can only be called: functions and TextAttack wrappers."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
-import torch
-from scipy.special import expit, softmax
 
 from textattack_cf.errors import UsageError, first_line
-from textattack_cf.models.classifiers.base import Classifier, regression_error
-from textattack_cf.text.labels import absent_present, check_label_count, pick_label
+from textattack_cf.models.classifiers.base import Classifier, regression_error, widened
+from textattack_cf.models.classifiers.kinds import Kind, add_up, in_range, surely_add_up
+from textattack_cf.models.classifiers.outputs import Columns, Top, read_output
+from textattack_cf.models.classifiers.reading import Reading
+from textattack_cf.text.labels import absent_present, check_label_count
 from textattack_cf.text.words import Fields
 
-# Probabilities rounded to one decimal can miss a sum of 1 by this much for each class.
-_ROUNDING = 0.0501
+# Unlike each other, so that they draw unlike answers from most classifiers.
+_PROBES = (
+    "A text.",
+    "Thank you, it was wonderful and I love it!",
+    "This is awful, you idiot. Why is my order late?",
+    "Win a free prize now",
+)
 
 
 class FunctionClassifier(Classifier):
-    """`function` takes a list of texts, or of pairs, and returns the scores of each.
+    """`function` takes a list of texts, or of pairs, and returns an answer for each.
 
-    `returns` says what the scores are. Under "probabilities", scores outside 0 to 1 are still
-    read as logits, but a set within it that does not add up to 1 means a multi-label model.
+    What `reading` does not say about its scores is settled at the first answer, and a later one
+    that does not fit is an error. A TextAttack wrapper gives a distribution or else logits.
     """
 
     def __init__(
         self,
         function: Callable[[list[Any]], Any],
         name: str,
-        label_names: Sequence[str] | None = None,
-        flip_label: str | None = None,
-        returns: Literal["probabilities", "logits", "either"] = "probabilities",
-        batch_size: int = 256,
+        reading: Reading | None = None,
+        is_wrapper: bool = False,
     ) -> None:
-        self.name = name
-        self._function, self._returns, self._batch_size = function, returns, batch_size
-        self._flip_label = flip_label
-        self._column_names = list(label_names) if label_names else None
-        self._label_names: list[str] | None = None
+        self.name, self._function, self._is_wrapper = name, function, is_wrapper
+        self._reading = reading = reading or Reading()
+        self.flip_label, self.multi_label = reading.flip_label, bool(reading.multi_label)
+        self._columns = Columns(reading.label_names)
+        self._kind: Kind | None = None
+        self._has_answered = self._has_slope = False
 
     @property
-    def label_names(self) -> list[str]:
-        if self._label_names is None:
+    def all_labels(self) -> list[str]:
+        if not self._has_answered:
             self._probe()
-        assert self._label_names is not None
-        return self._label_names
+        return self._columns.names if len(self._columns.names) > 1 else self._two_classes()
+
+    def _two_classes(self) -> list[str]:
+        return absent_present(self._columns.names[0]) if self._columns.names else ["0", "1"]
 
     def _probe(self) -> None:
-        """Learn the classes from an answer, when they are wanted before the first row."""
+        """Learn the classes from answers, when they are wanted before the first row."""
         errors = []
-        for row in ({"text": "A text."}, {"first": "A text.", "second": "A text."}):
+        for fields in (["text"], ["first", "second"]):
             try:
-                self.probabilities([row])
+                self._scores([dict.fromkeys(fields, text) for text in _PROBES])
                 return
             except UsageError:
                 raise
@@ -60,53 +68,104 @@ class FunctionClassifier(Classifier):
                 errors.append(error)
         raise UsageError(f"{self.name} fails on a list of texts ({first_line(errors[0])}).")
 
-    def probabilities(self, rows: Sequence[Fields]) -> np.ndarray:
-        if not rows:
-            return np.empty((0, len(self.label_names)))
+    def _scores(self, rows: Sequence[Fields]) -> np.ndarray:
         inputs = [tuple(row.values()) if len(row) > 1 else next(iter(row.values())) for row in rows]
-        size = self._batch_size
-        scores = [self._scores(inputs[start : start + size]) for start in range(0, len(rows), size)]
-        return self._as_probabilities(np.concatenate(scores))
+        size = 32 if self._is_wrapper else 256
+        parts = [self._batch(inputs[start : start + size]) for start in range(0, len(rows), size)]
+        return np.vstack([widened(part, max(p.shape[1] for p in parts)) for part in parts])
 
-    def _scores(self, inputs: list[Any]) -> np.ndarray:
+    def _batch(self, inputs: list[Any]) -> np.ndarray:
+        answers = self._ask(inputs)
+        self._has_answered = True
+        if isinstance(answers, list):
+            self._has_slope |= any(top and top.score is not None for top in answers)
+            table = self._columns.spread(answers, self.flip_label)
+            self.graded = self._has_slope and table.shape[1] == 2
+            return table
+        usable = np.isfinite(answers).all(axis=1)
+        width = answers.shape[1]
+        table = np.full(answers.shape, np.nan)
+        if usable.any():
+            self._kind = self._kind or self._settle(answers[usable], inputs[0])
+            self._check(answers[usable], self._kind)
+            table[usable] = self._kind.probabilities(answers[usable])
+            self.graded = self._has_slope = self._has_slope or bool((table[usable] % 1).any())
+            if width > 1 and not self._columns.names:
+                self._columns.names = [str(index) for index in range(width)]
+            check_label_count(self.all_labels, max(width, 2))
+        if width == 1:
+            return np.hstack([1 - table, table]) if usable.any() else self._unanswered(len(table))
+        return table
+
+    def _unanswered(self, count: int) -> np.ndarray:
+        return np.full((count, len(self.all_labels)), np.nan)
+
+    def _ask(self, inputs: list[Any]) -> np.ndarray | list[Top | None]:
+        """A table of scores, or each text's top label."""
         output = self._function(inputs)
-        if isinstance(output, torch.Tensor):
-            output = output.detach().cpu().double().numpy()
         try:
-            if isinstance(output, list | tuple) and isinstance(output[0], Mapping):
-                self._column_names = self._column_names or list(output[0])
-                output = [[row[name] for name in self._column_names] for row in output]
-            scores = np.asarray(output, dtype=float)
-            if scores.ndim not in (1, 2) or len(scores) != len(inputs):
-                raise ValueError(f"shape {scores.shape} for {len(inputs)} texts")
+            answers = read_output(output, len(inputs))
         except (ValueError, TypeError, LookupError) as error:
             raise UsageError(
-                f"{self.name} must return one row of class probabilities for each text "
-                f"({first_line(error)})."
+                f"{self.name} must return a label, or one row of class probabilities, for each "
+                f"text ({first_line(error)})."
             ) from error
-        if not np.isfinite(scores).all():
-            raise ArithmeticError(f"{self.name} returned a score that is not a finite number")
-        return scores.reshape(len(inputs), -1)
+        if isinstance(answers, np.ndarray):
+            if answers.ndim == 2 or self._reading.has_logits:
+                return answers.reshape(len(inputs), -1).astype(float)
+            self._columns.names = self._columns.names or ["0", "1"]
+            return [Top(str(number)) for number in answers]
+        tops = [answer for answer in answers if not isinstance(answer, dict)]
+        if len(tops) == len(answers) and not self.multi_label:
+            return tops
+        return self._columns.table(
+            [
+                {one.label: 1.0 if one.score is None else one.score}
+                if isinstance(one, Top)
+                else one
+                for one in answers
+            ]
+        )
 
-    def _as_probabilities(self, scores: np.ndarray) -> np.ndarray:
-        width = scores.shape[1]
-        in_range = bool(((scores >= 0) & (scores <= 1 + 1e-6)).all())
-        adds_up = width == 1 or bool((abs(scores.sum(1) - 1) <= min(_ROUNDING * width, 0.2)).all())
-        if width == 1 and not in_range and self._returns == "probabilities":
-            raise regression_error(self.name)
-        if not in_range or (self._returns == "either" and not adds_up):
-            self._returns = "logits"
-        if self._returns == "logits":
-            scores = expit(scores) if width == 1 else softmax(scores, axis=1)
-        elif not adds_up:
-            self.multi_label = True
+    def _settle(self, scores: np.ndarray, sample: Any) -> Kind:
+        reading, width = self._reading, scores.shape[1]
+        if self._is_doubtful(scores):
+            probes = [text if isinstance(sample, str) else (text, text) for text in _PROBES]
+            with suppress(Exception):  # Nothing says that it must take these texts.
+                more = np.asarray(self._ask(probes))
+                scores = np.vstack([scores, more[np.isfinite(more).all(axis=1)]])
+        logits = reading.has_logits
+        if reading.scores is None:
+            if width == 1 and not in_range(scores) and not self._is_wrapper:
+                raise regression_error(self.name)
+            is_distribution = add_up(scores) or not self._is_wrapper or reading.multi_label
+            logits = not (in_range(scores) and is_distribution)
+        multi_label = reading.multi_label
+        if multi_label is None:
+            multi_label = not logits and not add_up(scores)
+        self.multi_label = multi_label and width > 1
+        return Kind(logits, self.multi_label)
 
-        names = self._column_names or [str(index) for index in range(max(width, 2))]
-        if width == 1 and len(names) == 1:
-            names = absent_present(names[0])
-        check_label_count(names, max(width, 2))
-        if self.multi_label:
-            column = pick_label(self._flip_label, names)
-            scores, names = scores[:, [column]], absent_present(names[column])
-        self._label_names = names
-        return np.hstack([1 - scores, scores]) if scores.shape[1] == 1 else scores
+    def _is_doubtful(self, scores: np.ndarray) -> bool:
+        """Whether more answers could change how these are read, so that row order would matter."""
+        reading = self._reading
+        is_stated = reading.has_logits or (reading.scores and reading.multi_label is not None)
+        if is_stated or scores.shape[1] == 1 or not in_range(scores) or surely_add_up(scores):
+            return False
+        # With no target, a multi-label model is refused whenever it shows itself.
+        return not add_up(scores) or self.flip_label is not None
+
+    def _check(self, scores: np.ndarray, kind: Kind) -> None:
+        if kind.logits:
+            return
+        if not in_range(scores):
+            odd = scores.flat[abs(scores - 0.5).argmax()]
+            raise UsageError(
+                f"{self.name} was read as giving probabilities, but gave the score {odd:.4g}. If "
+                "its scores are margins or logits, say so with `scores=margins`."
+            )
+        if not kind.multi_label and self._reading.multi_label is None and not add_up(scores):
+            raise UsageError(
+                f"{self.name}'s scores add up to 1 for some texts and not for others. If its "
+                "labels are separate, say so with `multi_label=True`, and name one with `target=`."
+            )

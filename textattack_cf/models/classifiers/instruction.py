@@ -13,9 +13,12 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
 from textattack_cf.cache import digest
 from textattack_cf.errors import UsageError
 from textattack_cf.models import tokens
+from textattack_cf.models.chat import defuse
 from textattack_cf.models.classifiers.answers import Answer, Answers
 from textattack_cf.models.classifiers.base import Classifier
-from textattack_cf.models.classifiers.network import Network
+from textattack_cf.models.classifiers.fingerprint import fingerprint
+from textattack_cf.models.classifiers.guard import Guard
+from textattack_cf.models.classifiers.network import evaluating, is_half_precision
 from textattack_cf.models.classifiers.prompt import Prompt, as_text
 from textattack_cf.models.pretrained import load, load_pretrained
 from textattack_cf.text.words import Fields
@@ -45,23 +48,31 @@ class InstructionClassifier(Classifier):
     ) -> None:
         self.name = model.config.name_or_path or type(model).__name__
         self._model, self._tokenizer, self._verbatim = model, tokenizer, verbatim
-        self._label_names = list(label_names)
+        self._labels = list(label_names)
+        self._rounds = is_half_precision(model)
         self._prompt = Prompt(label_names, template, task)
         self._answers = Answers(model, {name: self._spellings(name) for name in label_names})
-        added = tokenizer.added_tokens_decoder.values()
-        self._special = [token.content for token in added if token.special]
         self._text_tokens = text_tokens or self._room()
-
-    @property
-    def label_names(self) -> list[str]:
-        return self._label_names
 
     @cached_property
     def fingerprint(self) -> str:
-        weights = Network(self._model, self._tokenizer, None, False).fingerprint
-        return digest(weights, self._label_names, self.encode(self._prompt.fill("")))
+        question = self.encode(self._prompt.fill(""))
+        return digest(fingerprint(self._model, self._tokenizer), self._labels, question)
 
-    def probabilities(self, rows: Sequence[Fields]) -> np.ndarray:
+    @cached_property
+    def batching(self) -> Guard:
+        return self._proven(Guard("batches", not self._rounds))
+
+    @property
+    def approximate(self) -> bool:
+        return self._rounds and self.estimating.is_on
+
+    def estimates(self, rows: Sequence[Fields]) -> np.ndarray:
+        if not self.approximate:
+            return self.probabilities(rows)
+        return self.estimating.run(lambda: self._scores(rows), lambda: self.probabilities(rows))
+
+    def _scores(self, rows: Sequence[Fields]) -> np.ndarray:
         return softmax(self.log_probabilities(rows), axis=1)
 
     def log_probabilities(self, rows: Sequence[Fields], title: str | None = None) -> np.ndarray:
@@ -69,18 +80,16 @@ class InstructionClassifier(Classifier):
         place: dict[str, int] = {}
         order = [place.setdefault(self.prompt(row), len(place)) for row in rows]
         prompts = [self.encode(prompt) for prompt in place]
-        scores = np.empty((len(prompts), len(self._label_names)))
+        scores = np.empty((len(prompts), len(self._labels)))
         for batch in tokens.batches_by_length([len(prompt) for prompt in prompts], title):
-            scores[batch] = self._answers.log_probabilities([prompts[index] for index in batch])
+            with evaluating(self._model):
+                scores[batch] = self._answers.log_probabilities([prompts[at] for at in batch])
         return scores[order]
 
     def prompt(self, row: Fields) -> str:
         share = self._text_tokens // max(1, len(row))
         text = as_text({name: self._cut(tokens.tokenizable(t), share) for name, t in row.items()})
-        # The tokenizer would obey a special token that is only part of the user's text.
-        for token in self._special:
-            text = text.replace(token, f"{token[0]}\N{WORD JOINER}{token[1:]}")
-        return self._prompt.fill(text)
+        return self._prompt.fill(defuse(self._tokenizer, text))
 
     def encode(self, prompt: str) -> list[int]:
         tokenizer = self._tokenizer
@@ -104,7 +113,7 @@ class InstructionClassifier(Classifier):
         return max(tokens.window(self._model, self._tokenizer) - question - _SPARE_TOKENS, 128)
 
     def _spellings(self, label: str) -> list[Answer]:
-        word = self._prompt.words[self._label_names.index(label)]
+        word = self._prompt.words[self._labels.index(label)]
         spellings = [word, label] if self._verbatim else [word]
         if not self._model.config.is_encoder_decoder:
             lead = "" if self._tokenizer.chat_template else " "
@@ -121,10 +130,12 @@ class InstructionClassifier(Classifier):
 
 def is_instruction_model(name: str) -> bool:
     try:
-        architectures = load(AutoConfig, name, "model").architectures
+        config = load(AutoConfig, name, "model")
     except UsageError:
         return False  # Perhaps a TextAttack shortcut. If not, the classifier loader says so.
-    return any(kind.endswith(_WRITERS) for kind in architectures or ())
+    # Old fine-tuned classifiers still list the architecture of the model that they started from.
+    is_writer = any(kind.endswith(_WRITERS) for kind in config.architectures or ())
+    return is_writer and not config.finetuning_task
 
 
 def load_instruction_model(name: str, role: str) -> tuple[Any, Any]:

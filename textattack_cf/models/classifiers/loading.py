@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import transformers
@@ -11,13 +14,24 @@ from textattack.model_args import HUGGINGFACE_MODELS, TEXTATTACK_MODELS
 from textattack.models.wrappers import HuggingFaceModelWrapper, ModelWrapper
 
 from textattack_cf.errors import UsageError
-from textattack_cf.models.classifiers.base import (
-    Classifier,
-    TransformersClassifier,
-    regression_error,
+from textattack_cf.models.classifiers.base import Classifier, regression_error
+from textattack_cf.models.classifiers.checkpoints import load_checkpoint
+from textattack_cf.models.classifiers.endpoint import EndpointClassifier
+from textattack_cf.models.classifiers.entailment import (
+    EntailmentClassifier,
+    RenamedOrZeroShot,
+    ZeroShotPipeline,
+    entailment_column,
 )
 from textattack_cf.models.classifiers.function import FunctionClassifier
-from textattack_cf.models.pretrained import best_device, load_model, load_tokenizer
+from textattack_cf.models.classifiers.instruction import InstructionClassifier
+from textattack_cf.models.classifiers.reading import Reading
+from textattack_cf.models.classifiers.scikit import ScikitClassifier, vocabulary_of
+from textattack_cf.models.classifiers.transformer import TransformersClassifier
+from textattack_cf.models.pretrained import load_tokenizer
+
+ENDPOINT = "openai:"
+"""Only a name that starts so sends texts to a server."""
 
 # TextAttack's shortcuts name their classes LABEL_0 and so on. By the task that ends the shortcut:
 _SHORTCUT_LABELS = {
@@ -32,6 +46,10 @@ def load_classifier(
     label_names: Sequence[str] | None = None,
     flip_label: str | None = None,
     fast: bool = True,
+    *,
+    prompt: str | None = None,
+    scores: str | None = None,
+    multi_label: bool | None = None,
 ) -> Classifier:
     """Accepts every kind of model in docs/classifiers.md.
 
@@ -39,25 +57,28 @@ def load_classifier(
     """
     if isinstance(model, Classifier):
         return model
-    if isinstance(model, str) or hasattr(model, "__fspath__"):
-        label_names = label_names or _shortcut_labels(str(model))
+    reading = Reading(label_names, flip_label, fast, prompt, scores, multi_label)
+    if isinstance(model, str) and model.startswith(ENDPOINT):
+        return EndpointClassifier(model.removeprefix(ENDPOINT), reading)
+    if isinstance(model, str | os.PathLike):
+        reading = replace(reading, label_names=label_names or _shortcut_labels(str(model)))
         model = _load_by_name(str(model))
-    if parts := _model_and_tokenizer(model):
-        inside = TransformersClassifier(*parts, label_names, flip_label, fast)
-        if _overrides_call(model):
-            return _called_through(model, inside)
-        return inside
-    name = getattr(model, "__name__", type(model).__name__)
-    if isinstance(model, ModelWrapper):
-        return FunctionClassifier(model, name, label_names, flip_label, "either", batch_size=32)
-    if hasattr(model, "predict") or hasattr(model, "predict_proba"):
-        return _scikit_learn(model, name, label_names, flip_label)
-    if callable(model):
-        return FunctionClassifier(model, name, label_names, flip_label)
-    raise UsageError(
-        f"A {type(model).__name__} is not a classifier. Give a model name, a transformers model or "
-        "pipeline, a TextAttack wrapper, a scikit-learn pipeline or a function."
-    )
+    if isinstance(model, transformers.ZeroShotClassificationPipeline):
+        return ZeroShotPipeline(model, reading)
+    parts = _model_and_tokenizer(model)
+    if parts and not _has_own_call(model):
+        pipeline = model if isinstance(model, transformers.Pipeline) else None
+        return _transformers(*parts, reading, pipeline)
+    if prompt is not None:
+        raise UsageError("Only an entailment, instruction or chat model takes `model_prompt=`.")
+    if parts and _has_head(parts[0]):
+        classifier = _called_through(model, TransformersClassifier(*parts, reading), reading)
+    else:
+        classifier = _callable(model, reading)
+        classifier.known_words = vocabulary_of(getattr(model, "__self__", model))
+    if scores is not None or multi_label is not None:
+        classifier.stated = scores, multi_label
+    return classifier
 
 
 def _shortcut_labels(name: str) -> Sequence[str] | None:
@@ -69,60 +90,118 @@ def _shortcut_labels(name: str) -> Sequence[str] | None:
 def _load_by_name(name: str) -> Any:
     if name in TEXTATTACK_MODELS:
         return ModelArgs._create_model_from_args(ModelArgs(model=name))
-    name = HUGGINGFACE_MODELS.get(name, name)
-    model = load_model(transformers.AutoModelForSequenceClassification, name, "classifier")
-    return model.to(best_device()), load_tokenizer(name)
+    return load_checkpoint(HUGGINGFACE_MODELS.get(name, name))
 
 
 def _model_and_tokenizer(model: Any) -> tuple[Any, Any] | None:
-    if isinstance(model, transformers.PreTrainedModel):
-        if not model.name_or_path:
-            raise UsageError(
-                "This model does not say which tokenizer it has. Pass (model, tokenizer)."
-            )
-        parts = model, load_tokenizer(model.name_or_path)
-    elif isinstance(model, tuple) and len(model) == 2:
-        parts = model
-    elif isinstance(model, HuggingFaceModelWrapper | transformers.Pipeline):
-        parts = model.model, model.tokenizer
-    else:
+    if isinstance(model, tuple) and len(model) == 2:
+        return model
+    if isinstance(model, HuggingFaceModelWrapper | transformers.Pipeline):
+        return model.model, model.tokenizer
+    if not isinstance(_unadapted(model), transformers.PreTrainedModel):
         return None
-    kinds = [kind.__name__ for kind in type(parts[0]).__mro__]
-    if not any("SequenceClassification" in kind for kind in kinds):
-        if _overrides_call(model):
-            return None
-        raise UsageError(
-            f"A {kinds[0]} is not a text classifier. Load it with "
-            "AutoModelForSequenceClassification, or wrap it in a function that gives probabilities."
-        )
-    return parts
+    if not model.name_or_path:
+        raise UsageError("This model does not say which tokenizer it has. Pass (model, tokenizer).")
+    return model, load_tokenizer(model.name_or_path)
 
 
-def _overrides_call(model: Any) -> bool:
-    return (
-        isinstance(model, HuggingFaceModelWrapper)
-        and type(model).__call__ is not HuggingFaceModelWrapper.__call__
+def _unadapted(model: Any) -> Any:
+    """The model under a PEFT wrapper. peft itself need not be installed."""
+    return model.get_base_model() if hasattr(type(model), "get_base_model") else model
+
+
+def _has_head(model: Any) -> bool:
+    kinds = (*type(model).__mro__, *type(_unadapted(model)).__mro__)
+    return any("SequenceClassification" in kind.__name__ for kind in kinds)
+
+
+def _has_own_call(model: Any) -> bool:
+    """A subclass may clean the text or move a threshold, so it cannot be bypassed."""
+    if isinstance(model, HuggingFaceModelWrapper):
+        return type(model).__call__ is not HuggingFaceModelWrapper.__call__
+    is_stock = type(model).__module__.startswith("transformers.")
+    return isinstance(model, transformers.Pipeline) and not is_stock
+
+
+def _transformers(model: Any, tokenizer: Any, reading: Reading, pipeline: Any) -> Classifier:
+    if not _has_head(model):
+        return _instructed(model, tokenizer, reading)
+    names, config = reading.label_names, model.config
+    # Names such as not_entailment can only be meant for the model's own classes.
+    is_own = any(part in name.lower() for name in names or () for part in ("entail", "contradict"))
+    may_be_zero_shot = names and not is_own and entailment_column(config) is not None
+    if reading.prompt is None and not may_be_zero_shot:
+        return TransformersClassifier(model, tokenizer, reading, pipeline)
+    if not names:
+        raise UsageError("With `model_prompt=`, give the labels to choose from in `label_names=`.")
+    if reading.prompt is None and len(names) == config.num_labels and not reading.multi_label:
+        return RenamedOrZeroShot(model, tokenizer, reading, pipeline)
+    return EntailmentClassifier(
+        model,
+        tokenizer,
+        names,
+        reading.prompt,
+        fast=reading.fast,
+        multi_label=bool(reading.multi_label),
+        flip_label=reading.flip_label,
     )
 
 
-def _called_through(wrapper: Any, inside: TransformersClassifier) -> Classifier:
-    """A wrapper with its own `__call__` may clean the text or count calls, so it is called."""
-    if inside.multi_label:
-        raise UsageError("Pass a multi-label model itself, or a function, not a custom wrapper.")
-    returns: Any = "logits" if inside.config.num_labels == 1 else "either"
-    outside = FunctionClassifier(wrapper, inside.name, inside.label_names, None, returns, 32)
+def _instructed(model: Any, tokenizer: Any, reading: Reading) -> Classifier:
+    inner = _unadapted(model)
+    if not (isinstance(inner, transformers.PreTrainedModel) and inner.can_generate()):
+        raise UsageError(
+            f"A {type(inner).__name__} is not a text classifier. Load it with "
+            "AutoModelForSequenceClassification, or wrap it in a function that gives probabilities."
+        )
+    names = reading.choices(model.name_or_path or type(inner).__name__)
+    template, task = reading.template_and_task
+    return InstructionClassifier(
+        model, tokenizer, names, template, task=task, verbatim=template is not None
+    )
+
+
+def _called_through(outer: Any, inside: TransformersClassifier, reading: Reading) -> Classifier:
+    """The model inside only lends its gradients."""
+    reading = replace(reading, multi_label=inside.multi_label or reading.multi_label)
+    if isinstance(outer, transformers.Pipeline):
+        outside = FunctionClassifier(partial(_call_pipeline, outer), inside.name, reading)
+    else:
+        is_one_logit = inside.config.num_labels == 1
+        scores = reading.scores or ("logits" if is_one_logit else None)
+        reading = replace(reading, label_names=inside.all_labels, scores=scores)
+        outside = FunctionClassifier(outer, inside.name, reading, is_wrapper=True)
     outside.network, outside.config = inside.network, inside.config
     return outside
 
 
-def _scikit_learn(
-    model: Any, name: str, label_names: Sequence[str] | None, flip_label: str | None
-) -> Classifier:
-    names = label_names or [str(label) for label in getattr(model, "classes_", ())]
-    if hasattr(model, "predict_proba"):
-        return FunctionClassifier(model.predict_proba, name, names, flip_label)
-    if hasattr(model, "decision_function"):
-        return FunctionClassifier(model.decision_function, name, names, flip_label, "logits")
-    if hasattr(model, "classes_"):
-        raise UsageError(f"{name} gives no scores. Use a classifier that has predict_proba.")
-    raise regression_error(name)
+def _call_pipeline(pipeline: Any, inputs: list[Any]) -> Any:
+    if not isinstance(pipeline, transformers.TextClassificationPipeline):
+        return pipeline(inputs)
+    rows = [
+        row if isinstance(row, str) else {"text": row[0], "text_pair": row[1]} for row in inputs
+    ]
+    return pipeline(rows, top_k=None, truncation=True)
+
+
+def _callable(model: Any, reading: Reading) -> Classifier:
+    name = getattr(model, "__name__", type(model).__name__)
+    if isinstance(model, ModelWrapper):
+        return FunctionClassifier(model, name, reading, is_wrapper=True)
+    if hasattr(model, "classes_") and hasattr(model, "predict"):
+        return ScikitClassifier(model, name, reading)
+    if hasattr(model, "predict") or hasattr(model, "predict_proba"):
+        methods = ("predict_proba", "decision_function", "predict")
+        method = next(method for method in methods if hasattr(model, method))
+        if method == "predict" and hasattr(model, "fit"):
+            raise regression_error(name)
+        names = reading.label_names or [str(label) for label in getattr(model, "classes_", ())]
+        model, reading = getattr(model, method), replace(reading, label_names=names)
+    if not callable(model):
+        raise UsageError(
+            f"A {type(model).__name__} is not a classifier. Give a model name, a transformers "
+            "model or pipeline, a TextAttack wrapper, a scikit-learn pipeline or a function."
+        )
+    if getattr(model, "__name__", None) == "decision_function":
+        reading = replace(reading, scores=reading.scores or "margins")
+    return FunctionClassifier(model, name, reading)

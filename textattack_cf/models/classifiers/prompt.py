@@ -17,17 +17,21 @@ class Prompt:
     """`template` holds {text}, and may hold {labels}. `task` is a sentence to put before it."""
 
     def __init__(
-        self, label_names: Sequence[str], template: str | None = None, task: str | None = None
+        self,
+        label_names: Sequence[str],
+        template: str | None = None,
+        task: str | None = None,
+        default: str | None = None,
     ) -> None:
         self.words = [spoken(name) for name in label_names]
         if template is None:
-            if all(word.removeprefix("label ").isdecimal() for word in self.words):
+            if not task and all(word.removeprefix("label ").isdecimal() for word in self.words):
                 raise UsageError(
                     f"A language model cannot tell what the labels {', '.join(label_names)} mean. "
                     "Name them with `label_names=`."
                 )
             is_sentiment = set(self.words) == {"positive", "negative"} and not task
-            template = _SENTIMENT if is_sentiment else _GENERIC
+            template = default or (_SENTIMENT if is_sentiment else _GENERIC)
         self.template = f"{task}\n{template}" if task else template
 
     def fill(self, text: str) -> str:

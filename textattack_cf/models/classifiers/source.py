@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 import runpy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +16,7 @@ from textattack_cf.errors import UsageError, first_line
 if TYPE_CHECKING:
     from textattack_cf.models.classifiers.base import Classifier
 
-KEYWORDS = ("label_names",)
+KEYWORDS = ("label_names", "model_prompt", "scores", "multi_label")
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,10 @@ class ModelSource:
     file: str | None = None
     label_names: Sequence[str] | None = None
     flip_label: str | None = None
+    model_prompt: str | os.PathLike[str] | None = None
+    """A prompt, or the file that holds one."""
+    scores: str | None = None
+    multi_label: bool | None = None
     _loaded: dict[Any, Any] = field(default_factory=dict, repr=False, compare=False)
 
     @classmethod
@@ -32,17 +38,19 @@ class ModelSource:
         cls, model: Any, keywords: Mapping[str, Any]
     ) -> tuple[ModelSource, dict[str, Any]]:
         """The source that a call's keywords describe, and those that are not about the model."""
-        own = {name: keywords.get(name) for name in KEYWORDS}
+        own: dict[str, Any] = {name: keywords.get(name) for name in KEYWORDS}
         others = {name: value for name, value in keywords.items() if name not in own}
         return model if isinstance(model, ModelSource) else cls(model, **own), others
 
     @property
     def reading(self) -> tuple[object, ...]:
         """All that says how to read the model, as a key."""
-        return (tuple(self.label_names or ()),)
+        return tuple(self.label_names or ()), self._prompt(), self.scores, self.multi_label
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return ModelSource, (self.model, self.file, self.label_names, self.flip_label)
+        # A worker gets the prompt itself, as it may not see the file.
+        reading = self.label_names, self.flip_label, self._prompt(), self.scores, self.multi_label
+        return ModelSource, (self.model, self.file, *reading)
 
     def load(self, fast: bool = True) -> Classifier:
         key = self.flip_label, fast
@@ -50,13 +58,35 @@ class ModelSource:
             from textattack_cf.models.classifiers.loading import load_classifier
 
             model, names = self._from_file() if self.file else (self.model, None)
-            names = self.label_names or names
-            self._loaded[key] = load_classifier(model, names, self.flip_label, fast)
+            self._loaded[key] = load_classifier(
+                model,
+                self.label_names or names,
+                self.flip_label,
+                fast,
+                prompt=self._prompt(),
+                scores=self.scores,
+                multi_label=self.multi_label,
+            )
         return self._loaded[key]
 
     @property
     def file_digest(self) -> str | None:
         return digest(Path(self.file.partition("^")[0]).read_bytes().hex()) if self.file else None
+
+    def _prompt(self) -> str | None:
+        prompt = self.model_prompt
+        if prompt is None:
+            return None
+        # No prompt is one word with a suffix, so that is a mistyped path and must not be sent.
+        is_path = not isinstance(prompt, str) or re.fullmatch(r"[^\s{]+\.\w+", prompt)
+        if not (is_path or os.path.isfile(prompt)):
+            return str(prompt)
+        try:
+            return Path(prompt).read_text(encoding="utf-8-sig").strip()
+        except (OSError, UnicodeError) as error:
+            raise UsageError(
+                f"Cannot read the prompt in {prompt} ({first_line(error)})."
+            ) from error
 
     def _from_file(self) -> tuple[Any, Sequence[str] | None]:
         if "file" not in self._loaded:

@@ -10,6 +10,7 @@ import numpy as np
 from cachetools import LRUCache
 
 from textattack_cf.models.classifiers.base import Classifier
+from textattack_cf.records import Meaning
 from textattack_cf.text.words import Fields
 
 SURE = 0.8
@@ -26,18 +27,14 @@ class Reader(Classifier):
     """The labelled rows that it learnt from, if any."""
 
     def __init__(self, name: str, label_names: Sequence[str]) -> None:
-        self.name, self._label_names = name, list(label_names)
+        self.name, self._labels = name, list(label_names)
         self._answers: LRUCache[int, np.ndarray] = LRUCache(_REMEMBERED)
 
     @abstractmethod
     def read(self, rows: Sequence[Fields]) -> np.ndarray:
         """Probabilities in the order of `label_names`. They may leave some for "none of these"."""
 
-    @property
-    def label_names(self) -> list[str]:
-        return self._label_names
-
-    def probabilities(self, rows: Sequence[Fields]) -> np.ndarray:
+    def _scores(self, rows: Sequence[Fields]) -> np.ndarray:
         keys = [hash(tuple(row.values())) for row in rows]
         with _remembering:
             known = {key: self._answers[key] for key in keys if key in self._answers}
@@ -56,7 +53,9 @@ class Reader(Classifier):
             for answer in self.probabilities(rows)
         ]
 
-    def meaning(self, original: Fields, edited: Fields, original_label: str, new_label: str) -> str:
+    def meaning(
+        self, original: Fields, edited: Fields, original_label: str, new_label: str
+    ) -> Meaning:
         """`changed` or `kept`; `unclear` if it is unsure, or does not see the original's label."""
         before, after = self.sure_labels([original, edited])
         if before != original_label or after not in (original_label, new_label):

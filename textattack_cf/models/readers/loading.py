@@ -14,6 +14,7 @@ from transformers import AutoConfig
 from textattack_cf.cache import digest
 from textattack_cf.errors import UsageError
 from textattack_cf.inputs import FORMATS, open_input
+from textattack_cf.inputs.objects import as_rows
 from textattack_cf.models.classifiers.base import Classifier
 from textattack_cf.models.classifiers.entailment import entailment_column
 from textattack_cf.models.classifiers.instruction import (
@@ -42,7 +43,7 @@ def load_reader(reader: Any, label_names: Sequence[str], task: str | None = None
             return ExampleReader(Path(name).name, open_input(name), names)
         return _by_name(name, names, task)
     if isinstance(reader, Iterable) and not (isinstance(reader, tuple) or _predicts(reader)):
-        return ExampleReader("the labelled rows", reader, names)
+        return ExampleReader("the labelled rows", as_rows(reader), names)
     return ClassifierReader(ModelSource(reader).load(fast=False), names)
 
 
@@ -50,7 +51,7 @@ def _predicts(model: Any) -> bool:
     return callable(model) or hasattr(model, "predict")
 
 
-@lru_cache(maxsize=2)  # Each call of `explain` builds its recipe anew.
+@lru_cache(maxsize=4)  # Recipes and checks share them, and what they have read.
 def _by_name(name: str, names: tuple[str, ...], task: str | None) -> Reader:
     infers = zero_shot.is_inference(names)
     if name == "default":

@@ -106,7 +106,7 @@ class ZeroShotReader(_EntailmentReader):
         if task:
             template = task if "{label}" in task else f"{task} {template}"
         self._hypotheses = [template.replace("{label}", label) for label in self._asked]
-        self._entailment = entailment_column(self._network.model.config)
+        self._entailment = entailment_column(self._network.model.config) or 0
         self._name_vectors = load_embedder()(self._asked) if len(self._asked) > _SHORTLIST else None
 
     @cached_property

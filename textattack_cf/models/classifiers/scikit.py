@@ -1,0 +1,98 @@
+"""A fitted scikit-learn classifier that takes texts."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from textattack_cf.errors import UsageError
+from textattack_cf.models.classifiers.base import favouring
+from textattack_cf.models.classifiers.function import FunctionClassifier
+from textattack_cf.models.classifiers.outputs import dense
+from textattack_cf.models.classifiers.reading import Reading
+
+logger = logging.getLogger(__name__)
+
+
+class ScikitClassifier(FunctionClassifier):
+    """Scores come from `predict_proba` or `decision_function`, and `predict` has the last word.
+
+    They can differ: under a tuned threshold, say, or in an `SVC` with probabilities.
+    """
+
+    cheap = True
+
+    def __init__(self, model: Any, name: str, reading: Reading) -> None:
+        self._estimator, self._classes_of = model, list(model.classes_)
+        has_outputs = np.ndim(self._classes_of[0]) > 0
+        if has_outputs and any(len(classes) > 2 for classes in self._classes_of):
+            raise UsageError(
+                f"{name} has an output with more than two classes. Wrap it in a function that "
+                "returns the probabilities of the one output to explain."
+            )
+        own = range(len(self._classes_of)) if has_outputs else self._classes_of
+        names = reading.label_names or [str(label) for label in own]
+        super().__init__(self._own_scores, name, replace(reading, label_names=names))
+        # In a multi-output model the last class of each output counts as its presence.
+        self._present = [c[-1] if len(c) > 1 else 1 for c in self._classes_of] if has_outputs else 1
+        self._method = next(
+            (name for name in ("predict_proba", "decision_function") if hasattr(model, name)), None
+        )
+        self._overrules = False
+
+    def _own_scores(self, inputs: list[Any]) -> np.ndarray:
+        if not self._has_answered:
+            self._reading = replace(
+                self._reading,
+                scores="margins" if self._method == "decision_function" else "probabilities",
+                multi_label=self._predicted(inputs[:1]).ndim == 2,
+            )
+        if self._method is None:
+            predicted = self._predicted(inputs)
+            return predicted if predicted.ndim == 2 else np.eye(len(self._classes_of))[predicted]
+        scores = getattr(self._estimator, self._method)(inputs)
+        if not isinstance(scores, list) or not isinstance(self._present, list):
+            return dense(scores)
+        outputs = zip(scores, self._classes_of, self._present, strict=True)
+        return np.column_stack([part @ (classes == present) for part, classes, present in outputs])
+
+    def _predicted(self, inputs: list[Any]) -> np.ndarray:
+        """Each text's class by its position, or which of its labels are on."""
+        predicted = np.asarray(dense(self._estimator.predict(inputs)))
+        if predicted.ndim == 2 and predicted.shape[1] > 1:
+            return predicted == self._present
+        return np.array([self._classes_of.index(label) for label in predicted.ravel()])
+
+    def _batch(self, inputs: list[Any]) -> np.ndarray:
+        scores = super()._batch(inputs)
+        # Asking twice would double the cost of batches, so they wait for a first disagreement.
+        if self._method is None or (len(inputs) > 1 and not self._overrules):
+            return scores
+        predicted = self._predicted(inputs)
+        if self.multi_label:
+            agreed = np.where((scores > 0.5) == predicted, scores, 0.4995 + 0.001 * predicted)
+        else:
+            agreed = np.array([favouring(*pair) for pair in zip(scores, predicted, strict=True)])
+        if not self._overrules and not np.array_equal(agreed, scores, equal_nan=True):
+            self._overrules = True
+            logger.warning(
+                "%s's predict and %s disagree on some texts. There the label is predict's, and "
+                "its probability is shown as a near tie.",
+                self.name,
+                self._method,
+            )
+        return agreed
+
+
+def vocabulary_of(part: Any) -> list[str]:
+    """The terms of every fitted word vectorizer in an estimator, however it is nested."""
+    if isinstance(part, list | tuple):
+        return [term for inner in part for term in vocabulary_of(inner)]
+    if not hasattr(part, "get_params") or isinstance(part, type):
+        return []
+    if getattr(part, "analyzer", None) == "word":
+        return list(getattr(part, "vocabulary_", ()))
+    return vocabulary_of(list(vars(part).values()))

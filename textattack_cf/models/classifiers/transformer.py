@@ -1,0 +1,71 @@
+"""A transformers model with a classification head."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from textattack_cf.models.classifiers.base import Classifier, regression_error
+from textattack_cf.models.classifiers.guard import Guard
+from textattack_cf.models.classifiers.network import Network
+from textattack_cf.models.classifiers.reading import Reading
+from textattack_cf.text.labels import absent_present, check_label_count
+from textattack_cf.text.words import Fields
+
+
+class HeadClassifier(Classifier):
+    """What the kinds that run a classification head share: its shortcuts, and their guards."""
+
+    _head: Network
+
+    @property
+    def approximate(self) -> bool:
+        return self._head.approximate
+
+    @cached_property
+    def batching(self) -> Guard:
+        return self._head.batching
+
+    @cached_property
+    def estimating(self) -> Guard:
+        return self._head.estimating
+
+
+class TransformersClassifier(HeadClassifier):
+    def __init__(self, model: Any, tokenizer: Any, reading: Reading, pipeline: Any = None) -> None:
+        self.config = config = model.config
+        self.name = config.name_or_path or type(model).__name__
+        task = str(config.finetuning_task).lower()
+        is_regression = config.problem_type == "regression" or task in ("stsb", "sts-b")
+        if is_regression and not reading.has_logits:
+            raise regression_error(self.name)
+        names = list(reading.label_names or (config.id2label[i] for i in range(config.num_labels)))
+        if config.num_labels == 1 and len(names) == 1:
+            names = ["LABEL_0", "LABEL_1"] if names == ["LABEL_0"] else absent_present(names[0])
+        check_label_count(names, max(config.num_labels, 2))
+        self._labels, self.flip_label = names, reading.flip_label
+        column = 0 if config.num_labels == 1 else None
+        self.multi_label = column is None and _is_multi_label(config, reading, pipeline)
+        if self.multi_label and self.flip_label is not None:
+            column = self._flipped_column()
+        self.network = self._head = Network(model, tokenizer, column, reading.fast, pipeline)
+
+    def _scores(self, rows: Sequence[Fields]) -> np.ndarray:
+        if self.multi_label:
+            return self._head.outputs(rows).sigmoid().numpy()
+        return self._head.logits(rows).softmax(1).numpy()
+
+    def estimates(self, rows: Sequence[Fields]) -> np.ndarray:
+        return self._head.estimate(rows).softmax(1).numpy()
+
+
+def _is_multi_label(config: Any, reading: Reading, pipeline: Any) -> bool:
+    if reading.multi_label is not None:
+        return reading.multi_label
+    function = pipeline._postprocess_params.get("function_to_apply") if pipeline else None
+    if function and function.value != "none":
+        return bool(function.value == "sigmoid")
+    return bool(config.problem_type == "multi_label_classification")
