@@ -7,8 +7,8 @@ from own_recipes import Opposites, PlainRecipe
 from scoring_samples import saved, tiny_model
 from toys import Lexicon
 
+from textattack_cf import compare as compare_in_python
 from textattack_cf.cli import main
-from textattack_cf.comparing.compare import compare as compare_in_python
 from textattack_cf.comparing.run import resembles_a_recipe, result_file_name
 from textattack_cf.options import split_recipes
 from textattack_cf.records import read_records

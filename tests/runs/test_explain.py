@@ -10,10 +10,16 @@ from own_recipes import Opposites, PlainRecipe
 from textattack.transformations import CompositeTransformation
 from toys import Lexicon, TableSwap
 
-from textattack_cf import CounterfactualAttack, HotFlipCF, UsageError, read_records
+from textattack_cf import (
+    CounterfactualAttack,
+    HotFlipCF,
+    UsageError,
+    explain,
+    explain_all,
+    read_records,
+)
 from textattack_cf.goal_functions import LabelFlip
 from textattack_cf.runs import reuse
-from textattack_cf.runs.explain import explain, explain_all
 from textattack_cf.search_methods import PromiseBeamSearch
 
 TEXTS = ["a bad film", "the plot is great", "", "it is <b>dull</b>"]
@@ -145,3 +151,10 @@ def test_a_loop_and_four_threads_give_what_fresh_calls_do(recipe, tiny_classifie
         together = timeless(threads.map(call, texts))
     assert together == timeless(call(text, afresh) for text in texts)
     assert any(result.flipped for result in together)
+
+
+@pytest.mark.parametrize("recipe", [Opposites, PlainRecipe])
+@pytest.mark.parametrize(("weight", "meaning"), [(5, "changed"), (0, "unclear"), (-5, "kept")])
+def test_a_reader_says_what_became_of_the_meaning(recipe, weight, meaning):
+    reader = Lexicon({"bad": -5, "great": weight, "good": weight})
+    assert explain("a bad film", Lexicon(), recipe, reader=reader).meaning == meaning

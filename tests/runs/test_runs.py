@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 
 import pytest
-from chat_server import chat_server, completion, isolated_chat  # noqa: F401
 from own_recipes import Opposites, OppositesOptions
 from toys import Lexicon
 

@@ -2,63 +2,64 @@
 
 import importlib.util
 import os
-import subprocess
-import sys
+import signal
+import threading
 from dataclasses import replace
 
 import pytest
+from own_recipes import Opposites
+from toys import Lexicon
 
-from textattack_cf import read_records
-from textattack_cf.cli import main
+from textattack_cf import UsageError, explain_all
+from textattack_cf.runs import cluster
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="needs the extra `ray`")
 
-MODEL_FILE = """
-import os, pathlib, signal, transformers
-from textattack.models.wrappers import HuggingFaceModelWrapper
-
-here = pathlib.Path(__file__).parent
-with open(here / "loads", "a") as loads:
-    print(os.getpid(), file=loads)
+TEXTS = [f"{start} {word}" for start in ("it is", "so") for word in ("bad", "great", "awful", "a")]
 
 
-class Mortal(HuggingFaceModelWrapper):
-    def __call__(self, texts):
-        if "it is awful" in texts and (here / "kill").exists():
-            (here / "kill").unlink()
-            os.kill(os.getpid(), signal.SIGKILL)
-        return super().__call__(texts)
+@pytest.fixture
+def ray():
+    """A cluster that was started before the driver had its settings."""
+    ray = cluster._import_ray(None)
+    cluster._connect(ray, None)
+    yield ray
+    ray.shutdown()
 
 
-model = Mortal(
-    transformers.AutoModelForSequenceClassification.from_pretrained({folder!r}),
-    transformers.AutoTokenizer.from_pretrained({folder!r}),
-)
-"""
+def test_two_workers_give_one_workers_results_though_one_is_killed(ray, tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "the driver's")
+    monkeypatch.chdir(tmp_path)
+    driver = os.getpid()
 
+    def model(texts):
+        if os.getpid() != driver:
+            cores = ray.get_runtime_context().get_assigned_resources().get("CPU", 0)
+            with open("calls", "a") as calls:
+                print(os.getpid(), cores > 0, os.environ["OPENAI_API_KEY"], file=calls)
+            if "it is awful" in texts and not os.path.exists("killed"):
+                os.mkdir("killed")
+                os.kill(os.getpid(), signal.SIGKILL)
+        return Lexicon()(texts)
 
-def test_two_workers_give_one_workers_results_though_one_is_killed(tiny_classifier, tmp_path):
-    (tmp_path / "model.py").write_text(MODEL_FILE.format(folder=tiny_classifier))
-    words = ["bad", "great", "slow", "awful", "fine", "dull", "good", "nice"]
-    lines = [f"{start} {word}" for start in ("it is", "the film was very") for word in words]
-    (tmp_path / "texts.txt").write_text("\n".join(lines))
-    command = ["explain", "--recipe", "hotflip-cf", "--input", str(tmp_path / "texts.txt")]
-    command += ["--model-from-file", str(tmp_path / "model.py"), "--output"]
-    assert main([*command, str(tmp_path / "one.jsonl")]) == 0
-
-    (tmp_path / "loads").unlink()
-    (tmp_path / "kill").touch()
-    subprocess.run(
-        [sys.executable, "-m", "textattack_cf", *command, tmp_path / "two.jsonl", "--workers", "2"],
-        env=os.environ | {"RAY_USAGE_STATS_ENABLED": "0"},
-        check=True,
-    )
     one, two = (
-        [replace(record, seconds=0) for record in read_records(tmp_path / name)]
-        for name in ("one.jsonl", "two.jsonl")
+        [replace(result, seconds=0) for result in explain_all(TEXTS, model, Opposites, workers=n)]
+        for n in (1, 2)
     )
-    assert len(one) == 16
+    assert sum(result.flipped for result in one) == 6
     assert two == one
-    assert not (tmp_path / "kill").exists()
-    loads = (tmp_path / "loads").read_text().split()
-    assert len(loads) == len(set(loads)) == 3  # two workers, and the one that replaced the dead
+    workers = set((tmp_path / "calls").read_text().splitlines())
+    assert len(workers) == 3  # two, and the one that replaced the dead
+    assert all(line.endswith(" True the driver's") for line in workers)
+
+
+@pytest.mark.parametrize(("cores", "workers", "share"), [(8, 2, 1), (2, 3, 0.5), (2, 5, 0.33)])
+def test_every_worker_reserves_something_and_all_fit(cores, workers, share):
+    assert cluster._share(cores, workers) == share
+
+
+def test_a_model_that_cannot_travel_is_refused_before_ray_starts():
+    model = Lexicon()
+    model.lock = threading.Lock()
+    with pytest.raises(UsageError, match="cannot be sent to workers"):
+        explain_all(TEXTS, model, Opposites, workers=2)

@@ -21,7 +21,7 @@ from textattack_cf.metrics.summary import prefetch_perplexities, summarize
 from textattack_cf.models import DEFAULT_SENTENCE_MODEL
 from textattack_cf.models.classifiers.source import ModelSource
 from textattack_cf.options.common import DEFAULT_PERPLEXITY_MODEL
-from textattack_cf.runs.job import ONE_AT_A_TIME
+from textattack_cf.runs.job import ONE_AT_A_TIME, Recipe
 from textattack_cf.runs.results import Explanations
 
 logger = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ def compare(
     data: Any,
     output: str | os.PathLike[str] | None = None,
     *,
-    recipes: str | Sequence[Entry],
+    recipes: Recipe | Sequence[Entry],
     text_column: str | Sequence[str] | None = None,
     label_column: str | None = None,
     labels: Iterable[object] | None = None,

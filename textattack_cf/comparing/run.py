@@ -32,13 +32,14 @@ class Run(NamedTuple):
 
 
 def jobs_for(
-    source: ModelSource, recipes: str | Sequence[Entry], options: dict[str, Any], protocol: str
+    source: ModelSource, recipes: Recipe | Sequence[Entry], options: dict[str, Any], protocol: str
 ) -> dict[str, Job]:
     """By name. Every recipe and option is checked here, before any of them runs."""
     if protocol not in ("default", "paper"):
         raise unknown("protocol", protocol, ["default", "paper"])
     jobs: dict[str, Job] = {}
-    for recipe, own in _with_own_options([recipes] if isinstance(recipes, str) else recipes):
+    entries = [recipes] if isinstance(recipes, str | type) else recipes
+    for recipe, own in _with_own_options(entries):
         job = Job.create(source, recipe, **(options | own))
         name = recipe if isinstance(recipe, str) else job.recipe
         name += "".join(f"^{option}={_shown(value)}" for option, value in own.items())

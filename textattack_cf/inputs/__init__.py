@@ -12,7 +12,7 @@ from itertools import islice
 
 from textattack_cf.errors import UsageError
 from textattack_cf.inputs.columns import named_column, obvious_label, obvious_texts
-from textattack_cf.inputs.rows import Row, Rows
+from textattack_cf.inputs.rows import Row
 from textattack_cf.inputs.sources import FORMATS, open_table
 from textattack_cf.inputs.table import Broken, Record, Table
 from textattack_cf.text.labels import ClassNumber
@@ -33,7 +33,7 @@ def open_input(
     sheet: str | None = None,
     split: str | None = None,
     no_header: bool = False,
-) -> Rows:
+) -> TableRows:
     """The rows of a file, of `-` (standard input), or of `hf:NAME[:CONFIG]` (a hub data set).
 
     A fault in the whole input is a UsageError here, before any model loads. A fault in one row is
@@ -65,7 +65,7 @@ def table_rows(
     text_columns: Sequence[str] = (),
     label_column: str | None = None,
     limit: int | None = None,
-) -> Rows:
+) -> TableRows:
     names = [text_columns] if isinstance(text_columns, str) else list(text_columns)
     if len(names) > 2 or len(set(names)) < len(names):
         raise UsageError("Name one column with `text_column=`, or the two columns of a pair.")
@@ -79,10 +79,10 @@ def table_rows(
     if label_column is None and not table.has_header and len(others) == 1:
         label = others[0]
         logger.info("Reading the labels from the column %r.", label)
-    return _TableRows(table, texts, label, limit)
+    return TableRows(table, texts, label, limit)
 
 
-class _TableRows:
+class TableRows:
     def __init__(
         self, table: Table, texts: dict[str, str], label: str | None, limit: int | None
     ) -> None:

@@ -73,6 +73,15 @@ def as_rows(
     return replace(found, rows=[replace(r, label=g) for r, g in zip(found, golds, strict=True)])
 
 
+def column_values(data: Any, column: str | None) -> Iterable[object]:
+    """A column's own values, where `data` is a table in memory. Rows hold them as text."""
+    if isinstance(data, str | os.PathLike | Input | Iterator) or column is None:
+        return ()
+    if isinstance(data, list):
+        return [record.get(column) for record in data]
+    return next(data[name] for name in getattr(data, "column_names", data) if str(name) == column)
+
+
 def _object_rows(data: Any, columns: list[str], label: str | None) -> Rows:
     import datasets
     import pandas as pd

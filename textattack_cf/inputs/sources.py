@@ -7,7 +7,7 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack
 from functools import partial
 from itertools import chain, islice
@@ -49,7 +49,7 @@ def open_table(
     suffix = path.suffix.lower().removeprefix(".")
     if source == "-" or not path.is_file():
         path = _spool(source, cleanup)
-    lines = partial(_lines, path, _codec(encoding))
+    lines: Callable[[], Iterator[str]] = partial(_lines, path, _codec(encoding))
     named, format = format, format or _OTHER_SUFFIXES.get(suffix, suffix)
     if format in ("", "csv", "tsv", "jsonl", "txt") and named != "txt":
         lines = inside_fence(lines)

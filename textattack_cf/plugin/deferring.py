@@ -109,6 +109,6 @@ class _StandIn:
 
         class Base:
             def __new__(cls, *args: Any, **kwargs: Any) -> Any:
-                return object.__new__(completed(cls))
+                return object.__new__(completed(cls))  # type: ignore[arg-type]
 
         return (Base,)

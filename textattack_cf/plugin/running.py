@@ -13,8 +13,8 @@ from textattack_cf.plugin.wrapping import wrap
 
 TRAINING_REFUSAL = (
     "Training with a counterfactual recipe would give each edited text its old label, which the "
-    "edit is meant to change. Export counterfactuals with `textattack-cf audit`, review their "
-    "labels, and train on that file."
+    "edit is meant to change. `textattack-cf augment` writes edited rows under their right "
+    "labels: train on those."
 )
 
 

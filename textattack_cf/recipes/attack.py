@@ -19,6 +19,7 @@ from textattack.shared import AttackedText
 
 from textattack_cf.errors import UsageError, first_line
 from textattack_cf.goal_functions import LabelFlip, LabelFlipResult
+from textattack_cf.models.readers.base import Reader
 from textattack_cf.text.edited_text import fields_of, new_text
 from textattack_cf.text.words import CORPUS_ROWS, Fields, refusal
 
@@ -68,6 +69,7 @@ class CounterfactualAttack(Attack):
 
     goal_function: LabelFlip
     perplexity_model: str | None = None
+    reader: Reader | None = None
     _coming: Iterator[object] = iter(())
 
     def __getstate__(self) -> dict[str, Any]:
@@ -100,6 +102,11 @@ class CounterfactualAttack(Attack):
         final = result.perturbed_result
         if isinstance(result, FailedAttackResult):
             final.reason = self._why_not(final)
+        elif self.reader:
+            for flip in (final, *final.alternatives):
+                texts = fields_of(text), fields_of(flip.attacked_text)
+                labels = final.label_names[initial.output], final.label_names[flip.output]
+                flip.meaning = flip.meaning or self.reader.meaning(*texts, *labels)
         network = goal.model.network
         if network and not network.sees_all_of(fields_of(text)):
             final.notes.append(
@@ -109,10 +116,12 @@ class CounterfactualAttack(Attack):
 
     def _why_not(self, final: LabelFlipResult) -> str:
         goal = self.goal_function
+        if goal.stopped:
+            return "The search was stopped."
         if goal.seconds_left <= 0:
             return f"The time limit of {goal.time_limit:g} s ran out."
         if goal.num_queries + 1 >= goal.query_budget:
-            return f"The query budget of {goal.query_budget} ran out."
+            return f"The query budget of {goal.query_budget:.0f} ran out."
         failure = next((part.failure for part in self._parts(MayFail) if part.failure), None)
         return failure or final.reason or "No edit within the constraints changed the prediction."
 

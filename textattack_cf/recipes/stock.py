@@ -13,7 +13,7 @@ from textattack_cf.errors import UsageError, first_line, unknown
 from textattack_cf.goal_functions import LabelFlip
 from textattack_cf.options.common import Options
 from textattack_cf.recipes.attack import CounterfactualAttack
-from textattack_cf.recipes.base import goal_for, protections
+from textattack_cf.recipes.base import goal_for, protections, reader_for
 
 
 def stock_recipe(name: str) -> Any:
@@ -38,4 +38,6 @@ def build_stock(recipe: Any, name: str, model: Any, options: Options) -> Counter
     elif not isinstance(stock.goal_function, UntargetedClassification):
         raise UsageError(f"{name} does not aim to change a label. Choose another recipe.")
     constraints = [*stock.constraints, *stock.pre_transformation_constraints, *protections(options)]
-    return CounterfactualAttack(goal, constraints, stock.transformation, stock.search_method)
+    attack = CounterfactualAttack(goal, constraints, stock.transformation, stock.search_method)
+    attack.reader = reader_for(goal, options)
+    return attack

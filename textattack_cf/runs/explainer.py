@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import tee
 from typing import Any
 
+from more_itertools import spy
 from textattack.attack_results import AttackResult, FailedAttackResult, SkippedAttackResult
 from textattack.shared.utils import set_seed
 
@@ -26,7 +27,11 @@ class Explainer:
     """`corpus` is the run's texts, for recipes that learn from them."""
 
     def __init__(self, job: Job, corpus: Iterable[Fields] = ()) -> None:
-        self.attack = job.build()
+        first, corpus = spy(corpus)
+        with ONE_AT_A_TIME:
+            if first:
+                job.classifier().meet(first[0])
+            self.attack = job.build()
         self._stock_seed = job.checked.seed if job.is_stock else None
         self.start(job, corpus)
 
@@ -34,7 +39,10 @@ class Explainer:
         """Begin another run with the same recipe and options, without building them again."""
         with ONE_AT_A_TIME:
             self._classifier = self.attack.goal_function.model = job.classifier()
+            self._used_before = self._classifier.usage()  # Recipes may share a classifier.
             self.settings = settings_of(job, self._classifier, self.attack.prepare(corpus))
+            if self.attack.reader:
+                self.settings["reader"] = self.attack.reader.fingerprint
 
     def label_names(self) -> list[str]:
         return self._classifier.label_names
@@ -44,7 +52,16 @@ class Explainer:
             return list(self._classifier.probabilities(rows).tolist())
 
     def usage(self) -> dict[str, int]:
-        return self.attack.usage()
+        return self.attack.usage() | {
+            f"classifier_{name}": count - self._used_before.get(name, 0)
+            for name, count in self._classifier.usage().items()
+        }
+
+    def is_remote(self) -> bool:
+        return self._classifier.remote
+
+    def budgets(self, rows: Sequence[Fields]) -> list[float]:
+        return list(map(self.attack.goal_function.budget_for, rows))
 
     def explain_all(self, rows: Iterable[Row]) -> Iterator[Explanation]:
         """In order. Rows are announced early, so that chat requests overlap."""
@@ -90,8 +107,8 @@ def _record(result: AttackResult) -> Explanation:
             names[found.output],
             probabilities,
             list(diff(original, fields)),
-            getattr(found, "meaning", None),
-            getattr(found, "change", None),
+            found.meaning,
+            found.change,
         )
 
     if first.output is None:

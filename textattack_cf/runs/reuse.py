@@ -12,6 +12,7 @@ from textattack_cf.errors import UsageError
 from textattack_cf.inputs.rows import Row
 from textattack_cf.models.classifiers.source import ModelSource
 from textattack_cf.records import Explanation
+from textattack_cf.runs.cost import forecast, report_usage
 from textattack_cf.runs.job import Job, Recipe, model_environment
 
 if TYPE_CHECKING:
@@ -55,7 +56,9 @@ def explain_with_last_recipe(
     from textattack_cf.runs.explainer import Explainer
 
     explainer = Explainer(job, [fields])
+    forecast(explainer, [row])
     result = explainer.explain(row)
+    report_usage(explainer)
     labels = list(result.original_probabilities or ())
     _last[:] = [_Call(source, model_key, recipe_key, explainer, labels)]
     return result

@@ -17,6 +17,7 @@ from textattack_cf.inputs.objects import Input
 from textattack_cf.inputs.rows import Rows
 from textattack_cf.records import Explanation
 from textattack_cf.runs.cluster import Runner, start_runner
+from textattack_cf.runs.cost import forecast, report_usage
 from textattack_cf.runs.job import Job
 from textattack_cf.runs.resume import open_log
 from textattack_cf.runs.sameness import mismatch
@@ -35,8 +36,8 @@ def run_to_file(
 ) -> dict[str, int]:
     """Write a record for each row as it finishes, to standard output if there is no `path`.
 
-    A file that holds part of this very run is continued. Any other is refused, unless
-    `overwrite` is set. Returns the counts of chat calls and tokens.
+    A file that holds part of this very run is continued, and its failed rows are tried again. Any
+    other is refused, unless `overwrite` is set. Returns the counts of chat calls and tokens.
     """
     if path is not None and Path(path).is_dir():
         raise UsageError(f"{path} is a folder. Name a .jsonl file as the output.")
@@ -60,11 +61,9 @@ def run_to_file(
 
 def explained(runner: Runner, rows: Rows, done: Collection[int] = ()) -> Iterator[Explanation]:
     """The results for the rows not yet done, with progress and what they cost."""
+    forecast(runner, (row for row in rows if row.index not in done))
     results = runner.explain_all(row for row in rows if row.index not in done)
     # Away from a terminal each update is a new line of a log.
     interval = 0.1 if sys.stderr.isatty() else 10
     yield from tqdm(results, total=len(rows), initial=len(done), unit="row", mininterval=interval)
-    if usage := runner.usage():
-        logger.info(
-            "Chat: %s.", ", ".join(f"{n:,} {k.replace('_', ' ')}" for k, n in usage.items())
-        )
+    report_usage(runner)

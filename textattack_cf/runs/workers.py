@@ -75,6 +75,8 @@ class WorkerPool:
         self._threads = ThreadPoolExecutor(len(workers))
         self.label_names = cache(partial(self._ask, "label_names"))
         self.probabilities = partial(self._ask, "probabilities")
+        self.is_remote = partial(self._ask, "is_remote")
+        self.budgets = partial(self._ask, "budgets")
 
     @cached_property
     def settings(self) -> dict[str, Any]:

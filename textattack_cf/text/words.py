@@ -71,7 +71,7 @@ def units(fields: Fields) -> list[Word]:
 
 @lru_cache(maxsize=64)
 def _found(pattern: regex.Pattern[str], field: str, text: str) -> list[Word]:
-    return [Word(field, *match.span(), match.group()) for match in pattern.finditer(text)]
+    return [Word(field, one.start(), one.end(), one.group()) for one in pattern.finditer(text)]
 
 
 def is_ideograph(word: str) -> bool:
