@@ -1,6 +1,8 @@
-"""Options of the word-swap recipes. The defaults are those of McAleese & Keane 2024."""
+"""Options of the word-swap recipes. The numbers are those of McAleese & Keane 2024."""
 
 from __future__ import annotations
+
+from typing import Any, ClassVar
 
 from pydantic import Field
 
@@ -18,6 +20,9 @@ class HotFlipOptions(BeamOptions):
 
 
 class ClossOptions(BeamOptions):
+    PAPER: ClassVar[dict[str, Any]] = {"adaptive": False}
+
+    adaptive: bool = True
     query_budget: int | None = Field(3000, ge=1)
     appearances: int = Field(5, ge=1)
     keep_share: float = Field(0.3, gt=0, le=1)

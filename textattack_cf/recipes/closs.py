@@ -12,6 +12,8 @@ from textattack_cf.models.proposers.lm_head import RetrainedHead, StockHead
 from textattack_cf.options.swap import ClossOptions, LatentClossOptions, RetrainedClossOptions
 from textattack_cf.recipes.base import CounterfactualRecipe
 from textattack_cf.search_methods import SaliencyScorer, ScoredBeamSearch, ShapleyScorer
+from textattack_cf.search_methods.adaptive_beam import AdaptiveBeamSearch
+from textattack_cf.search_methods.scorers import AdaptiveShapleyScorer, Scorer
 from textattack_cf.transformations import LatentSwap, MaskedLMSwap
 
 Components = tuple[Transformation, ScoredBeamSearch]
@@ -60,8 +62,7 @@ class ClossSV(CounterfactualRecipe):
     @staticmethod
     def compose(goal: LabelFlip, options: RetrainedClossOptions) -> Components:
         head = RetrainedHead(goal.model.white_box(), options.masked_lm)
-        search = ScoredBeamSearch(SaliencyScorer(), options.beam_width, options.keep_share)
-        return _latent_swap(goal, head, options), search
+        return _latent_swap(goal, head, options), _beam(SaliencyScorer(), options)
 
 
 def _latent_swap(
@@ -77,6 +78,14 @@ def _latent_swap(
 
 
 def _shapley_beam(options: ClossOptions) -> ScoredBeamSearch:
+    if options.adaptive:
+        rounds = AdaptiveShapleyScorer(options.appearances, options.beam_width, options.seed)
+        return _beam(rounds, options)
     # A coalition edits half of the places, so this shows each candidate `appearances` times.
     scorer = ShapleyScorer(2 * options.appearances * options.candidates, options.seed)
-    return ScoredBeamSearch(scorer, options.beam_width, options.keep_share)
+    return _beam(scorer, options)
+
+
+def _beam(scorer: Scorer, options: ClossOptions) -> ScoredBeamSearch:
+    search = AdaptiveBeamSearch if options.adaptive else ScoredBeamSearch
+    return search(scorer, options.beam_width, options.keep_share)

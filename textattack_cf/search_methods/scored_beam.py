@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 from textattack.shared import AttackedText
@@ -14,9 +15,15 @@ from textattack_cf.search_methods.scorers import Move, Scorer, ShapleyScorer
 from textattack_cf.search_methods.space import EditSpace, Result
 from textattack_cf.text.edited_text import fields_of
 from textattack_cf.text.edits import Edit, apply
-from textattack_cf.text.words import word_count, word_distance
+from textattack_cf.text.words import Word, word_count, word_distance
 
-_Node = tuple[AttackedText, tuple[Edit, ...]]
+
+class Node(NamedTuple):
+    text: AttackedText
+    edits: tuple[Edit, ...]
+
+
+Step = tuple[Node, Move]
 
 
 class ScoredBeamSearch(EditSearch):
@@ -33,59 +40,73 @@ class ScoredBeamSearch(EditSearch):
         self.beam_width, self.keep_share = beam_width, keep_share
 
     def find(self, space: EditSpace) -> Result | None:
-        moves = self._ranked_moves(space)
+        saliency = importance(space.goal, space.original, space.open_words(space.original))
+        words = sorted(saliency, key=lambda word: -saliency[word])
+        keep = max(2, round(self.keep_share * len(words)))
+        return self._search(space, {word: saliency[word] for word in words}, keep)
+
+    def _search(self, space: EditSpace, saliency: dict[Word, float], keep: int) -> Result | None:
+        kept = dict(islice(saliency.items(), keep))
+        moves = proposed_moves(space, space.original, kept)
+        return self._combine(space, self._ranked(space, moves, kept))
+
+    def _ranked(
+        self, space: EditSpace, moves: Sequence[Move], saliency: dict[Word, float]
+    ) -> list[Move]:
+        values = self.scorer(space, moves, saliency) if moves else np.empty(0)
+        return [moves[number] for number in np.argsort(-values, kind="stable")]
+
+    def _combine(self, space: EditSpace, moves: Sequence[Move]) -> Result | None:
         words = max(word_count(space.fields.values()), 1)
 
         def worth(result: Result) -> float:
             changed = word_distance(space.fields, fields_of(result.attacked_text))
             return float(result.score - changed / words)
 
-        beam: list[_Node] = [(space.original, ())]
+        beam = [Node(space.original, ())]
         while beam and space.queries_left:
-            children = self._expand(space, beam, moves)
-            results = space.evaluate(list(children))
-            if flip := space.closest_flip(results):
+            flip, misses = self._level(space, beam, moves)
+            if flip:
                 return flip
-            best = sorted(results, key=worth, reverse=True)[: self.beam_width]
-            beam = [(result.attacked_text, children[result.attacked_text]) for result in best]
+            beam = sorted(misses, key=lambda node: -worth(misses[node]))[: self.beam_width]
         return None
 
-    def _ranked_moves(self, space: EditSpace) -> list[Move]:
-        saliency = importance(space.goal, space.original, space.open_words(space.original))
-        keep = max(2, round(self.keep_share * len(saliency)))
-        kept = sorted(saliency, key=lambda word: -saliency[word])[:keep]
-        moves = [
-            Move(
-                space.edits(text),
-                text.attack_attrs["last_transformation"],
-                text.attack_attrs.get("promise", 0.0),
-            )
-            for text in space.propose(space.original, kept)
-        ]
-        if not moves:
-            return []
-        values = self.scorer(space, moves, {word: saliency[word] for word in kept})
-        return [moves[number] for number in np.argsort(-values, kind="stable")]
-
-    def _expand(
-        self, space: EditSpace, beam: Sequence[_Node], moves: Sequence[Move]
-    ) -> dict[AttackedText, tuple[Edit, ...]]:
-        """Each node with each of its best unused moves, the most promising first."""
-        children: dict[AttackedText, tuple[Edit, ...]] = {}
-        for parent, made in beam:
-            usable = (move for move in moves if not move.collides(made))
-            plans = {}
-            for move in itertools.islice(usable, self.beam_width):
-                fields = apply(space.fields, made + move.edits)
-                plans[tuple(fields.values())] = fields, move
-            allowed = space.constrain(
-                parent, ((f, move.transformation) for f, move in plans.values())
-            )
-            texts = {tuple(fields_of(text).values()): text for text in allowed}
-            for key, (_, move) in plans.items():
-                if key in texts:
-                    children.setdefault(texts[key], made + move.edits)
-        return children
+    def _level(
+        self, space: EditSpace, beam: Sequence[Node], moves: Sequence[Move]
+    ) -> tuple[Result | None, dict[Node, Result]]:
+        """The closest flip, and the children, of each node with each of its best unused moves."""
+        steps = (step for node in beam for step in islice(steps_from(node, moves), self.beam_width))
+        results = evaluated(space, children(space, steps))
+        return space.closest_flip(results.values()), results
 
     def extra_repr_keys(self) -> list[str]:
         return ["scorer", "beam_width", "keep_share", *super().extra_repr_keys()]
+
+
+def proposed_moves(space: EditSpace, text: AttackedText, words: Iterable[Word]) -> list[Move]:
+    return [
+        Move(edits, new.attack_attrs["last_transformation"], new.attack_attrs.get("promise", 0.0))
+        for new in space.propose(text, words)
+        if (edits := space.edits(new))
+    ]
+
+
+def steps_from(node: Node, moves: Iterable[Move]) -> Iterator[Step]:
+    return ((node, move) for move in moves if not move.collides(node.edits))
+
+
+def children(space: EditSpace, steps: Iterable[Step]) -> Iterator[Node]:
+    """The distinct texts that the steps lead to, and that the constraints allow."""
+    seen = set()
+    for parent, move in steps:
+        edits = parent.edits + move.edits
+        fields = apply(space.fields, edits)
+        if (key := tuple(fields.values())) not in seen:
+            for text in space.constrain(parent.text, [(fields, move.transformation)]):
+                seen.add(key)
+                yield Node(text, edits)
+
+
+def evaluated(space: EditSpace, nodes: Iterable[Node]) -> dict[Node, Result]:
+    nodes = list(nodes)
+    return dict(zip(nodes, space.evaluate([node.text for node in nodes]), strict=False))

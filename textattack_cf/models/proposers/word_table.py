@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
+from functools import cached_property
 
 import safetensors.torch
 import torch
@@ -11,43 +13,109 @@ from torch import Tensor
 from tqdm import tqdm
 
 from textattack_cf.cache import cache_path, digest, write_atomically
+from textattack_cf.models.classifiers.base import Classifier
+from textattack_cf.models.classifiers.guard import Guard
 from textattack_cf.models.classifiers.network import Network
 
 _TABLE_VERSION = 1
 _BATCH = 512
+# A black box that would take longer than this over the vocabulary gets no table.
+_MOST_SECONDS = 20
+# The words for each of two classes on which a table must be within `_TOLERANCE` of the model.
+_PROBES, _TOLERANCE = 3, 0.25
+
+
+def word_embeddings(network: Network, words: Sequence[str]) -> Tensor:
+    """The classifier's embedding of each word: the mean of its pieces'."""
+    pieces = network.tokenizer([f" {word}" for word in words], add_special_tokens=False)
+    ids = [row or [network.tokenizer.unk_token_id or 0] for row in pieces["input_ids"]]
+    device = network.embeddings.device
+    lengths = torch.tensor([0] + [len(row) for row in ids[:-1]], device=device)
+    flat = torch.tensor([id for row in ids for id in row], device=device)
+    return torch.nn.functional.embedding_bag(flat, network.embeddings, lengths.cumsum(0))
 
 
 class WordTable:
-    def __init__(self, network: Network, words: Sequence[str]) -> None:
-        self._network, self._words = network, list(words)
-        self._logits: Tensor | None = None
-        pieces = network.tokenizer([f" {word}" for word in words], add_special_tokens=False)
-        ids = [row or [network.tokenizer.unk_token_id or 0] for row in pieces["input_ids"]]
-        device = network.embeddings.device
-        lengths = torch.tensor([0] + [len(row) for row in ids[:-1]], device=device)
-        self.embeddings: Tensor = torch.nn.functional.embedding_bag(
-            torch.tensor([id for row in ids for id in row], device=device),
-            network.embeddings,
-            lengths.cumsum(0),
-        )
-        """The classifier's embedding of each word: the mean of its pieces'."""
+    """A network's table is kept on disk. Any other classifier is asked anew."""
 
-    def logits(self) -> Tensor:
-        """The class logits for each word as a text of its own. Computed once for a classifier."""
-        if self._logits is None:
-            self._logits = self._load_or_compute()
-        return self._logits
+    def __init__(self, classifier: Classifier, words: Sequence[str]) -> None:
+        self._classifier, self._rows = classifier, [{"text": word} for word in words]
+        self._guard = Guard("the word table")
+        self._leanings: dict[tuple[int, int], Tensor] = {}
+        self._logits = self._guard.run(self._proven, lambda: None)
 
-    def _load_or_compute(self) -> Tensor:
-        network, words = self._network, self._words
+    def __bool__(self) -> bool:
+        """False once it has been dropped."""
+        return self._logits is not None
+
+    def serves(self, classifier: Classifier) -> bool:
+        """Whether it is that classifier's. A model that is wrapped anew may have been refitted."""
+        if classifier is not self._classifier and self._logits is not None:
+            self._classifier = classifier
+            return self._error(self._logits) < 1e-5
+        return True
+
+    def leanings(self, source: int, aim: int) -> Tensor:
+        """How far each word alone leans from one class to another, from -1 to 1."""
+        assert self._logits is not None
+        if (source, aim) not in self._leanings:
+            self._leanings = {
+                (source, aim): _scaled(self._logits[:, aim] - self._logits[:, source])
+            }
+        return self._leanings[source, aim]
+
+    @cached_property
+    def strengths(self) -> Tensor:
+        """How much each word means to the classifier, for any class, from 0 to 1."""
+        assert self._logits is not None
+        scores = self._logits.log_softmax(1)
+        scores -= scores.median(0).values
+        return _scaled(scores.amax(1) - scores.amin(1)).clamp(min=0)
+
+    def _proven(self) -> Tensor | None:
+        model = self._classifier
+        logits = self._stored(model.white_box()) if model.has_gradients else self._asked()
+        if logits is None or (logits.isfinite().all() and self._error(logits) <= _TOLERANCE):
+            return logits
+        self._guard.drop("its scores are not the model's")
+        return None
+
+    def _error(self, logits: Tensor) -> float:
+        probes = logits.log_softmax(1)[:, :2].topk(_PROBES, dim=0).indices.flatten().tolist()
+        true = torch.tensor(self._classifier.probabilities([self._rows[at] for at in probes]))
+        if true.shape[1] != logits.shape[1]:
+            return 1.0
+        return float((logits[probes].softmax(1) - true).abs().max())
+
+    def _asked(self) -> Tensor | None:
+        parts: list[Tensor] = []
+        for start in range(0, len(self._rows), _BATCH):
+            started = time.thread_time()
+            parts.append(torch.tensor(self._classifier.probabilities(self._rows[start:][:_BATCH])))
+            if (
+                not start
+                and (time.thread_time() - started) * len(self._rows) > _MOST_SECONDS * _BATCH
+            ):
+                self._guard.drop("the model is too slow to score the vocabulary")
+                return None
+        return torch.cat(parts).clamp(min=1e-12).log().float()
+
+    def _stored(self, network: Network) -> Tensor:
+        words = [row["text"] for row in self._rows]
         key = digest(_TABLE_VERSION, network.fingerprint, network.approximate, words)
         path = cache_path("words", f"{key}.safetensors")
         with FileLock(path.with_suffix(".lock")):
             if not path.exists():
-                starts = tqdm(range(0, len(words), _BATCH), "Scoring the vocabulary, once")
-                parts = [
-                    network.estimate([{"text": word} for word in words[start : start + _BATCH]])
-                    for start in starts
-                ]
+                starts = tqdm(
+                    range(0, len(words), _BATCH), "Scoring the vocabulary, once", mininterval=2
+                )
+                parts = [network.estimate(self._rows[start:][:_BATCH]) for start in starts]
                 write_atomically(path, safetensors.torch.save({"logits": torch.cat(parts).float()}))
         return safetensors.torch.load_file(path)["logits"]
+
+
+def _scaled(values: Tensor) -> Tensor:
+    """From -1 to 1 around the median, with each side scaled by all but its greatest few."""
+    values = values - values.median()
+    low, high = values.quantile(torch.tensor([0.001, 0.999])).abs().clamp(min=1e-6)
+    return torch.where(values > 0, values / high, values / low).clamp(-1, 1)
