@@ -4,8 +4,11 @@ import pytest
 from chat_server import chat_server, completion, error, isolated_chat  # noqa: F401
 from toys import Lexicon, TableSwap, flipped_text, run
 
-from textattack_cf import explain
+from textattack_cf import FluentFlip, explain, explain_all
+from textattack_cf.models.proposers.masked_lm import MaskedLM
+from textattack_cf.options.fluent import MULTILINGUAL_LM, QUERIES_A_WORD
 from textattack_cf.search_methods import FluentSearch
+from textattack_cf.text.edited_text import new_text
 from textattack_cf.text.edits import apply
 from textattack_cf.text.words import whole_words
 
@@ -43,7 +46,8 @@ def test_a_target_among_three_classes(flip):
     def topic(texts):
         return [[0.3, 4 * ("great" in text), 4 * ("cast" in text)] for text in texts]
 
-    result = flip("it is a film", topic, label_names=["other", "praise", "people"], target="People")
+    names = ["other", "praise", "people"]
+    result = flip("it is a film", topic, label_names=names, target="People", scores="logits")
     assert result.counterfactual_label == "people"
     assert "cast" in result.counterfactual["text"]
 
@@ -85,6 +89,126 @@ def test_queries_grow_with_the_edits_and_not_with_the_text(flip):
     assert short.flipped
     assert long.flipped
     assert long.queries < 1.5 * short.queries
+
+
+@pytest.mark.parametrize("answer", [[0.1, 0.9], "late"])
+def test_one_word_is_found_among_350_sentences(flip, answer):
+    def lateness(texts):
+        otherwise = "fine" if answer == "late" else [0.9, 0.1]
+        return [answer if "late" in text else otherwise for text in texts]
+
+    padding = "The box is on the table. " * 175
+    text = f"{padding}It was late. {padding}"
+    result = flip(text, lateness, label_names=["fine", "late"], batch_size=4)
+    assert result.flipped
+    (edit,) = result.edits
+    assert "late" in text[edit.start : edit.end]
+
+
+def test_a_large_margin_is_crossed_several_edits_at_a_time():
+    swaps = TableSwap({"bad": ["good"]})
+    model, search = Lexicon({"bad": -0.5, "good": 0.5}), FluentSearch()
+    search.prune = True
+    result = run("the film is bad and " * 30, swaps, search, model=model)
+    # 15 edits only reach the threshold. One a step would cost over 18 queries each.
+    assert flipped_text(result).count("good") == 16
+    assert result.num_queries < 16 * 18 + 100
+
+
+def label_of(texts):
+    return ["positive" if odds[1] > 0.5 else "negative" for odds in Lexicon()(texts)]
+
+
+def test_labels_alone_lead_to_a_flip_of_several_edits(flip):
+    result = flip(HARD, label_of, label_names=["negative", "positive"], query_budget=200)
+    assert label_of([result.counterfactual["text"]]) == ["positive"]
+    assert len(result.edits) > 1
+
+
+def test_only_the_default_budget_grows_with_the_text(tiny_masked_lm):
+    def budget(**options):
+        attack = FluentFlip.build(Lexicon(), masked_lm=tiny_masked_lm, fluency_lm=None, **options)
+        attack.goal_function.init_attack_example(new_text({"text": "a film " * 50}), None)
+        return attack.goal_function.query_budget
+
+    assert budget() == 1000 + 100 * QUERIES_A_WORD
+    assert budget(query_budget=1000) == 1000
+
+
+class Estimator(Lexicon):
+    classes_ = ("negative", "positive")
+    predict_proba = Lexicon.__call__
+
+    def predict(self, texts):
+        return label_of(texts)
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "has_table"),
+    [
+        (Estimator, {}, True),
+        (Estimator, {"query_budget": 500}, False),
+        (Estimator, {"word_table": False}, False),
+        (Lexicon, {}, False),
+    ],
+)
+def test_only_a_cheap_model_without_a_set_budget_is_asked_outside_a_row(
+    flip, model, options, has_table
+):
+    counting = model()
+    assert flip("a dull film", counting, **options).flipped
+    assert ("awful" in counting.texts) == has_table
+
+
+def test_a_word_table_that_the_model_contradicts_is_dropped_with_one_notice(tiny_masked_lm, caplog):
+    class Moody(Estimator):
+        def predict_proba(self, texts):
+            scores = self(texts)
+            return scores[:, ::-1] if "awful" in texts and "cast" in texts else scores
+
+    options = {"masked_lm": tiny_masked_lm, "fluency_lm": None}
+    results = list(explain_all(["a dull film", "a good plot"], Moody(), **options))
+    assert all(result.flipped for result in results)
+    assert caplog.text.count("word table") == 1
+
+
+GERMAN = "Der Film war wirklich sehr langweilig und ich denke an mich"
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        ("a dull film", {}, {"english words", "english fluency"}),
+        (GERMAN, {}, {"multilingual words"}),
+        (GERMAN, {"masked_lm": "own", "fluency_lm": "own"}, {"own words", "own fluency"}),
+    ],
+)
+def test_the_language_chooses_the_models_unless_the_user_has(
+    monkeypatch, tiny_masked_lm, text, options, expected
+):
+    used = set()
+
+    def kind(name):
+        return {MULTILINGUAL_LM: "multilingual", "own": "own"}.get(name, "english")
+
+    class Words(MaskedLM):
+        def __init__(self, name):
+            super().__init__(tiny_masked_lm)
+            self.kind = kind(name)
+
+        def fill(self, gaps):
+            used.add(f"{self.kind} words")
+            return super().fill(gaps)
+
+    class Fluency(str):
+        def losses(self, texts):
+            used.add(f"{kind(self)} fluency")
+            return [0.0] * len(texts)
+
+    monkeypatch.setattr("textattack_cf.transformations.guide.load_masked_lm", Words)
+    monkeypatch.setattr("textattack_cf.recipes.fluent_flip.load_fluency_model", Fluency)
+    assert explain(text, Lexicon(), **options).flipped
+    assert used == expected
 
 
 def knows_one_word(texts):

@@ -20,10 +20,47 @@ def changed(text, position, make_edit):
         ("a dull film", "honest", "an honest film"),
         ("A DULL FILM", "odd", "AN ODD FILM"),
         ("banana dull film", "odd", "banana odd film"),
+        ("a dull film", "utopian", "a utopian film"),
+        ("an odd film", "unanimous", "a unanimous film"),
+        ("a dull film", "unimportant", "an unimportant film"),
+        ("an odd film", "European", "a european film"),
+        ("an odd film", "one-time", "a one-time film"),
     ],
 )
 def test_the_article_follows_a_swap(text, new, expected):
     assert changed(text, 1, lambda word: swap(word, new)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new"),
+    [
+        ("Ich denke an mich", "mich", "dich"),
+        ("Ich denke oft an den Film", "den", "diesen"),
+        ("Voy a esperar", "esperar", "empezar"),
+        ("Voy a comer", "comer", "entrar"),
+        ("Plan A is good", "is", "isn't"),
+        ("Plan A works", "works", "excels"),
+        ("vitamin a was low", "was", "is"),
+    ],
+)
+def test_what_only_looks_like_an_article_stays(text, old, new):
+    position = text.split().index(old)
+    expected = " ".join(new if word == old else word for word in text.split())
+    assert changed(text, position, lambda word: swap(word, new)) == expected
+
+
+@pytest.mark.parametrize(
+    ("rest", "article"), [("FBI film", "an"), ("UK film", "a"), ("80s film", "an")]
+)
+def test_letters_and_numbers_take_the_article_of_their_sound(rest, article):
+    text = f"a dull {rest}"
+    assert changed(text, 1, lambda word: deleted(word, text)) == f"{article} {rest}"
+
+
+def test_the_halves_of_a_split_contraction_are_known():
+    text = "it 's 'good' but i ca n't say"
+    halves = [word.text for word in whole_words({"": text}) if english.is_half_a_word(word, text)]
+    assert halves == ["s", "ca", "n't"]
 
 
 @pytest.mark.parametrize(

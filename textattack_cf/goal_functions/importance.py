@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from random import Random
+from statistics import covariance
 
 from textattack.goal_functions import GoalFunction
 from textattack.shared import AttackedText
@@ -15,6 +17,7 @@ from textattack_cf.text.words import Word, whole_words
 
 # Past this many words, occlusion removes runs of words, then the words of the best runs.
 _OCCLUDED_AT_ONCE = 40
+_FEW_WORDS, _HALVES = 4, 20
 
 
 def ranked_words(
@@ -27,10 +30,7 @@ def ranked_words(
 
 def importance(goal: GoalFunction, text: AttackedText, words: Sequence[Word]) -> dict[Word, float]:
     """Gradient saliency, or else occlusion; never negative. Words out of sight are left out."""
-    if isinstance(goal, LabelFlip) and goal.model.has_gradients:
-        gradient = goal.gradient(text)
-        if gradient is None:
-            return dict.fromkeys(words, 0.0)
+    if isinstance(goal, LabelFlip) and (gradient := goal.gradient(text)):
         return {word: gradient.saliency(word) for word in words if gradient.tokens.of(word)}
     scores = _occlusion(goal, text, words)
     lowest = min(scores.values(), default=0.0)
@@ -39,7 +39,7 @@ def importance(goal: GoalFunction, text: AttackedText, words: Sequence[Word]) ->
 
 def _occlusion(goal: GoalFunction, text: AttackedText, words: Sequence[Word]) -> dict[Word, float]:
     """The score without each word. It takes at most half of the queries that are left."""
-    allowance = int(min((goal.query_budget - goal.num_queries) / 2, 2 * _OCCLUDED_AT_ONCE))
+    allowance = int(min((goal.query_budget - goal.num_queries) / 2, 3 * _OCCLUDED_AT_ONCE))
 
     def scores_without(runs: Sequence[Sequence[Word]]) -> list[float]:
         texts = [edited(text, (Edit(*word[:3], "") for word in run)) for run in runs]
@@ -49,11 +49,26 @@ def _occlusion(goal: GoalFunction, text: AttackedText, words: Sequence[Word]) ->
             results = goal.get_results(texts)[0]
         return [result.score for result in results]
 
-    half = allowance // 2
-    if len(words) > min(allowance, _OCCLUDED_AT_ONCE) and half:
-        size = math.ceil(len(words) / half)
+    while len(words) > min(allowance, _OCCLUDED_AT_ONCE) and allowance > 3:
+        count = min(allowance // 2, _OCCLUDED_AT_ONCE)
+        size = math.ceil(len(words) / count)
         runs = [words[start : start + size] for start in range(0, len(words), size)]
         by_score = sorted(zip(scores_without(runs), runs, strict=False), key=lambda pair: -pair[0])
-        words = [word for _, run in by_score for word in run][:half]
+        # The best run is kept whole, however long: the word that matters may be its last.
+        words = [word for _, run in by_score for word in run][: max(count, size)]
+        allowance -= len(runs)
+    if isinstance(goal, LabelFlip) and not goal.model.graded and len(words) > _FEW_WORDS:
+        # One word less seldom changes a label, so random halves of them go.
+        draws = range(min(allowance, _HALVES))
+        halves = [[word for word in words if _coin(word, draw)] for draw in draws]
+        scores = scores_without(halves)
+        return {
+            word: covariance(scores, [word in half for half in halves[: len(scores)]])
+            for word in (words if len(scores) > 1 else ())
+        }
     singles = [[word] for word in words[:allowance]]
     return dict(zip(words, scores_without(singles), strict=False))
+
+
+def _coin(word: Word, draw: int) -> bool:
+    return Random(f"{draw} {word}").random() < 0.5

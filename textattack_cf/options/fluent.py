@@ -10,6 +10,11 @@ from textattack_cf.options.rewrite import ChatOptions, commas
 
 EditKind = Literal["swap", "insert", "delete"]
 
+MULTILINGUAL_LM = "FacebookAI/xlm-roberta-base"
+"""Stands in for the default `masked_lm` in a text that is not English."""
+QUERIES_A_WORD = 20
+"""What each word of a row adds to the default `query_budget`."""
+
 
 class FluentFlipOptions(ChatOptions):
     prune: bool = True

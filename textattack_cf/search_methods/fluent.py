@@ -3,33 +3,39 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from textattack.shared import AttackedText
 from textattack.transformations import Transformation
 
+from textattack_cf.goal_functions import LabelFlip
 from textattack_cf.goal_functions.importance import ranked_words
 from textattack_cf.models.proposers.fluency import FluencyModel
 from textattack_cf.search_methods.base import EditSearch
+from textattack_cf.search_methods.combining import Siblings
 from textattack_cf.search_methods.merit import Merit, log_odds
 from textattack_cf.search_methods.space import EditSpace, Result, flips
 from textattack_cf.text.edited_text import fields_of, indices_of
 from textattack_cf.text.edits import Edit, apply, diff
+from textattack_cf.text.language import is_english
 
 _PAIRS_TRIED = 12
-_STEPS_CARRIED = 3
 _REWRITE_ROUNDS = 2
 _RECONSIDERED = 3
+# Past this many words, a step may hold several edits. In a shorter text they would fill the cap.
+_LONG_TEXT = 40
 
 
 class FluentSearch(EditSearch):
     """Tries the most promising edits a batch at a time, and keeps the flip of most `Merit`.
 
     If none flips, it adds edits to the best miss until the constraints stop it, and then starts
-    again with the next batch. So each edit costs a bounded number of queries.
+    again with the next batch. So each edit costs a bounded number of queries. Where the scores
+    show no slope, it tries random sets of edits instead.
 
     `rewriter` is a transformation too slow to call at every step. It is called once the first
-    attempts are known, and once more if the row is still not flipped.
+    attempts are known, and once more if the row is still not flipped. With `only_english`, the
+    `fluency` model reads no other language.
     """
 
     def __init__(
@@ -37,33 +43,52 @@ class FluentSearch(EditSearch):
         fluency: FluencyModel | None = None,
         batch_size: int = 18,
         rewriter: Transformation | None = None,
+        only_english: bool = False,
     ) -> None:
         super().__init__()
         self.fluency, self.batch_size, self.rewriter = fluency, batch_size, rewriter
+        self.only_english = only_english
 
     def find(self, space: EditSpace) -> Result | None:
-        merit, singles = Merit(space.initial, self.fluency), _candidates(space, space.original)
+        merit, singles = self._merit(space), _candidates(space, space.original)
+        is_graded = not isinstance(space.goal, LabelFlip) or space.goal.model.graded
+        words = space.original.num_words
+        tried: list[Result] = []
         starts: list[Result] = []
         for turn in itertools.count():
             results = self._try(space, merit, singles, insist=True)
-            pairs = [] if any(map(merit.is_convincing, results)) else _pairs(space, results)
-            found = space.evaluate(pairs)
-            if any(map(flips, results)):  # A second edit has to earn its place.
-                found = list(filter(merit.is_convincing, found))
+            found, misses = list(results), [result for result in results if not flips(result)]
+            tried += misses
+            has_slope = any(miss.score != space.initial.score for miss in tried)
+            if has_slope and not any(map(merit.is_convincing, found)):
+                steps = merit.best_steps(space.initial, misses, read=False)
+                found += _first(space, Siblings(space, space.initial, steps).pairs(), _PAIRS_TRIED)
             if turn < _REWRITE_ROUNDS:
                 found += self._rewrites(space)
-            if flip := space.first_verified(merit.best_flips(results + found)):
+            if not (has_slope and is_graded) and not any(map(flips, found)):
+                found += _first(
+                    space, Siblings(space, space.initial, tried).draws(), self.batch_size
+                )
+            starts += misses
+            found = list(filter(flips, found))
+            if found and has_slope and not any(map(merit.is_natural, found)):
+                found += filter(None, [self._deepen(space, merit, starts, 1)])
+            if flip := space.first_verified(merit.best_flips(found)):
                 return flip
-            starts += results
             if not results or not space.queries_left:
                 break
-            if flip := self._deepen(space, merit, starts):
+            # Each step edits another word or gap, so only a loop would reach this depth.
+            if has_slope and (flip := self._deepen(space, merit, starts, 2 * words)):
                 return flip
         return None
 
+    def _merit(self, space: EditSpace) -> Merit:
+        reads = not self.only_english or is_english(space.original.text)
+        return Merit(space, self.fluency if reads else None)
+
     def _finish(self, space: EditSpace, result: Result) -> Result:
         """Each edit was chosen without the later ones. With them in place, a better one may do."""
-        merit, best = Merit(space.initial, self.fluency), super()._finish(space, result)
+        merit, best = self._merit(space), super()._finish(space, result)
         source = best.attacked_text.attack_attrs.get("last_transformation")
         largest_first = sorted(space.edits(best.attacked_text), key=_size, reverse=True)
         for edit in largest_first[:_RECONSIDERED]:
@@ -72,8 +97,8 @@ class FluentSearch(EditSearch):
                 continue
             rest = apply(space.fields, [other for other in edits if other != edit])
             for text in space.constrain(space.original, [(rest, source)]):
-                batch = list(itertools.islice(_candidates(space, text), self.batch_size))
-                rival = space.first_verified(merit.best_flips([best, *space.evaluate(batch)]))
+                rivals = _first(space, _candidates(space, text), self.batch_size)
+                rival = space.first_verified(merit.best_flips([best, *rivals]))
                 if rival is not None and rival.attacked_text is not best.attacked_text:
                     best = merit.best_flips([best, super()._finish(space, rival)])[0]
         return best
@@ -81,25 +106,32 @@ class FluentSearch(EditSearch):
     def _try(
         self, space: EditSpace, merit: Merit, candidates: Iterator[AttackedText], insist: bool
     ) -> list[Result]:
-        """A batch, and another if it holds only thin flips or, with `insist`, none."""
-        results = space.evaluate(list(itertools.islice(candidates, self.batch_size)))
+        """A batch, and another if it holds only poor flips or, with `insist`, none."""
+        results = _first(space, candidates, self.batch_size)
         if (insist or any(map(flips, results))) and not any(map(merit.is_convincing, results)):
-            results += space.evaluate(list(itertools.islice(candidates, self.batch_size)))
+            results += _first(space, candidates, self.batch_size)
         return results
 
-    def _deepen(self, space: EditSpace, merit: Merit, starts: list[Result]) -> Result | None:
+    def _deepen(
+        self, space: EditSpace, merit: Merit, starts: list[Result], depth: int
+    ) -> Result | None:
         """Add edits to the best of `starts`, which is taken off that list."""
         parent, results = space.initial, starts
-        # Each step edits another word or gap, so this only stops transformations that loop.
-        for _ in range(2 * space.original.num_words):
+        is_long = space.original.num_words > _LONG_TEXT
+        for _ in range(depth):
             if not results or not space.queries_left:
                 break
-            node, *siblings = merit.best_steps(parent, results)
+            node, *others = merit.best_steps(parent, results, read=True)
             results.remove(node)
-            helpful = [other for other in siblings if other.score > parent.score][:_STEPS_CARRIED]
-            carried = [text for other in helpful for text in _merged(space, parent, node, other)]
-            children = itertools.chain(carried, _candidates(space, node.attacked_text))
-            parent, results = node, self._try(space, merit, children, insist=False)
+            # Where two more such steps would not reach a flip, the other gains are taken with it.
+            is_far = is_long and 3 * log_odds(node) - 2 * log_odds(parent) < 0
+            helpful = [node, *(other for other in others if other.score > parent.score)]
+            chains = Siblings(space, parent, helpful).chains()
+            leaps = _first(space, chains, self.batch_size if is_far else 1)
+            results = list(filter(flips, leaps))[:1]
+            if not (results and is_far):
+                parent = max([node, *leaps], key=log_odds) if is_far else node
+                results += self._try(space, merit, _candidates(space, parent.attacked_text), False)
             if flip := space.first_verified(merit.best_flips(results)):
                 return flip
         return None
@@ -121,6 +153,10 @@ class FluentSearch(EditSearch):
 
     def extra_repr_keys(self) -> list[str]:
         return ["fluency", "batch_size", "rewriter", *super().extra_repr_keys()]
+
+
+def _first(space: EditSpace, texts: Iterable[AttackedText], count: int) -> list[Result]:
+    return space.evaluate(list(itertools.islice(texts, count)))
 
 
 def _size(edit: Edit) -> int:
@@ -154,27 +190,3 @@ def _by_importance(
         return next(ranks, len(words))
 
     return sorted(candidates, key=rank)
-
-
-def _pairs(space: EditSpace, singles: Sequence[Result]) -> list[AttackedText]:
-    """The best misses, two at a time. Neither flips alone, so pruning will keep both."""
-    misses = [
-        (log_odds(result) + result.attacked_text.attack_attrs.get("promise", 0.0) / 2, result)
-        for result in singles
-        if not flips(result)
-    ]
-    couples = sorted(itertools.combinations(misses, 2), key=lambda two: -two[0][0] - two[1][0])
-    texts = (text for (_, a), (_, b) in couples for text in _merged(space, space.initial, a, b))
-    return list(itertools.islice(texts, _PAIRS_TRIED))
-
-
-def _merged(space: EditSpace, parent: Result, one: Result, other: Result) -> list[AttackedText]:
-    """The text with two siblings' edits, if it is allowed. Edits that touch would not read well."""
-    before = fields_of(parent.attacked_text)
-    first, second = (diff(before, fields_of(result.attacked_text)) for result in (one, other))
-    if any(
-        a.field == b.field and a.start <= b.end and b.start <= a.end for a in first for b in second
-    ):
-        return []
-    source = other.attacked_text.attack_attrs["last_transformation"]
-    return space.constrain(one.attacked_text, [(apply(before, first + second), source)])

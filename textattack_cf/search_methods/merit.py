@@ -1,4 +1,4 @@
-"""Which counterfactual is best: close to the original, fluent, and firmly in the new class."""
+"""Which counterfactual is best: close to the original, natural, and firmly in the new class."""
 
 from __future__ import annotations
 
@@ -7,21 +7,22 @@ from collections.abc import Sequence
 
 import Levenshtein
 
+from textattack_cf.goal_functions import LabelFlipResult
 from textattack_cf.models.proposers.fluency import FluencyModel
-from textattack_cf.search_methods.space import Result, flips
+from textattack_cf.models.proposers.fluent_weights import MERIT
+from textattack_cf.search_methods.space import EditSpace, Result, flips
 from textattack_cf.text.edited_text import fields_of
 from textattack_cf.text.edits import Edit, apply, diff
 from textattack_cf.text.words import Fields
 
-# A flip's merit is in units of similarity. These weigh its squared log-odds, because a second model
-# mostly disputes all but the firmest flips, and the loss that it adds to each token around it.
-_FIRMNESS, _DISFLUENCY = 0.0063, 0.1
-_FIRMEST = 9.0
-# Past this many characters firmness counts for less, as it comes only with more edits.
-_FIRM_UP_TO = 100
-_JARRING = 0.2
+# Merit is the log-odds that a result reads well and changes the meaning, less this price for each
+# share of the text that it changes. The price is a choice: it trades agreement for similarity.
+_PRICE = 14.0
 # In a longer text a changed character costs what it would at this length, or it would be free.
-_LONGEST = 55
+_LONGEST = 100
+# What the greatest gain toward a flip is worth to a step.
+_GAIN = 4.0
+_FIRMEST = 9.0
 # How many of the best the fluency model reads.
 _FLIPS_READ, _STEPS_READ = 8, 3
 # The characters that it reads around an edit, in a text too long to read whole.
@@ -29,74 +30,81 @@ _BEFORE, _AFTER, _READ_WHOLE = 45, 25, 80
 
 
 def log_odds(result: Result) -> float:
-    """Of the class aimed at. It still tells texts apart where probabilities saturate."""
-    return math.log(max(result.score, 1e-12) / max(1 - result.score, 1e-12))
+    """Of the class aimed at, against its nearest rival. It tells saturated answers apart."""
+    rival = 1 - result.score
+    if isinstance(result, LabelFlipResult):
+        second, first = sorted(result.raw_output.tolist())[-2:]
+        rival = second if result.score >= first else first
+    return math.log(max(result.score, 1e-12) / max(rival, 1e-12))
+
+
+def firmness(result: Result) -> dict[str, float]:
+    return {
+        "probability": result.score,
+        "certainty": (min(max(log_odds(result), 0), _FIRMEST) / _FIRMEST) ** 2,
+    }
+
+
+def added_losses(fluency: FluencyModel, before: Fields, afters: Sequence[Fields]) -> list[float]:
+    """How much worse each text reads than `before`, in loss a token around its edits."""
+    passages = [_passages(before, after) for after in afters]
+    texts = list(dict.fromkeys(text for pairs in passages for pair in pairs for text in pair))
+    loss = dict(zip(texts, fluency.losses(texts), strict=True))
+    return [sum(loss[new] - loss[old] for old, new in pairs) for pairs in passages]
 
 
 class Merit:
-    def __init__(self, initial: Result, fluency: FluencyModel | None) -> None:
-        self._original, self._fluency = fields_of(initial.attacked_text), fluency
-        self._convincing = min(_FIRMEST - 1, -0.8 * log_odds(initial))
+    def __init__(self, space: EditSpace, fluency: FluencyModel | None) -> None:
+        self._space, self._fluency = space, fluency
+        self._convincing = min(_FIRMEST - 1, -0.8 * log_odds(space.initial))
+        self._length = min(sum(map(len, space.fields.values())), _LONGEST)
 
     def is_convincing(self, result: Result) -> bool:
-        """Whether a flip is about as firm as the prediction that it overturns."""
-        return flips(result) and log_odds(result) >= self._convincing
+        """Whether a flip is natural, and about as firm as the prediction that it overturns."""
+        return flips(result) and log_odds(result) >= self._convincing and self.is_natural(result)
+
+    def is_natural(self, result: Result) -> bool:
+        """Whether each edit, on average, is likelier than not to read well."""
+        text = result.attacked_text
+        return self._space.oddness(text) <= math.log(2) * len(self._space.edits(text))
 
     def best_flips(self, results: Sequence[Result]) -> list[Result]:
-        weight = _FIRMNESS * min(1, _FIRM_UP_TO / _length(self._original))
-
-        def merit(result: Result) -> float:
-            after = fields_of(result.attacked_text)
-            length = min(max(_length(self._original), _length(after)), _LONGEST)
-            firmness = min(max(log_odds(result), 0), _FIRMEST) ** 2
-            return weight * firmness - _distance(self._original, after) / length
-
-        scored = [(merit(result), result) for result in results if flips(result)]
-        return self._ranked(self._original, scored, _DISFLUENCY, _FLIPS_READ)
-
-    def best_steps(self, parent: Result, results: Sequence[Result]) -> list[Result]:
-        """Misses to go on from. Gains count against the greatest, as they may all be tiny."""
-        before = fields_of(parent.attacked_text)
-        gains = [log_odds(result) - log_odds(parent) for result in results]
-        greatest = max(*gains, 1e-9)
         scored = [
-            (gain / greatest - 0.045 * _distance(before, fields_of(result.attacked_text)), result)
-            for gain, result in zip(gains, results, strict=True)
+            (sum(MERIT[name] * value for name, value in firmness(result).items()), result)
+            for result in filter(flips, results)
         ]
-        return self._ranked(before, scored, 0.5, _STEPS_READ)
+        return self._ranked(self._space.fields, scored, _FLIPS_READ)
+
+    def best_steps(self, parent: Result, results: Sequence[Result], read: bool) -> list[Result]:
+        """Misses to go on from. Gains count against the greatest, as they may all be tiny."""
+        misses = [result for result in results if not flips(result)]
+        gains = [log_odds(miss) - log_odds(parent) for miss in misses]
+        greatest = max([*gains, 1e-9])
+        scored = [(_GAIN * gain / greatest, miss) for gain, miss in zip(gains, misses, strict=True)]
+        return self._ranked(fields_of(parent.attacked_text), scored, _STEPS_READ * read)
 
     def _ranked(
-        self, before: Fields, scored: list[tuple[float, Result]], disfluency: float, count: int
+        self, before: Fields, scored: list[tuple[float, Result]], count: int
     ) -> list[Result]:
-        """Best first, once the first `count` have paid for reading worse than `before`."""
+        """Best first. All pay for their edits, and the first `count` for how they read."""
+        scored = [(merit - self._cost(before, result), result) for merit, result in scored]
         scored.sort(key=lambda pair: -pair[0])
         read, rest = scored[:count], scored[count:]
         if self._fluency and len(read) > 1:
-            passages = [_passages(before, fields_of(result.attacked_text)) for _, result in read]
-            texts = list(dict.fromkeys(t for pairs in passages for pair in pairs for t in pair))
-            loss = dict(zip(texts, self._fluency.losses(texts), strict=True))
+            afters = [fields_of(result.attacked_text) for _, result in read]
+            losses = added_losses(self._fluency, before, afters)
             read = [
-                (
-                    merit - disfluency * sum(_cost(loss[new] - loss[old]) for old, new in pairs),
-                    result,
-                )
-                for (merit, result), pairs in zip(read, passages, strict=True)
+                (merit + MERIT["added_loss"] * loss, result)
+                for (merit, result), loss in zip(read, losses, strict=True)
             ]
             read.sort(key=lambda pair: -pair[0])
         return [result for _, result in read + rest]
 
-
-def _cost(added_loss: float) -> float:
-    """One jarring edit is worse than two slightly odd ones."""
-    return added_loss + _JARRING * max(added_loss, 0) ** 2
-
-
-def _length(fields: Fields) -> int:
-    return sum(map(len, fields.values()))
-
-
-def _distance(before: Fields, after: Fields) -> int:
-    return sum(Levenshtein.distance(text, after[field]) for field, text in before.items())
+    def _cost(self, before: Fields, result: Result) -> float:
+        after = fields_of(result.attacked_text)
+        distance = sum(Levenshtein.distance(text, after[field]) for field, text in before.items())
+        oddness = self._space.oddness(result.attacked_text)
+        return _PRICE * distance / self._length - MERIT["oddness"] * oddness
 
 
 def _passages(before: Fields, after: Fields) -> list[tuple[str, str]]:

@@ -37,6 +37,8 @@ class EditSpace:
         self.used_places: list[Edit] = []
         self.used_words: set[str] = set()
         """What earlier counterfactuals took, and a further one must leave alone."""
+        self._edits: dict[tuple[str, ...], tuple[Edit, ...]] = {}
+        self._oddness: dict[Edit, float] = {}
 
     @property
     def queries_left(self) -> float:
@@ -45,7 +47,19 @@ class EditSpace:
         return float(self.goal.query_budget - self.goal.num_queries)
 
     def edits(self, text: AttackedText) -> tuple[Edit, ...]:
-        return diff(self.fields, fields_of(text))
+        fields = fields_of(text)
+        if (key := tuple(fields.values())) not in self._edits:
+            self._edits[key] = diff(self.fields, fields)
+        return self._edits[key]
+
+    def oddness(self, text: AttackedText) -> float:
+        """The sum over a text's edits of the `oddness` that each was proposed with, if any."""
+        attributes, edits = text.attack_attrs, self.edits(text)
+        if "oddness" in attributes:
+            new = set(edits) - set(self.edits(attributes["previous_attacked_text"]))
+            for edit in new:
+                self._oddness.setdefault(edit, attributes["oddness"] / len(new))
+        return sum(self._oddness.get(edit, 0.0) for edit in edits)
 
     def similarity(self, text: AttackedText) -> float:
         return similarity(joined(self.fields), joined(fields_of(text)))
@@ -93,6 +107,9 @@ class EditSpace:
     def evaluate(self, texts: Sequence[AttackedText]) -> list[Result]:
         """Results for candidates. A flip among them is provisional until it is `verified`."""
         results = self.probe(texts)
+        for text in texts:
+            if "oddness" in text.attack_attrs:
+                self.oddness(text)  # Noted now, for texts that combine these edits later.
         misses = (result for result in results if not flips(result))
         self.nearest_miss = max((self.nearest_miss, *misses), key=lambda result: result.score)
         return results

@@ -1,14 +1,17 @@
-"""The little English grammar that fluent edits need. In other languages it finds nothing to do."""
+"""The little English grammar that fluent edits need."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain
 
 import lemminflect
 
 from textattack_cf.text.edits import Edit
+from textattack_cf.text.language import is_english, is_english_word
+from textattack_cf.text.words import Word
 
 NEGATORS = ("not", "never", "no", "hardly", "less")
 
@@ -16,13 +19,11 @@ _NEGATIVE_PREFIXES = ("un", "in", "im", "ir", "il", "dis", "non", "mis")
 _CONTRACTIBLE = "is are was were has have had do does did could would should"
 _CONTRACTIONS = {"can": "can't", "will": "won't"} | {v: f"{v}n't" for v in _CONTRACTIBLE.split()}
 _UNCONTRACTED = {short: verb for verb, short in _CONTRACTIONS.items()} | {"cannot": "can"}
-_PAIRS = ("with without", "always never", "more less", "most least")
-_OPPOSITES = [pair.split() for pair in _PAIRS]
 
 # The lexicon has only open classes, and their Penn Treebank tags.
 _CLOSED_CLASSES = {
     "be": "am is are was were be been being it's that's there's he's she's i'm "
-    "you're we're they're",
+    "you're we're they're 're 'm",
     "modal": "can could will would shall should may might must",
     "helper": "has have had do does did",
     "negation": "not never no hardly nothing none neither nor cannot",
@@ -41,7 +42,13 @@ _LINKING_VERBS = frozenset({"seem", "seems", "seemed", "become", "becomes", "bec
 _VERBS = frozenset({"VB", "VBP", "VBZ", "VBD"})
 
 _article_at_end = re.compile(r"(?<![\w'’.-])(an?) $", re.IGNORECASE)
-_vowel_sound = re.compile(r"hour|hon(?:est|ou?r)|heir|(?!eu|uni(?![nmd])|us[eu]|uti|onc?e$)[aeiou]")
+_first_word = re.compile(r"[^\W_]+")
+_vowel_sound = re.compile(
+    r"hour|hon(?:est|ou?r)|heir|8|1[18]$"
+    r"|(?!e[uw]|onc?e$|ones$|oneself|oui|uni(?![nmd])|unanim|u[bfgklrstv][aeiou]|ukr)[aeiou]"
+)
+_vowel_sound_when_spelt_out = re.compile("[AEFHILMNORSX]")
+_clitic = re.compile(r"(?<=['’])(?:s|re|ve|ll|d|m|em)\b|n['’]t\b|\w+(?= n['’]t\b)", re.IGNORECASE)
 
 
 def affixed(word: str) -> Iterator[str]:
@@ -55,7 +62,6 @@ def affixed(word: str) -> Iterator[str]:
     for ending, opposite in (("ful", "less"), ("less", "ful"), ("fully", "lessly")):
         if word.endswith(ending):
             yield word.removesuffix(ending) + opposite
-    yield from (other for pair in _OPPOSITES if word in pair for other in pair if other != word)
 
 
 def toggled_verb(word: str, following: str) -> str | None:
@@ -68,7 +74,8 @@ def toggled_verb(word: str, following: str) -> str | None:
 
 def negators_between(previous: str, following: str) -> list[str]:
     """The negations that are grammatical in a gap. `previous` is empty after punctuation."""
-    before, after = forms(previous), forms(following)
+    # Split off, it is "is" more often than a possessive.
+    before, after = forms("is" if previous == "'s" else previous), forms(following)
     if "negation" in before | after or previous in _DEGREE_WORDS:
         return []
     describes = bool(after & {"JJ", "RB"})
@@ -114,18 +121,55 @@ def can_stand_before(word: str, following: str) -> bool:
     )
 
 
+def is_half_a_word(word: Word, text: str) -> bool:
+    """Whether it is part of a contraction that a tokenizer has split, as in `ca n't` or `it 's`."""
+    return _clitic.match(text, word.start) is not None
+
+
+def share_a_lemma(one: str, other: str) -> bool:
+    return bool(_lemmas(one.lower()) & _lemmas(other.lower()))
+
+
 def with_article_mended(edit: Edit, text: str) -> Edit:
-    """The edit, stretched back over an `a` or `an` that would no longer fit the next word."""
+    """The edit, stretched back over an English `a` or `an` that would not fit the next word."""
     match = _article_at_end.search(text, max(edit.start - 3, 0), edit.start)
-    following = re.match(r"[a-z]+", (edit.text + text[edit.end : edit.end + 30]).lower())
-    if not match or not following:
+    following = _first_word.match(edit.text + text[edit.end : edit.end + 30])
+    if not match or not following or not _is_article(match, text):
         return edit
     article = match[1][0]
-    if _vowel_sound.match(following[0]):
-        article += "N" if article.isupper() and edit.text.isupper() else "n"
+    if _starts_with_a_vowel(following[0]):
+        article += "N" if article.isupper() and text.isupper() else "n"
     if article.lower() == match[1].lower():
         return edit
     return Edit(edit.field, match.start(), edit.end, f"{article} {edit.text}")
+
+
+def _is_article(match: re.Match[str], text: str) -> bool:
+    """It is none in "Plan A is", "vitamin a and" or "Voy a esperar"."""
+    following = _first_word.match(text, match.end())
+    if not following or not is_english(text):
+        return False
+    word, before = following[0], text[: match.start()].rstrip(" ")
+    if match[1] == "A" and before[-1:].isalnum() and not word[0].isupper():
+        return False
+    others = _first_word.findall(before + text[following.end() :])
+    if others and not any(map(is_english_word, others)):
+        return False  # Too short for `is_english` to tell, but only this word is English.
+    if forms(word) & {"be", "modal", "helper", "conjunction", "preposition", "pronoun"}:
+        return False
+    return is_english_word(word) or _starts_with_a_vowel(word) == (len(match[1]) == 2)
+
+
+def _starts_with_a_vowel(word: str) -> bool:
+    """By sound: an hour, a unit, an FBI agent."""
+    if word.isupper() and len(word) <= 3 and (len(word) == 1 or not is_english_word(word)):
+        return _vowel_sound_when_spelt_out.match(word) is not None
+    return _vowel_sound.match(word.lower()) is not None
+
+
+@lru_cache(maxsize=2**15)
+def _lemmas(word: str) -> frozenset[str]:
+    return frozenset(chain.from_iterable(lemminflect.getAllLemmas(word).values()))
 
 
 @lru_cache(maxsize=2**15)

@@ -1,175 +1,310 @@
 """Proposals that both read well and aim at the goal's class.
 
-Their promises share one scale, roughly a log-probability, so that a search can mix them. The
-weights were set on the tuning rows that docs/benchmarks.md names.
+Each edit is described by a few features. Fitted weights turn those into the chance that it reads
+well and the chance that it helps, so that a search can mix the kinds of edit.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from abc import abstractmethod
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
 
+import torch
 from textattack.shared import AttackedText
 from torch import Tensor
+from torch.nn.functional import logsigmoid
 
+from textattack_cf.models.proposers.fluent_weights import EDITS
+from textattack_cf.models.vocabulary import Vocabulary
 from textattack_cf.text import english
-from textattack_cf.text.edited_text import fields_of
+from textattack_cf.text.edited_text import editable_words, edited, fields_of
+from textattack_cf.text.edits import Edit
+from textattack_cf.text.language import is_english_word
+from textattack_cf.text.opposites import opposites, words_with_opposites
 from textattack_cf.text.stopwords import ENGLISH_STOPWORDS
 from textattack_cf.text.typography import deleted, inserted, neighbours
 from textattack_cf.text.words import Fields, Word, whole_words
 from textattack_cf.transformations.base import Proposal, WholeWordSwap, WordTransformation, swap
-from textattack_cf.transformations.guide import Guide
+from textattack_cf.transformations.guide import Guide, reads_as_english
 
-# The weights of what a `Guide` knows.
-_FIT, _LEANING, _GAIN, _KINSHIP = 0.6, 3.2, 1.0, 7.0
-# What an edit gains or loses by its kind.
-_OPPOSITE_AFFIX, _SHARED_WORD, _WRONG_FORM, _PLAIN_INSERTION, _PLAIN_DELETION = 3, 2, -4, -1, -1
-# A word alone says nothing of a negation's effect. It counts as leaning like the strongest word,
-# and these stand in for its gain.
-_NEGATOR, _NEGATOR_FIT, _NEGATED_VERB, _NEGATOR_REMOVED = 3.6, 0.85, 0.6, -0.4
-# Negations and other insertions act at a distance, so the place matters less than for a swap.
-_NEARBY_RELIANCE = 0.7
+Features = dict[str, Any]
+"""Each is a number, or a tensor with one for each word of the vocabulary."""
+
+# What a changed character costs in promise, over the text's length.
+_PRICE = 8.0
+# A negation reaches this many words forward.
+_REACH = 4
+
+
+class Offer(NamedTuple):
+    edit: Edit
+    kind: str
+    features: Features
+    handicap: float
+    """For the characters that it changes, and for the better offers at its place."""
+
+    @property
+    def oddness(self) -> float:
+        """Minus the log of the chance that it reads well."""
+        return _surprise(_log_odds(self.kind, self.features)[0])
+
+    @property
+    def promise(self) -> float:
+        return -sum(map(_surprise, _log_odds(self.kind, self.features))) - self.handicap
+
+
+class _Scene:
+    """A text, with the features of the words that may be edited."""
+
+    def __init__(self, guide: Guide, text: AttackedText, words: list[Word]) -> None:
+        self.guide, self.text, self.fields = guide.suited_to(text), text, fields_of(text)
+        self.is_english = reads_as_english(text)
+        self.price = _PRICE / min(max(sum(map(len, self.fields.values())), 10), 100)
+        self.leanings = self.guide.leanings(text)
+        reliance = self.guide.reliance(text, words)
+        leanings = self.guide.own(self.leanings, list(reliance))
+        self.places = {
+            word: {
+                "reliance": reliance[word],
+                "old_leaning": leaning,
+                "old_has_opposite": self.is_english and bool(opposites(word.text)),
+                "old_is_function_word": self.is_english and word.text.lower() in ENGLISH_STOPWORDS,
+                "old_is_name": self.is_english and not english.forms(word.text),
+                "old_describes": self.is_english and bool(english.forms(word.text) & {"JJ", "RB"}),
+            }
+            for word, leaning in zip(reliance, leanings, strict=True)
+            if not english.is_half_a_word(word, self.fields[word.field])
+        }
+
+    def best_places(self, kind: str, count: int) -> list[Word]:
+        return sorted(self.places, key=lambda word: -sum(_log_odds(kind, self.places[word])))[
+            :count
+        ]
+
+    def ahead(self) -> dict[Word, Features]:
+        """For each word, the features of the phrase that it starts."""
+        words, found = whole_words(self.fields), {}
+        for index, word in enumerate(words):
+            if word in self.places:
+                phrase = enumerate(words[index : index + _REACH])
+                near = [(n, self.places[one]) for n, one in phrase if one in self.places]
+                found[word] = {
+                    "reliance": max(place["reliance"] - n / 2 for n, place in near),
+                    "old_leaning": min(place["old_leaning"] for _, place in near),
+                    "old_has_opposite": any(place["old_has_opposite"] for _, place in near),
+                }
+        return found
+
+    def neighbours(self, word: Word) -> tuple[str, str]:
+        return neighbours(word, self.fields[word.field])
+
+    def offer(self, edit: Edit, kind: str, features: Features, size: float, rank: int = 0) -> Offer:
+        """Later offers at a place promise less: if the first fail, so will they."""
+        edit = english.with_article_mended(edit, self.fields[edit.field])
+        return Offer(edit, kind, features, self.price * size + math.log1p(rank) / 2)
+
+    def mask(self, words: Iterable[str]) -> Tensor:
+        return _mask(self.guide.vocabulary, words)
+
+    def new_words(self, field: str) -> Features:
+        """The features that every word has anywhere in a field."""
+        others = whole_words({name: text for name, text in self.fields.items() if name != field})
+        shared = {word.text.lower() for word in others} - ENGLISH_STOPWORDS
+        return {
+            "leaning": self.leanings,
+            "strength": self.guide.strengths(self.text),
+            # A pair's label often turns on the words that its two texts share.
+            "in_other_field": self.mask(shared),
+            **(_word_classes(self.guide.vocabulary) if self.is_english else {}),
+        }
+
+    def best_words(
+        self,
+        kind: str,
+        features: Features,
+        sizes: Tensor,
+        barred: Iterable[str],
+        at: Word,
+        count: int,
+    ) -> Iterator[tuple[str, Features, float]]:
+        """The most promising words at a place, each with its own features and size."""
+        vocabulary = self.guide.vocabulary
+        scores = sum(map(logsigmoid, _log_odds(kind, features)), -self.price * sizes)
+        scores[vocabulary.find(barred)] = -math.inf
+        best = vocabulary.best(scores, at.text, count)
+        columns = {
+            name: value[best].tolist() if isinstance(value, Tensor) else [value] * len(best)
+            for name, value in features.items()
+        }
+        for n, index in enumerate(best):
+            own = {name: values[n] for name, values in columns.items()}
+            yield vocabulary.words[index], own, float(sizes[index])
 
 
 class _Guided(WordTransformation):
+    """Its candidates also carry their `oddness`, which `FluentSearch` holds against them."""
+
     guide: Guide
+
+    @abstractmethod
+    def offers(self, scene: _Scene) -> Iterable[Offer]: ...
 
     def prepare(self, corpus: Sequence[Fields]) -> None:
         self.guide.warm_up(corpus)
 
+    def offered(self, text: AttackedText, words: list[Word]) -> list[Offer]:
+        return list(self.offers(_Scene(self.guide, text, words))) if words else []
+
+    def propose(self, text: AttackedText, words: list[Word]) -> Iterator[Proposal]:
+        return ((offer.edit, offer.promise) for offer in self.offered(text, words))
+
+    def _get_transformations(
+        self, current_text: AttackedText, indices_to_modify: Collection[int]
+    ) -> list[AttackedText]:
+        candidates = []
+        for offer in self.offered(current_text, editable_words(current_text, indices_to_modify)):
+            candidates.append(edited(current_text, [offer.edit]))
+            candidates[-1].attack_attrs.update(promise=offer.promise, oddness=offer.oddness)
+        return candidates
+
 
 class FluentSwap(_Guided, WholeWordSwap):
-    """Offers `candidates` replacements in all, for the `places` words relied on most."""
+    """Offers `candidates` replacements in all, for the `places` words that promise most."""
 
     def __init__(self, guide: Guide, places: int = 4, candidates: int = 48) -> None:
         self.guide, self.places, self.candidates = guide, places, candidates
 
-    def propose(self, text: AttackedText, words: list[Word]) -> Iterator[Proposal]:
-        fields, reliance = fields_of(text), self.guide.reliance(text, words)
-        negation = _NEGATED_VERB + _strongest_pull(self.guide, text)
-        for word, weight in reliance.items():
-            if verb := english.toggled_verb(word.text, neighbours(word, fields[word.field])[1]):
-                yield swap(word, verb), negation + _NEARBY_RELIANCE * weight
-        if chosen := list(reliance)[: self.places]:
-            for word, new, promise in self._replacements(text, chosen):
-                edit = english.with_article_mended(swap(word, new), fields[word.field])
-                yield edit, promise + reliance[word]
-
-    def _replacements(
-        self, text: AttackedText, words: list[Word]
-    ) -> Iterator[tuple[Word, str, float]]:
-        guide, fields, vocabulary = self.guide, fields_of(text), self.guide.vocabulary
-        leanings, count = guide.leanings(text), math.ceil(self.candidates / len(words))
-        scores = (
-            _FIT * guide.fits([(fields[word.field], word.start, word.end) for word in words])
-            + _pull(leanings)
-            + _GAIN * guide.gains(text, words)
-            + _KINSHIP * guide.kinship(words)
-            - _character_cost(fields) * guide.distances([word.text for word in words])
+    def offers(self, scene: _Scene) -> Iterator[Offer]:
+        for word, phrase in scene.ahead().items() if scene.is_english else ():
+            if verb := english.toggled_verb(word.text, scene.neighbours(word)[1]):
+                is_added = len(verb) > len(word.text)
+                features = phrase | {"is_contraction" if is_added else "is_negation": 1}
+                yield scene.offer(swap(word, verb), "negate" if is_added else "delete", features, 3)
+        guide, words = scene.guide, scene.best_places("swap", self.places)
+        if not words:
+            return
+        count = math.ceil(self.candidates / len(words))
+        fits = guide.fits([(scene.fields[word.field], word.start, word.end) for word in words])
+        distances = guide.distances([word.text for word in words])
+        rows = zip(
+            words,
+            fits,
+            guide.gains(scene.text, words),
+            guide.kinship(words),
+            distances,
+            strict=True,
         )
-        for word, row in zip(words, scores, strict=True):
-            row -= leanings[vocabulary.find([word.text])].sum()
-            row[vocabulary.find(english.affixed(word.text))] += _OPPOSITE_AFFIX
-            row[vocabulary.find(_other_words(fields, word.field))] += _SHARED_WORD
-            row[vocabulary.find(neighbours(word, fields[word.field]))] = -math.inf
-            found = vocabulary.best_scores(row, word.text, 3 * count)
-            for new in found:
-                found[new] += _WRONG_FORM * english.differ_in_form(word.text, new)
-            yield from ((word, new, promise) for new, promise in _best(found, count))
+        for word, fit, gain, kinship, distance in rows:
+            features = scene.places[word] | scene.new_words(word.field)
+            features |= {"fit": fit, "gain": gain, "kinship": kinship, "best_fit": float(fit.max())}
+            features["old_fit"] = guide.own(fit, [word])[0] or -12.0
+            features["looks_alike"] = (distance <= 2).float()
+            if scene.is_english:
+                features["is_opposite"] = scene.mask(opposites(word.text))
+                features["is_affixed"] = scene.mask(english.affixed(word.text))
+            barred = scene.neighbours(word)
+            found = list(scene.best_words("swap", features, distance, barred, word, 3 * count))
+            for new, own, _ in found if scene.is_english else ():
+                own["wrong_form"] = english.differ_in_form(word.text, new)
+                own["same_lemma"] = english.share_a_lemma(word.text, new)
+            for rank, (new, own, size) in enumerate(_best(scene, "swap", found)[:count]):
+                yield scene.offer(swap(word, new), "swap", own, size, rank)
 
     def extra_repr_keys(self) -> list[str]:
         return ["places", "candidates"]
 
 
 class FluentInsertion(_Guided):
-    """Offers `candidates` words in all, for `places` gaps before the words relied on most."""
+    """Offers negations, and `candidates` other words, for the `places` gaps that promise most."""
 
     def __init__(self, guide: Guide, places: int = 4, candidates: int = 20) -> None:
         self.guide, self.places, self.candidates = guide, places, candidates
 
-    def propose(self, text: AttackedText, words: list[Word]) -> Iterator[Proposal]:
-        guide, fields, vocabulary = self.guide, fields_of(text), self.guide.vocabulary
-        gaps = _gaps(guide.reliance(text, words), fields)[: self.places]
-        if not gaps:
+    def offers(self, scene: _Scene) -> Iterator[Offer]:
+        guide, phrases = scene.guide, scene.ahead()
+        negators = {
+            word: english.negators_between(scene.neighbours(word)[0], word.text)
+            for word in (phrases if scene.is_english else ())
+        }
+        words = sorted(
+            phrases, key=lambda at: -phrases[at]["reliance"] - 2 * bool(negators.get(at))
+        )
+        if not (words := words[: self.places]):
             return
-        fits = guide.fits([(fields[word.field], word.start, word.start) for word, _ in gaps])
-        scores = _FIT * fits + _pull(guide.leanings(text)) + _PLAIN_INSERTION
-        scores[:, vocabulary.find(english.NEGATORS)] = -math.inf
-        costs = _character_cost(fields) * (guide.distances([""])[0] + 1)
-        count = math.ceil(self.candidates / len(gaps))
-        for (word, weight), row, fit in zip(gaps, scores, fits, strict=True):
-            line = fields[word.field]
-            previous = neighbours(word, line)[0]
-            negators = english.negators_between(previous, word.text)
-            at = vocabulary.find(negators)
-            row[at] = _NEGATOR_FIT * fit[at] + _NEGATOR + _strongest_pull(guide, text)
-            row[vocabulary.find(_other_words(fields, word.field))] += _SHARED_WORD
-            row[vocabulary.find([previous])] = -math.inf
-            found = vocabulary.best_scores(row - costs, word.text, 2 * count)
-            for new in found.keys() - negators:
-                found[new] += _WRONG_FORM * (not english.can_stand_before(new, word.text))
-            for new, promise in _best(found, count):
-                edit = english.with_article_mended(inserted(new, word, line), line)
-                yield edit, promise + _NEARBY_RELIANCE * weight
+        count, sizes = math.ceil(self.candidates / len(words)), guide.distances([""])[0] + 1
+        fits = guide.fits([(scene.fields[word.field], word.start, word.start) for word in words])
+        for word, fit in zip(words, fits, strict=True):
+            line = scene.fields[word.field]
+            for at in guide.vocabulary.find(negators.get(word, ())):
+                new = guide.vocabulary.words[at]
+                own = phrases[word] | {"fit": float(fit[at]), f"is_{new}": 1}
+                yield scene.offer(inserted(new, word, line), "negate", own, len(new) + 1)
+            features = scene.places[word] | scene.new_words(word.field) | {"fit": fit}
+            barred = (scene.neighbours(word)[0], *(english.NEGATORS if scene.is_english else ()))
+            found = list(scene.best_words("insert", features, sizes, barred, word, 2 * count))
+            for new, own, _ in found if scene.is_english else ():
+                own["wrong_form"] = not english.can_stand_before(new, word.text)
+            for rank, (new, own, size) in enumerate(_best(scene, "insert", found)[:count]):
+                yield scene.offer(inserted(new, word, line), "insert", own, size, rank)
 
     def extra_repr_keys(self) -> list[str]:
         return ["places", "candidates"]
 
 
 class FluentDeletion(_Guided):
-    """Removes a negation, or one of the `places` words relied on most. It empties no field."""
+    """Removes a negation, or one of the `places` words that promise most. It empties no field."""
 
     def __init__(self, guide: Guide, places: int = 2) -> None:
         self.guide, self.places = guide, places
 
-    def propose(self, text: AttackedText, words: list[Word]) -> Iterator[Proposal]:
-        fields, negation = fields_of(text), _NEGATOR_REMOVED + _strongest_pull(self.guide, text)
-        for rank, (word, weight) in enumerate(self.guide.reliance(text, words).items()):
-            line, negates = fields[word.field], word.text.lower() in english.NEGATORS
-            if (negates or rank < self.places) and len(whole_words({"": line})) > 1:
-                promise = negation if negates else _PLAIN_DELETION
-                cost = _character_cost(fields) * (len(word.text) + 1)
-                edit = english.with_article_mended(deleted(word, line), line)
-                yield edit, promise + _NEARBY_RELIANCE * weight - cost
+    def offers(self, scene: _Scene) -> Iterator[Offer]:
+        chosen = scene.best_places("delete", self.places)
+        for word, place in scene.places.items():
+            line = scene.fields[word.field]
+            negates = scene.is_english and word.text.lower() in english.NEGATORS
+            if (negates or word in chosen) and len(whole_words({"": line})) > 1:
+                modifies = english.can_stand_before(word.text, scene.neighbours(word)[1] or "the")
+                features = place | {"is_negation": negates, "is_modifier": modifies}
+                yield scene.offer(deleted(word, line), "delete", features, len(word.text) + 1)
 
     def extra_repr_keys(self) -> list[str]:
         return ["places"]
 
 
-def _other_words(fields: Fields, field: str) -> list[str]:
-    """A pair's label often turns on the words that its two texts share."""
-    others = whole_words({name: text for name, text in fields.items() if name != field})
-    return [word.text for word in others if word.text.lower() not in ENGLISH_STOPWORDS]
+def _log_odds(kind: str, features: Mapping[str, Any]) -> list[Any]:
+    """That an edit reads well, and that it helps."""
+    weights = EDITS[kind]
+    return [
+        sum((weights[name][at] * features[name] for name in features if name in weights), bias)
+        for at, bias in enumerate(weights["bias"])
+    ]
 
 
-def _pull(leanings: Tensor) -> Tensor:
-    """Most words lean a little one way or the other, and only the strong ones flip anything."""
-    return _LEANING * leanings * (1 + leanings.abs())
+def _surprise(log_odds: float) -> float:
+    return math.log1p(math.exp(-log_odds))
 
 
-def _strongest_pull(guide: Guide, text: AttackedText) -> float:
-    return float(_pull(guide.leanings(text).max()))
+def _best(
+    scene: _Scene, kind: str, found: list[tuple[str, Features, float]]
+) -> list[tuple[str, Features, float]]:
+    return sorted(
+        found, key=lambda one: sum(map(_surprise, _log_odds(kind, one[1]))) + scene.price * one[2]
+    )
 
 
-def _character_cost(fields: Fields) -> float:
-    """A changed character matters more in a short text."""
-    return 0.08 + 12 / max(sum(map(len, fields.values())), 10)
+def _mask(vocabulary: Vocabulary, words: Iterable[str]) -> Tensor:
+    mask = torch.zeros(len(vocabulary.words))
+    mask[vocabulary.find(words)] = 1
+    return mask
 
 
-def _best(scores: dict[str, float], count: int) -> Iterator[tuple[str, float]]:
-    """The best at one place. Later ones promise less: if the first fail, so will they."""
-    for rank, new in enumerate(sorted(scores, key=lambda new: -scores[new])[:count]):
-        yield new, scores[new] - 0.7 * math.log1p(rank)
-
-
-def _gaps(reliance: dict[Word, float], fields: Fields) -> list[tuple[Word, float]]:
-    """The words to insert before, best first. An insertion reaches a few words forward."""
-    words = whole_words(fields)
-    gaps = []
-    for index, word in enumerate(words):
-        if word in reliance:
-            ahead = [later for later in words[index : index + 4] if later.field == word.field]
-            reach = max(reliance.get(later, -math.inf) - n / 2 for n, later in enumerate(ahead))
-            negators = english.negators_between(neighbours(word, fields[word.field])[0], word.text)
-            gaps.append((word, reach + 2 * bool(negators)))
-    return sorted(gaps, key=lambda gap: -gap[1])
+@lru_cache(maxsize=2)
+def _word_classes(vocabulary: Vocabulary) -> Features:
+    return {
+        "has_opposite": _mask(vocabulary, words_with_opposites()),
+        "is_function_word": _mask(vocabulary, ENGLISH_STOPWORDS),
+        "is_name": torch.tensor([float(not is_english_word(word)) for word in vocabulary.words]),
+    }

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import logging
 import math
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import torch
 from rapidfuzz import process
@@ -13,45 +14,71 @@ from textattack.shared import AttackedText
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from textattack_cf.errors import UsageError
 from textattack_cf.goal_functions import LabelFlip
 from textattack_cf.goal_functions.importance import importance
 from textattack_cf.models.classifiers.network import Network
 from textattack_cf.models.proposers.masked_lm import MaskedLM, load_masked_lm
-from textattack_cf.models.proposers.word_table import WordTable
+from textattack_cf.models.proposers.word_table import WordTable, word_embeddings
+from textattack_cf.text.edited_text import new_text
+from textattack_cf.text.language import is_english
 from textattack_cf.text.words import Fields, Word, is_ideograph
+
+logger = logging.getLogger(__name__)
+
+# Without gradients, a table spares the queries that would rank all but this many words.
+_SUSPECTS = 24
 
 
 class Guide:
     """Each tensor has a column for each of `vocabulary.words`.
 
-    Without gradients, `leanings` and `gains` are zero, and the search learns by asking. For a
-    pair, or without `word_table`, `leanings` are.
+    `gains` need gradients. `leanings` and `strengths` need a `word_table`, which is for lone texts,
+    and for a classifier that has gradients or, with `asks`, is cheap to ask. What is not known is
+    zero, and the search learns it by asking. `multilingual_lm` serves texts that are not English.
     """
 
-    def __init__(self, goal: LabelFlip, masked_lm: str, word_table: bool = True) -> None:
+    def __init__(
+        self,
+        goal: LabelFlip,
+        masked_lm: str,
+        word_table: bool = True,
+        asks: bool = False,
+        multilingual_lm: str | None = None,
+    ) -> None:
         self.goal, self.masked_lm = goal, load_masked_lm(masked_lm)
         self.vocabulary = self.masked_lm.vocabulary
         self._spellings = [word.lower() for word in self.vocabulary.words]
         self._centre, self._meanings = _word_meanings(self.masked_lm)
+        self._word_table, self._asks, self._multilingual_lm = word_table, asks, multilingual_lm
         self._table: WordTable | None = None
-        if goal.model.has_gradients:
-            self._table = _word_table(goal.model.white_box(), self.masked_lm)
-        self._scores_words = word_table
-        self._leanings: dict[tuple[int, int], Tensor] = {}
 
     def warm_up(self, corpus: Sequence[Fields]) -> None:
-        """Score the vocabulary now, so that no row's time limit has to cover it."""
-        if self._table and self._scores_words and corpus and len(corpus[0]) == 1:
-            self._table.logits()
+        """Load and score now, so that no row's time limit has to cover it."""
+        texts = {reads_as_english(text): text for text in map(new_text, corpus)}
+        for text in texts.values():
+            self.suited_to(text)._table_for(text)
+
+    def suited_to(self, text: AttackedText) -> Guide:
+        """This guide, or its twin for other languages."""
+        return self if reads_as_english(text) else self._multilingual
 
     def reliance(self, text: AttackedText, words: Sequence[Word]) -> dict[Word, float]:
         """The log of each word's importance over the greatest, with the greatest first."""
+        if not self.goal.model.has_gradients and self._table_for(text):
+            leaning = dict(zip(words, self.own(self.leanings(text), words), strict=True))
+            words = sorted(sorted(words, key=leaning.__getitem__)[:_SUSPECTS])
         scores = importance(self.goal, text, words)
         top = max(scores.values(), default=0.0)
         return {
-            word: math.log(max(scores[word] / top, 1e-3)) if top > 0 else 0.0
+            word: math.log(max(scores[word] / top, 1e-2)) if top > 0 else 0.0
             for word in sorted(scores, key=lambda word: -scores[word])
         }
+
+    def own(self, values: Tensor, words: Sequence[Word]) -> list[float]:
+        """The values of a text's words, or 0 for those that the vocabulary lacks."""
+        found = (self.vocabulary.index.get(word.text.lower()) for word in words)
+        return [0.0 if at is None else float(values[at]) for at in found]
 
     def fits(self, places: Sequence[tuple[str, int, int]]) -> Tensor:
         """For each (text, start, end), the masked LM's log-probability of every word there."""
@@ -59,22 +86,21 @@ class Guide:
 
     def leanings(self, text: AttackedText) -> Tensor:
         """How far each word alone leans to the class aimed at, from -1 to 1."""
-        is_pair = len(text.column_labels) > 1
-        if self._table is None or is_pair or not self._scores_words:
-            return torch.zeros(len(self._spellings))
-        source, aim = labels = self.goal.labels_for(text)
-        if labels not in self._leanings:
-            logits = self._table.logits()
-            lead = logits[:, aim] - logits[:, source]
-            self._leanings[labels] = (lead / lead.abs().quantile(0.99).clamp(min=1e-6)).clamp(-1, 1)
-        return self._leanings[labels]
+        if table := self._table_for(text):
+            return table.leanings(*self.goal.labels_for(text))
+        return torch.zeros(len(self._spellings))
+
+    def strengths(self, text: AttackedText) -> Tensor:
+        """How much each word means to the classifier, for any class, from 0 to 1."""
+        table = self._table_for(text)
+        return table.strengths if table else torch.zeros(len(self._spellings))
 
     def gains(self, text: AttackedText, words: Sequence[Word]) -> Tensor:
         """For each of the text's words, every swap's first-order gain, in standard deviations."""
-        gradient = self.goal.gradient(text) if self._table else None
-        if self._table is None or gradient is None:
+        model = self.goal.model
+        if not (model.has_gradients and (gradient := self.goal.gradient(text))):
             return torch.zeros(len(words), len(self._spellings))
-        gains = gradient.swap_gains(words, self._table.embeddings)
+        gains = gradient.swap_gains(words, _embeddings(model.white_box(), self.masked_lm))
         return (gains - gains.mean(1, keepdim=True)) / gains.std(1, keepdim=True).clamp(min=1e-12)
 
     def kinship(self, words: Sequence[Word]) -> Tensor:
@@ -90,9 +116,37 @@ class Guide:
         found = process.cdist(lowered, self._spellings, scorer=Levenshtein.distance)
         return torch.from_numpy(found.astype("float32"))
 
+    def _table_for(self, text: AttackedText) -> WordTable | None:
+        model = self.goal.model
+        can_score = model.has_gradients or (self._asks and model.cheap)
+        if not (self._word_table and can_score and len(text.column_labels) == 1):
+            return None
+        if self._table is None or not self._table.serves(model):
+            self._table = WordTable(model, self.vocabulary.words)
+        return self._table
 
-# These two are kept because each call of `explain` builds its recipe anew.
-@lru_cache(maxsize=1)
+    @cached_property
+    def _multilingual(self) -> Guide:
+        if self._multilingual_lm is None:
+            return self
+        # Its vocabulary is so large that a network would take minutes over it.
+        word_table = self._word_table and not self.goal.model.has_gradients
+        try:
+            return Guide(self.goal, self._multilingual_lm, word_table, self._asks)
+        except UsageError as error:
+            logger.warning("Texts that are not English will get English words. %s", error)
+            return self
+
+
+def reads_as_english(text: AttackedText) -> bool:
+    """By the row's original, so that no edit changes the answer."""
+    while "previous_attacked_text" in text.attack_attrs:
+        text = text.attack_attrs["previous_attacked_text"]
+    return is_english(text.text)
+
+
+# Kept, since recipes with other options need the same.
+@lru_cache(maxsize=2)
 def _word_meanings(masked_lm: MaskedLM) -> tuple[Tensor, Tensor]:
     """The words' mean embedding, and each word's direction from it."""
     embeddings = masked_lm.embeddings[masked_lm.vocabulary.ids].cpu()
@@ -100,9 +154,9 @@ def _word_meanings(masked_lm: MaskedLM) -> tuple[Tensor, Tensor]:
     return centre, normalize(embeddings - centre)
 
 
-@lru_cache(maxsize=1)
-def _word_table(network: Network, masked_lm: MaskedLM) -> WordTable:
-    return WordTable(network, masked_lm.vocabulary.words)
+@lru_cache(maxsize=2)
+def _embeddings(network: Network, masked_lm: MaskedLM) -> Tensor:
+    return word_embeddings(network, masked_lm.vocabulary.words)
 
 
 def _sides(text: str, start: int, end: int) -> tuple[str, str]:

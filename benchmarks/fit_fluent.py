@@ -1,0 +1,242 @@
+"""Fits the weights of fluent-flip, on the tuning rows of several tasks at once.
+
+    python benchmarks/fit_fluent.py DATA [--write]
+
+It collects edits, their features and the classifier's answers once, and caches them. Three logistic
+models then need no language model:
+
+- whether an edit helps, from the classifier's gain over the greatest in its row;
+- whether an edit reads well, from fluent_ratings.csv;
+- whether a flip reads well and changes the meaning, from the same file.
+
+The ratings are model-labelled. No judge or perplexity model of a reported figure takes part.
+For each feature it prints how much the cross-validated loss rises without it.
+"""
+
+from __future__ import annotations
+
+import argparse
+import csv
+import json
+import pickle
+import random
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.model_selection import GroupKFold
+from tasks import TASKS
+
+from textattack_cf.cache import cache_path, digest, write_atomically
+from textattack_cf.goal_functions import LabelFlip
+from textattack_cf.models.proposers import fluent_weights
+from textattack_cf.models.proposers.fluency import load_fluency_model
+from textattack_cf.options.fluent import FluentFlipOptions
+from textattack_cf.search_methods.merit import added_losses, firmness, log_odds
+from textattack_cf.text.edited_text import edited, new_text
+from textattack_cf.text.edits import Edit, apply
+from textattack_cf.text.words import Fields, whole_words
+from textattack_cf.transformations import FluentDeletion, FluentInsertion, FluentSwap, Guide
+from textattack_cf.transformations.fluent import Offer
+
+ROWS = {"sst2-sentences": 60, "sst2": 30, "banking77": 50, "trec": 15, "qnli": 14, "imdb-short": 6}
+RATINGS = Path(__file__).with_name("fluent_ratings.csv")
+DEFAULTS = FluentFlipOptions()
+# What a black box does not give. Each example is also fitted without these.
+INSIDE = ("gain", "leaning", "strength", "old_leaning")
+
+
+@dataclass
+class Collected:
+    fields: Fields
+    label: str
+    offers: dict[Edit, Offer]
+    gains: dict[Edit, float]
+
+
+class Example(NamedTuple):
+    row: str
+    features: dict[str, float]
+    outcome: float
+
+
+def cached(key: Sequence[Any], compute: Callable[[], Any]) -> Any:
+    path = cache_path("benchmarks", f"fluent-{digest(*key)}")
+    if not path.exists():
+        write_atomically(path, pickle.dumps(compute()))
+    return pickle.loads(path.read_bytes())
+
+
+@cache
+def goal_of(data: Path, task: str) -> LabelFlip:
+    return LabelFlip(TASKS[task].classifier(data))
+
+
+def collect(data: Path, task: str) -> Iterator[Collected]:
+    """Far more offers than a search sees, so that the weights in use hardly decide which."""
+    goal = goal_of(data, task)
+    guide = Guide(goal, DEFAULTS.masked_lm, asks=True)
+    kinds = FluentSwap(guide, 8, 240), FluentInsertion(guide, 6, 36), FluentDeletion(guide, 4)
+    for row in TASKS[task].rows(data, f"tune[0:{ROWS[task]}]"):
+        text = new_text(row.fields)
+        initial, _ = goal.init_attack_example(text, None)
+        offers = [offer for kind in kinds for offer in kind.offered(text, whole_words(row.fields))]
+        offers.sort(key=lambda offer: -offer.promise)
+        rest = offers[14:150]
+        asked = offers[:14] + random.Random(row.index).sample(rest, min(18, len(rest)))
+        asked += [offer for offer in offers if offer.kind in ("negate", "delete")][:6]
+        results, _ = goal.get_results([edited(text, [offer.edit]) for offer in asked], verify=False)
+        gains = [log_odds(result) - log_odds(initial) for result in results]
+        yield Collected(
+            row.fields,
+            initial.label_names[initial.output],
+            {offer.edit: offer for offer in offers},
+            {offer.edit: gain for offer, gain in zip(asked, gains, strict=True)},
+        )
+
+
+def collected(data: Path) -> dict[tuple[str, int], Collected]:
+    return {
+        (task, index): row
+        for task, count in ROWS.items()
+        for index, row in enumerate(cached([task, count], lambda t=task: list(collect(data, t))))
+    }
+
+
+def flip_features(data: Path, task: str, fields: Fields, edits: list[Edit]) -> dict[str, float]:
+    def compute() -> dict[str, float]:
+        goal, text = goal_of(data, task), new_text(fields)
+        goal.init_attack_example(text, None)
+        (result,), _ = goal.get_results([edited(text, edits)], verify=False)
+        fluency = load_fluency_model(DEFAULTS.fluency_lm)
+        (loss,) = added_losses(fluency, fields, [apply(fields, edits)])
+        return firmness(result) | {"added_loss": loss}
+
+    return cached([task, fields, edits], compute)
+
+
+def fit(title: str, examples: Sequence[Example], names: Sequence[str]) -> dict[str, float]:
+    """An outcome between 0 and 1 counts as that share of a success."""
+    x = np.array([[one.features.get(name, 0) for name in names] for one in examples], dtype=float)
+    y, rows = np.array([one.outcome for one in examples]), [one.row for one in examples]
+    scales = np.where(np.isin(x, (0, 1)).all(0), 1, 2 * x.std(0))
+
+    def model(at: Any, columns: list[int]) -> Any:
+        both = np.tile((x / scales)[at][:, columns], (2, 1))
+        outcomes = np.repeat([1, 0], len(both) // 2)
+        weights = np.concatenate([y[at], 1 - y[at]])
+        return LogisticRegression(C=1, max_iter=500).fit(both, outcomes, weights)
+
+    def held_out(columns: list[int]) -> np.ndarray:
+        chances = np.zeros(len(y))
+        for train, test in GroupKFold(4).split(x, groups=rows):
+            chances[test] = model(train, columns).predict_proba((x / scales)[test][:, columns])[
+                :, 1
+            ]
+        return chances
+
+    def loss(columns: list[int]) -> float:
+        weights = np.concatenate([y, 1 - y])
+        return log_loss(
+            np.repeat([1, 0], len(y)), np.tile(held_out(columns), 2), sample_weight=weights
+        )
+
+    kept = list(range(len(names)))
+    while True:
+        whole = loss(kept)
+        rises = {at: loss([k for k in kept if k != at]) - whole for at in kept} if kept[1:] else {}
+        if not rises or min(rises.values()) > 0.001 * whole:
+            break
+        kept.remove(min(rises, key=rises.__getitem__))
+    fitted = model(slice(None), kept)
+    area = roc_auc_score(y > 0.5, held_out(kept))
+    print(f"{title}: {len(y)} examples, cross-validated loss {whole:.3f} and AUC {area:.3f}")
+    print("   ", ", ".join(f"{names[at]} {rise:.4f}" for at, rise in rises.items()))
+    weights = zip(kept, fitted.coef_[0] / scales[kept], strict=True)
+    found = {"bias": fitted.intercept_[0]} | {names[at]: weight for at, weight in weights}
+    return {name: round(float(weight), 2) for name, weight in found.items()}
+
+
+def fit_edits(
+    rows: dict[tuple[str, int], Collected], ratings: list[dict[str, Any]]
+) -> dict[str, dict[str, tuple[float, float]]]:
+    reads: dict[str, list[Example]] = defaultdict(list)
+    helps: dict[str, list[Example]] = defaultdict(list)
+
+    def add(examples: dict[str, list[Example]], key: Any, offer: Offer, outcome: float) -> None:
+        outside = {name: value for name, value in offer.features.items() if name not in INSIDE}
+        examples[offer.kind].append(Example(str(key), offer.features, outcome))
+        if len(examples[offer.kind]) % 4 == 0:
+            examples[offer.kind].append(Example(str(key), outside, outcome))
+
+    for key, row in rows.items():
+        greatest = max([*row.gains.values(), 1e-6])
+        for edit, gain in row.gains.items():
+            add(helps, key, row.offers[edit], max(gain, 0) / greatest)
+    for rating in ratings:
+        # Where several edits read badly together, it is not known which is to blame.
+        for offer in rating["offers"] if rating["reads"] or len(rating["offers"]) == 1 else ():
+            add(reads, rating["key"], offer, rating["reads"])
+    found = {}
+    for kind in fluent_weights.EDITS:
+        names = sorted({name for example in helps[kind] for name in example.features})
+        first = fit(f"{kind} reads well", reads[kind], names)
+        second = fit(f"{kind} helps", helps[kind], names)
+        found[kind] = {name: (first.get(name, 0), second.get(name, 0)) for name in first | second}
+    return found
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--write", action="store_true", help="replace the weights in the source")
+    args = parser.parse_args()
+    rows, ratings = collected(args.data), []
+    with RATINGS.open(newline="", encoding="utf-8") as file:
+        lines = list(csv.DictReader(file))
+    for line in lines:
+        key, edits = (line["task"], int(line["row"])), [Edit(*e) for e in json.loads(line["edits"])]
+        if all(edit in rows[key].offers for edit in edits):
+            offers = [rows[key].offers[edit] for edit in edits]
+            ratings.append(line | {"key": key, "offers": offers, "reads": int(line["reads_well"])})
+    print(f"{len(ratings)} of {len(lines)} ratings are of collected edits")
+    fluent_weights.EDITS.update(fit_edits(rows, ratings))
+    examples = []
+    for rating in (rating for rating in ratings if rating["changes_meaning"]):
+        offers, fields = rating["offers"], rows[rating["key"]].fields
+        features = flip_features(args.data, rating["task"], fields, [one.edit for one in offers])
+        features["oddness"] = sum(offer.oddness for offer in offers)
+        outcome = rating["reads"] * int(rating["changes_meaning"])
+        examples.append(Example(str(rating["key"]), features, outcome))
+    merit = fit("merit", examples, list(examples[0].features)) if examples else fluent_weights.MERIT
+    merit.pop("bias", None)
+    if args.write:
+        write(fluent_weights.EDITS, merit)
+
+
+def write(edits: dict[str, dict[str, tuple[float, float]]], merit: dict[str, float]) -> None:
+    lines = ['"""The weights of fluent-flip, as benchmarks/fit_fluent.py wrote them."""', ""]
+    lines += [
+        "# For each feature: its weight in the log-odds that an edit reads well, and that it helps."
+    ]
+    lines += ["EDITS: dict[str, dict[str, tuple[float, float]]] = {"]
+    for kind, weights in edits.items():
+        lines += [
+            f'    "{kind}": {{',
+            *(f'        "{n}": {w},' for n, w in weights.items()),
+            "    },",
+        ]
+    lines += ["}", "# In the log-odds that a flip reads well and changes the meaning."]
+    Path(fluent_weights.__file__).write_text(
+        "\n".join([*lines, f"MERIT = {json.dumps(merit)}", ""])
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,64 @@
+"""Ways to put several edits together, once each has been tried alone on the same text."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from random import Random
+
+from textattack.shared import AttackedText
+
+from textattack_cf.search_methods.space import EditSpace, Result
+from textattack_cf.text.edited_text import fields_of
+from textattack_cf.text.edits import Edit, apply, diff
+
+
+class Siblings:
+    """`steps` are edited versions of `parent`, the best first."""
+
+    def __init__(self, space: EditSpace, parent: Result, steps: Sequence[Result]) -> None:
+        self._space, self._before = space, fields_of(parent.attacked_text)
+        self._texts = [step.attacked_text for step in steps]
+        self._edits = [diff(self._before, fields_of(text)) for text in self._texts]
+
+    def pairs(self) -> Iterator[AttackedText]:
+        for couple in sorted(itertools.combinations(range(len(self._texts)), 2), key=sum):
+            yield from self._grown(couple)
+
+    def chains(self) -> Iterator[AttackedText]:
+        """The best two edits, the best three, and so on."""
+        return self._grown(range(len(self._texts)))
+
+    def draws(self) -> Iterator[AttackedText]:
+        """Random sets of edits, for when no score says which of them help.
+
+        Each is as large as the constraints allow, since pruning will find what a flip needs. The
+        greater an edit's promise, the likelier it is drawn.
+        """
+        random = Random(len(self._texts))
+        promises = [text.attack_attrs.get("promise", 0.0) for text in self._texts]
+        for _ in self._texts:
+            luck = [promise - math.log(random.expovariate(1)) for promise in promises]
+            yield from list(self._grown(sorted(range(len(luck)), key=lambda at: -luck[at])))[-1:]
+
+    def _grown(self, order: Iterable[int]) -> Iterator[AttackedText]:
+        """Adds an edit at a time, as the constraints expect, until one of them objects."""
+        edits: list[Edit] = []
+        text = None
+        for at in order:
+            if any(itertools.starmap(_touch, itertools.product(self._edits[at], edits))):
+                continue
+            edits += self._edits[at]
+            if text is None:
+                text = self._texts[at]
+                continue
+            source = self._texts[at].attack_attrs["last_transformation"]
+            if not (allowed := self._space.constrain(text, [(apply(self._before, edits), source)])):
+                return
+            yield (text := allowed[0])
+
+
+def _touch(one: Edit, other: Edit) -> bool:
+    """Edits side by side were each chosen to suit the word that the other takes away."""
+    return one.field == other.field and one.start <= other.end + 1 and other.start <= one.end + 1
