@@ -61,10 +61,12 @@ def with_opposites(request):
 
 
 @pytest.fixture(params=RECIPES)
-def recipe(request, tiny_masked_lm, server):
+def recipe(request, tiny_classifier, tiny_masked_lm, server):
     server.script(with_opposites)
     options = {
         "fluent-flip": f"masked_lm={tiny_masked_lm},fluency_lm=None",
+        "contrast-flip": f"masked_lm={tiny_masked_lm},fluency_lm=None,reader={tiny_classifier}",
+        "paraphrase-flip": f"equivalence_model=None,reader={tiny_classifier}",
         "hotflip-cf": "candidates=30",
         "fizle-naive": "llm=m",
         "fizle-guided": "llm=m",

@@ -22,6 +22,9 @@ RECIPES = {
     "contrast-flip": Entry(
         "ContrastFlip", "contrast.ContrastFlipOptions", "changes the meaning too"
     ),
+    "paraphrase-flip": Entry(
+        "ParaphraseFlip", "paraphrase.ParaphraseFlipOptions", "keeps the meaning, so shows a bug"
+    ),
     "closs-eo": Entry("ClossEO", "swap.ClossOptions", "masked-LM swaps ranked by Shapley values"),
     "closs": Entry("Closs", "swap.RetrainedClossOptions", "swaps read from optimised embeddings"),
     "closs-rtl": Entry("ClossRTL", "swap.LatentClossOptions", "closs with the stock LM head"),

@@ -101,7 +101,7 @@ def negated(word: Word, text: str) -> Edit | None:
     if following in _SUBJECTS - {"that", "this"} and not previous:
         return None  # a question
     is_finite_be = "be" in own and plain not in ("be", "been", "being")
-    if is_finite_be or "modal" in own or ("helper" in own and after & {"VB", "VBN"}):
+    if is_finite_be or "modal" in own or ("helper" in own and after & {"VB", "VBD", "VBN"}):
         new = match_case("cannot", word.text) if plain == "can" else f"{word.text} not"
         return Edit(*word[:3], new)
     lemmas = lemminflect.getAllLemmas(plain)

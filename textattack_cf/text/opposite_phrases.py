@@ -98,7 +98,7 @@ thank you > shame on you
 
 
 def _table() -> dict[str, str]:
-    table = {}
+    table: dict[str, str] = {}
     for line in filter(None, _PHRASES.splitlines()):
         olds, way, new = re.split(" ([|>]) ", line)
         table |= dict.fromkeys(olds.split(", "), new) | ({new: olds} if way == "|" else {})

@@ -1,0 +1,57 @@
+"""The goal of a paraphrase: a flip of a text that still says the same."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from textattack.goal_function_results import GoalFunctionResultStatus as Status
+
+from textattack_cf.goal_functions.label_flip import LabelFlip
+from textattack_cf.goal_functions.result import LabelFlipResult
+from textattack_cf.models.readers.base import Reader
+from textattack_cf.models.readers.equivalence import Equivalence
+from textattack_cf.text.edited_text import fields_of
+from textattack_cf.text.paraphrases import recognised
+
+
+class SameMeaningFlip(LabelFlip):
+    """Succeeds when the prediction changes and the meaning does not. Results name their `change`.
+
+    Meaning is checked last, on verified flips alone, and those checks are not counted as queries.
+    A `reader` turns down a flip whose new label fits better than the old one.
+    """
+
+    def __init__(
+        self,
+        *args: Any,
+        equivalence: Equivalence | None = None,
+        reader: Reader | None = None,
+        **more: Any,
+    ) -> None:
+        super().__init__(*args, **more)
+        self.equivalence, self.reader = equivalence, reader
+
+    def verified(self, results: Sequence[LabelFlipResult]) -> list[LabelFlipResult]:
+        checked = super().verified(results)
+        for result in checked:
+            if result.goal_status == Status.SUCCEEDED:
+                self._check(result)
+        return checked
+
+    def _check(self, flip: LabelFlipResult) -> None:
+        original, edited = fields_of(self.initial_attacked_text), fields_of(flip.attacked_text)
+        kinds, plainly_changed = recognised(original, edited)
+        # The original first: where the reader doubts that, no edit of it need be read.
+        answers = (self.reader.probabilities([row])[0] for row in (original, edited) if self.reader)
+        if any(answer[flip.output] > answer[self._source] for answer in answers):
+            flip.reason = "The prediction changed, but to a label that the reader prefers."
+        elif self.equivalence and not self.equivalence.same(plainly_changed, edited):
+            flip.reason = "The prediction changed, but the meaning may have changed too."
+        else:
+            flip.meaning, flip.change = "kept", "+".join(kinds)
+            return
+        flip.goal_status = Status.SEARCHING
+
+    def extra_repr_keys(self) -> list[str]:
+        return [*super().extra_repr_keys(), "equivalence", "reader"]
