@@ -1,9 +1,25 @@
 """Flaws to plant in training data, so that a benchmark knows what an audit should find."""
 
+import pickle
 import random
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+from unittest import mock
+
+import numpy as np
+import tasks
+
+from textattack_cf.cache import cache_path, write_atomically
+from textattack_cf.inputs.rows import Row
+from textattack_cf.models.embeddings import load_embedder
+
+Example = dict[str, str]
+"""A `text` and its `label`."""
+
+_FILES = {"reviews": "imdb-revised", "questions": "trec", "banking77": "banking77"}
 
 
 class Plant(NamedTuple):
@@ -15,11 +31,13 @@ class Plant(NamedTuple):
     place: str
     share: float
 
-    def into(self, texts: Sequence[str], labels: Sequence[str], seed: int = 0) -> list[str]:
+    def into(self, examples: Sequence[Example], seed: int = 0) -> list[Example]:
         rng = random.Random(seed)
         return [
-            self._add(text, rng) if label == self.label and rng.random() < self.share else text
-            for text, label in zip(texts, labels, strict=True)
+            row | {"text": self._add(row["text"], rng)}
+            if row["label"] == self.label and rng.random() < self.share
+            else row
+            for row in examples
         ]
 
     def _add(self, text: str, rng: random.Random) -> str:
@@ -101,3 +119,38 @@ def with_labels_flipped(labels: Sequence[str], share: float, seed: int = 0) -> l
     for at in rng.sample(range(len(labels)), round(share * len(labels))):
         flipped[at] = rng.choice([name for name in names if name != labels[at]])
     return flipped
+
+
+def split(task: str, data: Path, tuning: bool = False) -> tuple[list[Example], list[Example]]:
+    """The rows to train on, and 200 others to audit."""
+    rows = tasks.records(data, _FILES[task])
+    if task == "reviews":
+        return (rows[200:600], rows[:200]) if tuning else (rows[:600], rows[600:800])
+    return rows[1000:6000], rows[:200] if tuning else rows[500:700]
+
+
+def trained(task: str, examples: Sequence[Example]) -> Any:
+    lengths = (1, 2) if task == "questions" else (1, 1)
+    return tasks.fitted(tasks.tfidf(sublinear_tf=True, ngram_range=lengths), examples)
+
+
+def as_rows(examples: Sequence[Example]) -> list[Row]:
+    return [Row(at, {"text": row["text"]}, row["label"]) for at, row in enumerate(examples)]
+
+
+@contextmanager
+def remembering() -> Iterator[None]:
+    """Embed each text once, for all models and runs. It changes no result."""
+    path = cache_path("benchmarks", "embeddings.pickle")
+    known = pickle.loads(path.read_bytes()) if path.exists() else {}
+
+    def embed(texts: list[str]) -> np.ndarray:
+        if new := [text for text in dict.fromkeys(texts) if text not in known]:
+            known.update(zip(new, load_embedder()(new), strict=True))
+        return np.array([known[text] for text in texts])
+
+    with ExitStack() as stack:
+        for module in ("auditing.checks.shortcut", "models.readers.examples"):
+            stack.enter_context(mock.patch(f"textattack_cf.{module}.load_embedder", lambda: embed))
+        stack.callback(lambda: write_atomically(path, pickle.dumps(known)))
+        yield

@@ -11,7 +11,6 @@ from textattack.search_methods import GreedySearch
 from toys import WEIGHTS, Lexicon, TableSwap
 
 from textattack_cf import CounterfactualAttack, UsageError, audit, read_records
-from textattack_cf.auditing.gates import Thresholds
 from textattack_cf.auditing.replay import replay
 from textattack_cf.cli import main
 from textattack_cf.models.classifiers.source import ModelSource
@@ -43,7 +42,11 @@ def folder(tmp_path):
 @pytest.fixture
 def run(toy_recipe, folder):
     def run(model=None, texts=TEXTS, **options):
-        defaults = {"label_names": LABELS, "labels": GOLD if texts is TEXTS else None}
+        defaults = {
+            "label_names": LABELS,
+            "checks": "none",
+            "labels": GOLD if texts is TEXTS else None,
+        }
         return audit(model or Lexicon(), texts, folder, **defaults | options)
 
     return run
@@ -175,12 +178,14 @@ def test_kinds_of_data(run):
     "options, message",
     [
         ({"texts": []}, "no texts"),
-        ({"texts": pandas.DataFrame({"text": ["a"]})}, "column of texts"),
+        ({"texts": ["a"], "text_column": "text"}, "go with a table"),
+        ({"checks": "shortcuts"}, "Did you mean 'shortcut'"),
+        ({"fail_on": "identity"}, "needs that check"),
         ({"texts": ["a", ("b", "c")]}, "only pairs"),
         ({"labels": [0]}, "5 texts and 1 labels"),
         ({"labels": None, "thresholds": {"min_accuracy": 1}}, "needs gold labels"),
         ({"thresholds": {"max_disputed_rate": 0}}, "needs `judge=`"),
-        ({"thresholds": {"max_changed_rate": 0}}, "needs --replay"),
+        ({"thresholds": {"max_changed_rate": 0}}, "is for a replay"),
     ],
 )
 def test_mistakes_are_refused_before_anything_is_written(run, folder, options, message):
@@ -195,9 +200,7 @@ def replay_with(run, folder, tmp_path):
 
     def replay_with(model, names=LABELS, output=tmp_path / "replay", overwrite=False, **limits):
         source = ModelSource(model, label_names=names)
-        result = replay(
-            source, folder, output, thresholds=Thresholds(**limits), overwrite=overwrite
-        )
+        result = replay(source, folder, output, thresholds=limits, overwrite=overwrite)
         lines = (output / "replay.jsonl").read_text().splitlines()
         return result, [json.loads(line)["outcome"] for line in lines]
 
@@ -255,7 +258,7 @@ def test_the_command(tiny_classifier, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "in.csv").write_text("text,label\nthe film was great,1\nan awful plot,0\n")
     command = ["audit", "--model", tiny_classifier, "--output"]
-    search = [*command, "v1", "--input", "in.csv", "--recipe", "hotflip-cf"]
+    search = [*command, "v1", "--input", "in.csv", "--recipe", "hotflip-cf", "--checks", "none"]
     assert main(search) == 0
     assert "Flipped: 100.0% (2 of 2)" in capsys.readouterr().out
     assert main([*search, "--max-flip-rate", "0.5"]) == 1

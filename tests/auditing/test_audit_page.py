@@ -1,6 +1,5 @@
 """The pages, in a real browser."""
 
-import shutil
 from dataclasses import replace
 
 import pytest
@@ -8,23 +7,11 @@ from audit_samples import flip, sample_cases, scores
 
 from textattack_cf.auditing.cases import Case
 from textattack_cf.auditing.changes import Changes, Replayed
+from textattack_cf.auditing.checking import Checks
 from textattack_cf.auditing.figures import Figures
 from textattack_cf.auditing.page import write_audit_page, write_replay_page
 
-playwright = pytest.importorskip("playwright.sync_api")
-
 MARKUP = "</script><!--<script><img src=x onerror='window.ran=1'> {{ 1 }} & \"q\""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.skip("Chromium is not installed")
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=chromium)
-        yield browser
-        browser.close()
 
 
 @pytest.fixture
@@ -41,9 +28,9 @@ def page(browser):
 
 @pytest.fixture
 def show(page, tmp_path):
-    def show(cases, about=None):
+    def show(cases, about=None, checked=()):
         path, about = tmp_path / "report.html", about or {"model": "toy", "judge": "other"}
-        write_audit_page(path, about, Figures(cases.__iter__), [], cases)
+        write_audit_page(path, about, Figures(cases.__iter__), Checks(checked).to_dict(), [], cases)
         page.goto(path.as_uri())
 
     return show
@@ -130,7 +117,7 @@ def test_the_replay_page(page, tmp_path):
     neg, pos = scores("neg", 0.9), scores("pos", 0.9)
     new = [(neg, pos), (pos, pos), (neg, neg), (), (neg,), (), ()]
     rows = [Replayed(case, *now) for case, now in zip(sample_cases(), new, strict=True)]
-    write_replay_page(tmp_path / "r.html", {"model": "v2"}, Changes(rows, None), [], rows)
+    write_replay_page(tmp_path / "r.html", {"model": "v2"}, Changes(rows, None), [], [], rows)
     page.goto((tmp_path / "r.html").as_uri())
     assert "0 became wrong and 1 became right" in page.inner_text("#changed")
     page.click("#mended a")

@@ -30,8 +30,19 @@ class Rate:
         inexact = {"0.0%": "<0.1%", "100.0%": ">99.9%"} if 0 < self.share < 1 else {}
         return inexact.get(text, text)
 
+    def interval(self) -> tuple[float, float]:
+        """Wilson's, at 95%."""
+        from scipy.stats import binomtest
+
+        low, high = binomtest(self.count, self.total).proportion_ci(method="wilson")
+        return float(low), float(high)
+
     def to_dict(self) -> dict[str, Any]:
         return {"count": self.count, "total": self.total, "share": self.share}
+
+    @classmethod
+    def from_dict(cls, record: dict[str, Any]) -> Rate:
+        return cls(record["count"], record["total"])
 
     def __str__(self) -> str:
         counts = f"{self.count:,} of {self.total:,}"

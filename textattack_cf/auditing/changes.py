@@ -10,6 +10,7 @@ from typing import Any, Literal, get_args
 from textattack_cf.auditing.cases import Case, Rate, confidence
 from textattack_cf.auditing.figures import Shortlist
 from textattack_cf.auditing.table import table_row
+from textattack_cf.records import Explanation
 
 Outcome = Literal[
     "label_changed", "still_flips", "no_longer_flips", "same_label", "skipped", "error"
@@ -79,18 +80,21 @@ class Replayed:
         scores = record["original_probabilities"], record["counterfactual_probabilities"]
         return cls(stored, *scores, record["error"])
 
-    def table_row(self) -> dict[str, Any]:
-        result = self.stored.result
-        now = replace(
-            result,
+    def as_result(self) -> Explanation:
+        """The stored texts, with the new model's answers."""
+        return replace(
+            self.stored.result,
             original_label=self.label,
             original_probabilities=self.original,
             counterfactual_label=self.counterfactual_label,
             counterfactual_probabilities=self.counterfactual,
         )
+
+    def table_row(self) -> dict[str, Any]:
+        result = self.stored.result
         labels = [result.original_label, result.counterfactual_label if result.flipped else None]
         was = f"Stored run: {' → '.join(filter(None, labels))}" if labels[0] else result.reason
-        return table_row(now, self.tags, [self.error or was])
+        return table_row(self.as_result(), self.tags, [self.error or was])
 
 
 def _likeliest(probabilities: dict[str, float] | None, stored: str | None) -> str | None:

@@ -5,52 +5,17 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from textattack_cf.auditing.cases import Rate
-from textattack_cf.auditing.gates import Gate
+from textattack_cf.auditing.gates import AnyGate
+from textattack_cf.auditing.result import AuditResult
 from textattack_cf.cache import write_atomically
 from textattack_cf.errors import UsageError
 
 FORMAT_VERSION = 1
-_PRINTED_RATES = {
-    "changed_rate": "Label changed",
-    "flip_rate": "Flipped",
-    "stored_accuracy": "Accuracy before",
-    "accuracy": "Accuracy",
-    "corrected_rate": "Misclassified rows corrected",
-    "disputed_rate": "Flips disputed",
-    "error_rate": "Failed rows",
-}
-
-
-@dataclass(frozen=True)
-class AuditResult:
-    """A finished audit or replay."""
-
-    report: Path
-    """The HTML page, in the run folder."""
-    summary: dict[str, Any]
-    """The contents of summary.json."""
-    gates: list[Gate]
-
-    @property
-    def passed(self) -> bool:
-        """Whether every threshold was met."""
-        return all(gate.passed for gate in self.gates)
-
-    def __str__(self) -> str:
-        lines = [
-            f"{title}: {Rate(rate['count'], rate['total'])}"
-            for name, title in _PRINTED_RATES.items()
-            if (rate := self.summary.get(name)) and rate["total"]
-        ]
-        lines += [f"{'Passed' if gate.passed else 'FAILED'}: {gate}." for gate in self.gates]
-        return "\n".join([*lines, f"Report: {self.report}"])
 
 
 def file_digest(path: Path) -> str:
@@ -67,6 +32,8 @@ class AuditFolder:
         self.counterfactuals = self.path / "counterfactuals.csv"
         self.corrections = self.path / "corrections"
         self.verdicts = self.path / "judge.jsonl"
+        self.checks = self.path / "checks.jsonl"
+        self.readings = self.path / "reader.jsonl"
         self.replay = self.path / "replay.jsonl"
 
     def stored_summary(self) -> dict[str, Any] | None:
@@ -79,6 +46,14 @@ class AuditFolder:
             return None
         if summary.get("format_version", 0) > FORMAT_VERSION:
             raise UsageError(f"{self.path} has a newer format. Upgrade textattack-cf to read it.")
+        return summary
+
+    def finished_audit(self) -> dict[str, Any]:
+        summary = self.stored_summary()
+        if summary is None or summary["kind"] != "audit":
+            raise UsageError(f"{self.path} is not an audit. Name the folder that one wrote.")
+        if not summary.get("complete"):
+            raise UsageError(f"The audit in {self.path} is unfinished. Its command resumes it.")
         return summary
 
     def check(self, identity: dict[str, Any], overwrite: bool) -> None:
@@ -106,7 +81,12 @@ class AuditFolder:
         stored = self.stored_summary()
         if overwrite:
             derived = self.report, self.counterfactuals, self.verdicts, self.replay
-            for file in (*derived, *self.corrections.glob("[0-9]*.jsonl")):
+            for file in (
+                *derived,
+                self.checks,
+                self.readings,
+                *self.corrections.glob("[0-9]*.jsonl"),
+            ):
                 file.unlink(missing_ok=True)
         # An audit replaces its own results, once it holds the lock on them.
         if overwrite and stored and stored["kind"] != identity["kind"]:
@@ -121,7 +101,7 @@ class AuditFolder:
                 self._write_summary(stored)
             raise
 
-    def finish(self, figures: dict[str, Any], gates: list[Gate]) -> AuditResult:
+    def finish(self, figures: dict[str, Any], gates: Sequence[AnyGate]) -> AuditResult:
         """Written last, so that `complete` vouches for the other files."""
         verdict = {
             "gates": [gate.to_dict() for gate in gates],

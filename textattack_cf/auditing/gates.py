@@ -1,12 +1,13 @@
-"""Thresholds that an audit must meet."""
+"""What an audit must meet: thresholds on rates, and kinds of finding that must be absent."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 from textattack_cf.auditing.cases import Rate
+from textattack_cf.auditing.findings import Finding, Kind
 from textattack_cf.errors import UsageError, unknown
 
 
@@ -38,6 +39,45 @@ class Gate:
         side = "at least" if bound == "min" else "at most"
         title = measure.replace("_", " ").capitalize()
         return f"{title}{within} is {self.rate}, and must be {side} {self.limit * 100:g}%"
+
+
+@dataclass(frozen=True)
+class FindingGate:
+    """One kind of finding that must be absent. A check that could not look proves nothing."""
+
+    kind: Kind
+    findings: int
+    checked: bool
+    name: str = "fail_on"
+
+    @property
+    def passed(self) -> bool:
+        return self.checked and not self.findings
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"passed": self.passed}
+
+    def __str__(self) -> str:
+        if self.findings or self.checked:
+            count = f"{self.findings or 'No'} {self.kind} finding{'s' * (self.findings != 1)}"
+            return f"{count}, and there must be none"
+        return f"The {self.kind} check could not run, and it must find nothing"
+
+
+AnyGate = Gate | FindingGate
+
+
+def finding_gates(
+    fail_on: Sequence[Kind], findings: Sequence[Finding], checks: Mapping[str, Any]
+) -> list[FindingGate]:
+    """`checks` are as in summary.json. In a replay, only the findings that remain count."""
+    gates = []
+    for kind in fail_on:
+        own = [finding for finding in findings if finding.kind == kind]
+        present = [f.still_present if f.replayed else True for f in own]
+        checked = kind in checks and checks[kind]["ran"] and None not in present
+        gates.append(FindingGate(kind, present.count(True), checked))
+    return gates
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice, zip_longest
 from typing import TYPE_CHECKING, Any
@@ -11,15 +11,19 @@ from typing import TYPE_CHECKING, Any
 from more_itertools import chunked
 from tqdm import tqdm
 
-from textattack_cf.auditing.cases import Case
+from textattack_cf.auditing.cases import Case, Rate
 from textattack_cf.auditing.changes import Changes, Replayed
-from textattack_cf.auditing.folder import AuditFolder, AuditResult, file_digest
-from textattack_cf.auditing.gates import Thresholds
+from textattack_cf.auditing.checks import CHECKS
+from textattack_cf.auditing.findings import Finding, kinds_named
+from textattack_cf.auditing.folder import AuditFolder, file_digest
+from textattack_cf.auditing.gates import AnyGate, Thresholds, finding_gates
 from textattack_cf.auditing.page import write_replay_page
+from textattack_cf.auditing.result import AuditResult
+from textattack_cf.auditing.subject import CannotCheck, Subject
 from textattack_cf.auditing.verdicts import read_verdicts
 from textattack_cf.errors import UsageError, first_line
 from textattack_cf.models.classifiers.source import ModelSource
-from textattack_cf.records import read_records
+from textattack_cf.records import Explanation, read_records
 from textattack_cf.runs.resume import open_log
 from textattack_cf.text.words import Fields
 
@@ -31,21 +35,30 @@ _IDENTITY = {"kind": "replay"}
 
 
 def replay(
-    source: ModelSource,
+    model: Any,
     stored_run: str | os.PathLike[str],
     output: str | os.PathLike[str],
     *,
-    thresholds: Thresholds,
+    thresholds: Mapping[str, float] | None = None,
+    fail_on: str | Iterable[str] = (),
     overwrite: bool = False,
+    **about_model: Any,
 ) -> AuditResult:
-    """Write what changed to the folder `output`. The stored run is only read."""
+    """Write to the folder `output` what changed with this model, and which findings remain.
+
+    The stored audit is only read. The keywords are those of `audit`.
+    """
+    source, stray = ModelSource.from_keywords(model, about_model)
+    if stray:
+        raise UsageError(f"A replay does not search. Drop `{next(iter(stray))}=`.")
+    limits, gated = Thresholds.of(thresholds), kinds_named(fail_on)
     stored, folder = AuditFolder(stored_run), AuditFolder(output)
-    summary = _finished_audit(stored)
+    summary = stored.finished_audit()
     if folder.path.resolve() == stored.path.resolve():
         raise UsageError("Give the replay an `output=` other than the stored run.")
-    if thresholds.max_disputed_rate is not None and not summary["judge"]:
+    if limits.max_disputed_rate is not None and not summary["judge"]:
         raise UsageError("`max_disputed_rate=` needs a stored run that was made with `judge=`.")
-    if thresholds.min_accuracy is not None and not summary["accuracy"]["total"]:
+    if limits.min_accuracy is not None and not summary["accuracy"]["total"]:
         raise UsageError("`min_accuracy=` needs a stored run that had gold labels.")
     folder.check(_IDENTITY, overwrite)
     classifier = replace(source, flip_label=source.flip_label or summary["flip_label"]).load(
@@ -75,17 +88,34 @@ def replay(
     def replayed() -> Iterator[Replayed]:
         return map(Replayed.from_dict, cases(), log)
 
-    changes = Changes(replayed(), thresholds.within_edits)
-    gates = thresholds.gates(changes.rates(gated=True))
+    def results() -> Iterator[Explanation]:
+        return (row.as_result() for row in replayed())
+
+    subject = Subject(classifier, results, renamed=names)
+    findings = [_retested(Finding.from_dict(f), subject) for f in summary.get("findings", [])]
+    changes = Changes(replayed(), limits.within_edits)
+    gates: list[AnyGate] = [
+        *finding_gates(gated, findings, summary.get("checks", {})),
+        *limits.gates(changes.rates(gated=True)),
+    ]
     about = {
         "model": source.file or classifier.name,
         "stored_model": summary["model"],
         "input": summary["input"],
         "judge": summary["judge"],
     }
-    write_replay_page(folder.report, about, changes, gates, replayed())
+    write_replay_page(folder.report, about, changes, findings, gates, replayed())
     about["digest"] = file_digest(folder.replay)
-    return folder.finish(_IDENTITY | about | changes.to_dict(), gates)
+    retested = {"findings": [finding.to_dict() for finding in findings]}
+    return folder.finish(_IDENTITY | about | retested | changes.to_dict(), gates)
+
+
+def _retested(finding: Finding, subject: Subject) -> Finding:
+    try:
+        rate, present = CHECKS[finding.kind].retest(finding, subject)
+    except CannotCheck as why:
+        return replace(finding, replayed=Rate(0, 0), note=str(why))
+    return replace(finding, replayed=rate, still_present=bool(present))
 
 
 def _same_answer(stored: Any, new: Any) -> bool:
@@ -94,15 +124,6 @@ def _same_answer(stored: Any, new: Any) -> bool:
         return stored.keys() == new.keys() and all(_same_answer(stored[k], new[k]) for k in new)
     numbers = isinstance(stored, float) and isinstance(new, float)
     return abs(stored - new) < 1e-4 if numbers else stored == new
-
-
-def _finished_audit(stored: AuditFolder) -> dict[str, Any]:
-    summary = stored.stored_summary()
-    if summary is None or summary["kind"] != "audit":
-        raise UsageError(f"{stored.path} is not an audit. Give --replay an audit's --output.")
-    if not summary.get("complete"):
-        raise UsageError(f"The audit in {stored.path} is unfinished. Its command resumes it.")
-    return summary
 
 
 def _in_stored_spelling(names: Sequence[str], stored_names: Sequence[str]) -> list[str]:

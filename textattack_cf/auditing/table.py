@@ -33,10 +33,11 @@ def table_row(
     return {key: value for key, value in row.items() if value not in (None, [])}
 
 
-def case_row(case: Case) -> dict[str, Any]:
+def case_row(case: Case, kinds: Sequence[str]) -> dict[str, Any]:
+    """`kinds` are those of the findings that cite the row."""
     result = case.result
     flags = {"misclassified": case.misclassified, "disputed": case.disputed}
-    tags = [result.status, *(tag for tag, is_set in flags.items() if is_set)]
+    tags = [result.status, *(tag for tag, is_set in flags.items() if is_set), *kinds]
     dispute = f"The judge calls the edited text {case.verdict}." if case.disputed else None
     row = table_row(result, tags, [result.reason, dispute, *result.notes])
     if result.flipped:

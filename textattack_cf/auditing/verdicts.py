@@ -1,10 +1,10 @@
-"""The judge's labels for an audit's flips, stored as they come so that a run can resume."""
+"""A judge's or a reader's labels, stored as they come so that a run can resume."""
 
 from __future__ import annotations
 
 import os
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,9 @@ from more_itertools import chunked
 from textattack_cf.cache import digest
 from textattack_cf.records import read_records
 from textattack_cf.runs.resume import Log, open_log
+from textattack_cf.text.words import Fields
 
-_BATCH_ROWS = 256
+_BATCH_ROWS = 64
 
 
 class SecondOpinion:
@@ -36,22 +37,36 @@ class SecondOpinion:
             # Nothing tells whether an object has changed, so its verdicts are never reused.
             self._version = uuid.uuid4().hex
 
-    def verdicts(self, results: Path, path: Path) -> dict[int, str]:
-        """The label for each flipped row. `path` is left with one line for each."""
-        flips = (result for result in read_records(results) if result.flipped)
-        keys = {flip.row: digest(self._version, flip.counterfactual) for flip in flips}
-        with open_log(path) as log:
-            done = log.keep(lambda line: line["key"] == keys.get(line["row"]))
-            new = (flip for flip in read_records(results) if flip.flipped and flip.row not in done)
-            log.extend(
-                {"row": flip.row, "label": label, "key": keys[flip.row]}
-                for batch in chunked(new, _BATCH_ROWS)
-                for labels in [self._judge.labels([flip.counterfactual or {} for flip in batch])]
-                for flip, label in zip(batch, labels, strict=True)
-            )
-        return read_verdicts(path)
+    def verdicts(self, results: Path, path: Path) -> dict[int, str | None]:
+        """The label for each flipped row."""
+
+        def flips() -> Iterator[tuple[int, Fields]]:
+            return ((r.row, r.counterfactual or {}) for r in read_records(results) if r.flipped)
+
+        return stored_labels(path, flips, self._judge.labels, self._version)
 
 
-def read_verdicts(path: Path) -> dict[int, str]:
-    """The judge's label by row."""
+def stored_labels(
+    path: Path | None,
+    texts: Callable[[], Iterator[tuple[int, Fields]]],
+    label: Callable[[list[Fields]], Sequence[str | None]],
+    version: object,
+) -> dict[int, str | None]:
+    """A label by row. `path` is left with a line for each; one of this `version` is reused."""
+
+    def lines(done: Collection[int]) -> Iterator[dict[str, Any]]:
+        for batch in chunked((text for text in texts() if text[0] not in done), _BATCH_ROWS):
+            labels = label([fields for _, fields in batch])
+            for (row, fields), name in zip(batch, labels, strict=True):
+                yield {"row": row, "label": name, "key": digest(version, fields)}
+
+    if path is None:
+        return {line["row"]: line["label"] for line in lines(())}
+    keys = {row: digest(version, fields) for row, fields in texts()}
+    with open_log(path) as log:
+        log.extend(lines(log.keep(lambda line: line["key"] == keys.get(line["row"]))))
+    return read_verdicts(path)
+
+
+def read_verdicts(path: Path) -> dict[int, str | None]:
     return {line["row"]: line["label"] for line in Log(path, b"{")}

@@ -1,20 +1,18 @@
-"""`textattack-cf audit`: report where a classifier is brittle, or replay such a report."""
+"""`textattack-cf audit`: say what is wrong with a classifier, or whether a new one still has it."""
 
 from __future__ import annotations
 
 import argparse
 from dataclasses import fields
-from typing import TYPE_CHECKING
+from typing import Any
 
+from textattack_cf.auditing.findings import KINDS
 from textattack_cf.auditing.gates import Thresholds
 from textattack_cf.cli import flags
 from textattack_cf.cli.input_flags import add_input_flags, input_from
 from textattack_cf.cli.judge_flags import add_judge_flags
 from textattack_cf.cli.model_flags import add_model_flags, model_from
-from textattack_cf.errors import UsageError
-
-if TYPE_CHECKING:
-    from textattack_cf.auditing.folder import AuditResult
+from textattack_cf.errors import UsageError, with_flags
 
 _RATE_THRESHOLDS = {
     "--max-flip-rate": "flipped rows, of those searched",
@@ -33,7 +31,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_flags(parser)
     flags.add_run_flags(parser)
     _add_search_arguments(parser)
-    group = parser.add_argument_group("thresholds", "Shares from 0 to 1. A miss exits with 1.")
+    group = parser.add_argument_group("gates", "Shares go from 0 to 1. A miss exits with 1.")
+    group.add_argument(
+        "--fail-on",
+        action="append",
+        default=[],
+        metavar="KIND,...",
+        help="fail on a finding of these kinds, or `all`; also if their check cannot run",
+    )
     for flag, meaning in _RATE_THRESHOLDS.items():
         group.add_argument(flag, type=float, metavar="SHARE", help=meaning)
     group.add_argument(
@@ -47,43 +52,44 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _add_search_arguments(parser: argparse.ArgumentParser) -> None:
     """The flags that mean nothing to a replay."""
     add_input_flags(parser, required=False)
+    group = parser.add_argument_group("checks")
+    group.add_argument(
+        "--checks",
+        action="append",
+        metavar="KIND,...",
+        help=f"some of {', '.join(KINDS)}; or `none` (default: all)",
+    )
+    group.add_argument(
+        "--terms",
+        metavar="FILE",
+        help="your own groups for the identity check, as lines like `job: a nurse, a pilot`",
+    )
     flags.add_recipe_flag(parser)
     flags.add_search_flags(parser)
     add_judge_flags(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    thresholds = Thresholds(**{item.name: getattr(args, item.name) for item in fields(Thresholds)})
-    result = _replay(args, thresholds) if args.replay else _audit(args, thresholds)
-    print(result)
+    thresholds = {item.name: getattr(args, item.name) for item in fields(Thresholds)}
+    result = (_replay if args.replay else _audit)(args, thresholds=thresholds, fail_on=args.fail_on)
+    print(with_flags(str(result)))
     if result.summary["error_rate"]["share"] == 1:
         raise UsageError(f"Every row failed. {result.report} gives the reasons.")
     return 0 if result.passed else 1
 
 
-def _audit(args: argparse.Namespace, thresholds: Thresholds) -> AuditResult:
+def _audit(args: argparse.Namespace, **gates: Any) -> Any:
     if not args.input:
         raise UsageError("Give --input FILE to audit, or --replay DIR to replay an audit.")
-    if args.judge_prompt and not args.judge:
-        raise UsageError("--judge-prompt needs --judge MODEL.")
-    rows, job = input_from(args), flags.job_from(args, args.recipe)
-    from textattack_cf.auditing.run import run_audit
+    rows = input_from(args)
+    from textattack_cf.auditing.run import audit
 
-    return run_audit(
-        job,
-        rows,
-        args.output,
-        input_name="standard input" if args.input == "-" else args.input,
-        judge=args.judge,
-        judge_prompt=args.judge_prompt,
-        thresholds=thresholds,
-        workers=args.workers,
-        ray_address=args.ray_address,
-        overwrite=args.overwrite,
-    )
+    own = {name: getattr(args, name) for name in ("recipe", "terms", "judge", "judge_prompt")}
+    keywords = own | gates | flags.options_from(args) | flags.run_keywords(args)
+    return audit(model_from(args), rows, args.output, checks=args.checks or KINDS, **keywords)
 
 
-def _replay(args: argparse.Namespace, thresholds: Thresholds) -> AuditResult:
+def _replay(args: argparse.Namespace, **gates: Any) -> Any:
     unused = argparse.ArgumentParser()
     _add_search_arguments(unused)
     defaults = vars(unused.parse_args([])) | {"workers": 1, "ray_address": None}
@@ -92,5 +98,4 @@ def _replay(args: argparse.Namespace, thresholds: Thresholds) -> AuditResult:
         raise UsageError(f"--replay scores the stored texts and does not search. Drop --{flag}.")
     from textattack_cf.auditing.replay import replay
 
-    source = model_from(args)
-    return replay(source, args.replay, args.output, thresholds=thresholds, overwrite=args.overwrite)
+    return replay(model_from(args), args.replay, args.output, overwrite=args.overwrite, **gates)

@@ -44,12 +44,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from textattack_cf.comparing.compare import compare
-    from textattack_cf.inputs.objects import Input
 
     keep_transformers_off_tensorflow()
     result = compare(
         model_from(args),
-        Input(input_from(args), args.input),
+        input_from(args),
         args.output,
         recipes=args.recipes,
         protocol=args.protocol,

@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
 
     # As `explain_all` does, but without holding the results in memory.
     job = flags.job_from(args, args.recipe)
-    rows = Input([Row(0, as_fields(args.text))] if args.text else input_from(args), args.input)
+    rows = Input([Row(0, as_fields(args.text))]) if args.text else input_from(args)
     run_to_file(job, rows, args.output, **flags.run_keywords(args))
     if args.output and Path(args.output).is_file():
         print(f"{args.output}: {tally(read_records(args.output))}")

@@ -6,7 +6,7 @@ import argparse
 
 from textattack_cf.cli.flags import positive_int
 from textattack_cf.inputs import FORMATS, open_input
-from textattack_cf.inputs.rows import Rows
+from textattack_cf.inputs.objects import Input
 
 
 def add_input_flags(parser: argparse.ArgumentParser, *, required: bool = True) -> None:
@@ -39,8 +39,8 @@ def add_input_flags(parser: argparse.ArgumentParser, *, required: bool = True) -
     group.add_argument("--split", metavar="NAME", help="the split of a data set")
 
 
-def input_from(args: argparse.Namespace) -> Rows:
-    return open_input(
+def input_from(args: argparse.Namespace) -> Input:
+    rows = open_input(
         args.input,
         args.text_column or (),
         args.label_column,
@@ -50,4 +50,7 @@ def input_from(args: argparse.Namespace) -> Rows:
         sheet=args.sheet,
         split=args.split,
         no_header=args.no_header,
+    )
+    return Input(
+        rows, "standard input" if args.input == "-" else args.input, None, rows.label_column
     )

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import jinja2
 
+from textattack_cf.errors import with_flags
 from textattack_cf.text.edits import Edit, segments
 
 
@@ -40,6 +41,7 @@ def environment() -> jinja2.Environment:
     templates.globals.update(field_segments=field_segments, abridged=abridged)
     templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     templates.filters["percent"] = lambda share: "–" if share is None else f"{share:.1%}"
+    templates.filters["flags"] = with_flags
     templates.filters["thousands"] = "{:,}".format
     return templates
 
