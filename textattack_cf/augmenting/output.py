@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 import csv
+import filecmp
 import json
 import re
+import shutil
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import NamedTuple, TextIO
 
+from more_itertools import countable
+
+from textattack_cf.errors import UsageError
 from textattack_cf.report.spreadsheet import spreadsheet_safe
 from textattack_cf.text.labels import gold_label
 
@@ -23,6 +29,42 @@ class NewRow(NamedTuple):
 
     def cells(self) -> list[object]:
         return [*self.fields.values(), self.label, self.source_row]
+
+
+class Output:
+    """The file, and beside it the folder of finished work that lets a run resume."""
+
+    def __init__(self, path: Path, source: str | None, overwrite: bool) -> None:
+        self.path, self._folder = path, path.with_name(f"{path.name}.parts")
+        if path.suffix.lower() not in (".csv", ".tsv", ".jsonl") or path.is_dir():
+            raise UsageError(f"Name a .csv, .tsv or .jsonl file as `output=`, and not {path}.")
+        if source and Path(source).resolve() == path.resolve():
+            raise UsageError("The output would replace the input. Name another `output=`.")
+        if path.exists() and not (overwrite or (self._folder / path.name).exists()):
+            raise UsageError(f"{path} exists. Name another `output=`, or add `overwrite=True`.")
+        self._overwrite = overwrite
+
+    def part(self, name: str) -> Path:
+        return self._folder / f"{name}.part.jsonl"
+
+    def write(self, columns: Sequence[str], rows: Iterable[NewRow]) -> int:
+        """Returns the number of rows. A file that the user has edited since is left alone."""
+        fresh, last = self._folder / "new", self._folder / self.path.name
+        counted = countable(rows)
+        with fresh.open("w", encoding="utf-8", newline="") as file:
+            if self.path.suffix.lower() == ".jsonl":
+                write_jsonl(file, columns, counted)
+            else:
+                write_csv(
+                    file, columns, counted, "\t" if self.path.suffix.lower() == ".tsv" else ","
+                )
+        if self.path.exists() and not self._overwrite and not filecmp.cmp(self.path, last, False):
+            raise UsageError(
+                f"{self.path} was edited after it was written. Move it, and run this again."
+            )
+        shutil.copyfile(fresh, self.path)
+        fresh.replace(last)
+        return counted.items_seen
 
 
 def spellings(typed: Iterable[str | None], label_names: Sequence[str]) -> dict[str, str]:
