@@ -7,6 +7,7 @@ torch and TextAttack only inside `run`, so that `--help` and mistakes are answer
 from __future__ import annotations
 
 import argparse
+import gc
 import logging
 import sys
 from collections.abc import Sequence
@@ -16,7 +17,9 @@ from textattack_cf.errors import UsageError, with_flags
 
 COMMANDS = {
     "explain": "find counterfactuals for one text or for a file",
-    "audit": "report where a classifier is brittle on a file",
+    "audit": "report what is wrong with a classifier, from a file of texts",
+    "augment": "write new training rows: contrasts, and repairs of an audit's findings",
+    "serve": "explore a classifier in a page",
     "compare": "run several recipes on the same rows",
     "score": "recompute the metrics of result files",
     "attack": "`textattack attack`, for when the start-up hook is switched off",
@@ -26,6 +29,8 @@ COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     _log_to_stderr()
+    # At the default, a third of start-up goes on scanning the objects that imports create.
+    gc.set_threshold(200_000)
     try:
         return _dispatch(arguments)
     except (UsageError, OSError) as error:

@@ -1,0 +1,41 @@
+import io
+import socket
+
+import pytest
+
+from textattack_cf import UsageError
+from textattack_cf.app.decisions import Decision, Decisions
+from textattack_cf.cli import main
+
+
+def exported(decisions):
+    file = io.StringIO(newline="")
+    decisions.export(file, ["text", "text_pair"], "label", {"good": "1"})
+    return file.getvalue().splitlines()
+
+
+def test_the_last_decision_on_an_edit_counts_and_a_torn_line_loses_no_other(tmp_path):
+    decisions = Decisions(tmp_path / "decisions.jsonl")
+    decisions.add(Decision({"text": "a"}, {"text": "b"}, "bad", 4, accepted=True))
+    decisions.add(Decision({"text": "a"}, {"text": "c"}, "good", accepted=True))
+    with decisions.path.open("a") as file:
+        file.write('{"row": "torn')
+    decisions.add(Decision({"text": "a"}, {"text": "b"}, "bad", 4, accepted=False))
+    assert exported(Decisions(decisions.path)) == ["text,label,source_row", "c,1,"]
+    decisions.add(Decision({"text": "a", "p": "b"}, {"text": "a", "p": "d"}, "bad", 0, True))
+    assert exported(decisions) == ["text,text_pair,label,source_row", "c,,1,", "a,d,bad,0"]
+
+
+@pytest.mark.parametrize("content", ["my notes", '{"row": 0, "status": "flipped"}\n'])
+def test_another_file_is_not_taken_for_decisions(tmp_path, content):
+    (tmp_path / "file").write_text(content)
+    with pytest.raises(UsageError, match="something else than decisions"):
+        Decisions(tmp_path / "file")
+
+
+def test_a_busy_port_is_refused_before_the_model_loads(tmp_path, monkeypatch, capsys):
+    pytest.importorskip("gradio")
+    monkeypatch.chdir(tmp_path)
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert main(["serve", "--model", "no/such", "--port", str(taken.getsockname()[1])]) == 2
+    assert "Choose another with --port" in capsys.readouterr().err

@@ -1,0 +1,1 @@
+"""The page of `textattack-cf serve`. Only `page` and `server` need the extra `app`."""

@@ -1,0 +1,53 @@
+"""`textattack-cf serve`: a page in which to explore a classifier."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+
+from textattack_cf.cli import flags
+from textattack_cf.cli.input_flags import add_input_flags, input_from
+from textattack_cf.cli.model_flags import add_model_flags
+from textattack_cf.errors import UsageError
+from textattack_cf.recipes.catalog import DEFAULT_RECIPE
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--port", type=int, default=7860, metavar="N", help="default %(default)s")
+    parser.add_argument(
+        "--host", default="127.0.0.1", help="the address to listen on (default: this machine only)"
+    )
+    parser.add_argument(
+        "--decisions",
+        type=Path,
+        metavar="FILE",
+        help="where decisions are kept (default: decisions.jsonl, or NAME.decisions.jsonl)",
+    )
+    add_model_flags(parser)
+    add_input_flags(parser, required=False)
+    flags.add_search_flags(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if not find_spec("gradio"):
+        raise UsageError("The page needs Gradio. Install the extra `app`: pip install '.[app]'")
+    rows = input_from(args) if args.input else None
+    job = flags.job_from(args, DEFAULT_RECIPE)
+    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+    from textattack_cf.app.decisions import Decisions
+    from textattack_cf.app.server import build_server, listen
+    from textattack_cf.app.workbench import Workbench
+
+    stem = f"{Path(args.input).stem}." if args.input and Path(args.input).is_file() else ""
+    decisions = Decisions(args.decisions or Path(f"{stem}decisions.jsonl"))
+    with listen(args.host, args.port) as listener:
+        server = build_server(Workbench(job.source, **job.options), decisions, rows, listener)
+        host = f"[{args.host}]" if ":" in args.host else args.host
+        print(f"Open http://{host}:{listener.getsockname()[1]}", flush=True)
+        print(f"Decisions are kept in {decisions.path}. Ctrl-C stops the page.", flush=True)
+        with suppress(KeyboardInterrupt):
+            server.run([listener])
+    return 0
