@@ -74,8 +74,8 @@ def test_the_fluency_model_decides_between_equal_flips():
         def __init__(self, word):
             self.word = word
 
-        def losses(self, texts):
-            return [float(self.word in text) for text in texts]
+        def token_losses(self, texts):
+            return [[(word, float(word == self.word)) for word in text.split()] for text in texts]
 
     swaps = TableSwap({"dull": ["nice", "fine"]})
     for disliked, expected in (("nice", "fine"), ("fine", "nice")):
@@ -201,9 +201,9 @@ def test_the_language_chooses_the_models_unless_the_user_has(
             return super().fill(gaps)
 
     class Fluency(str):
-        def losses(self, texts):
+        def token_losses(self, texts):
             used.add(f"{kind(self)} fluency")
-            return [0.0] * len(texts)
+            return [[]] * len(texts)
 
     monkeypatch.setattr("textattack_cf.transformations.guide.load_masked_lm", Words)
     monkeypatch.setattr("textattack_cf.recipes.fluent_flip.load_fluency_model", Fluency)

@@ -42,6 +42,22 @@ def signs_of(
     name_vectors, labels = embed(names), np.array(corpus.labels)
     sizes, strongest = Counter(corpus.labels), max(suspect.pull for suspect in suspects)
     found = []
+    cues_of = {s.label: s.cues for s in suspects}
+    centre = row_vectors.sum(0) / np.linalg.norm(row_vectors.sum(0))
+    anchors = embed(
+        ["Thanks and kind regards", "Hello", "John Smith", "well, actually", "sent from my app"]
+    )
+
+    def unit(v):
+        return v / (np.linalg.norm(v) + 1e-9)
+
+    protos = {
+        l: unit(
+            unit(sum(vectors[c] / (1 + i / 3) for i, c in enumerate(cs)) if cs else 0 * centre)
+            + name_vectors[l]
+        )
+        for l, cs in cues_of.items()
+    }
     for suspect in suspects:
         vector, holders = vectors[suspect.term], corpus.holders.get(suspect.term, [])
         others = np.array(row_vectors.any(axis=1))
@@ -54,6 +70,11 @@ def signs_of(
         held = int(own[holders].sum())
         topic = _nearest(nearness[others], 10, 0)
         stems = {word[:5] for word in names[suspect.label].split() if len(word) > 2}
+        proto = unit(
+            unit(sum((vectors[c] / (1 + i / 3) for i, c in enumerate(apart)), 0 * centre))
+            + name_vectors[suspect.label]
+            + unit(row_vectors[others & own].sum(0))
+        )
         found.append(
             {
                 "like_the_name": float(name_vectors[suspect.label] @ vector),
@@ -70,6 +91,58 @@ def signs_of(
                 "unseen": float(not holders),
                 "phrase": float(len(suspect.term) > 1),
                 "set_phrase": float(len(suspect.term) > 1 and corpus.is_set_phrase(suspect.term)),
+                "proto": float(proto @ vector),
+                "proto_gap": float(proto @ vector - np.mean([p @ vector for p in protos.values()])),
+                "domain": _nearest(
+                    [
+                        vectors[c] @ vector
+                        for l, cs in cues_of.items()
+                        if l != suspect.label
+                        for c in cs[:6]
+                        if not {*c} & {*suspect.term}
+                    ],
+                    3,
+                    0.3,
+                ),
+                "domain1": _nearest(
+                    [
+                        vectors[c] @ vector
+                        for l, cs in cues_of.items()
+                        if l != suspect.label
+                        for c in cs[:6]
+                        if not {*c} & {*suspect.term}
+                    ],
+                    1,
+                    0.3,
+                ),
+                "centre": float(centre @ vector),
+                "anchor": float((anchors @ vector).max()),
+                "alone": suspect.alone,
+                "rel_alone": suspect.alone
+                - max(s.alone for s in suspects if s.label == suspect.label),
+                "abs_pull": suspect.pull,
+                "edge": (
+                    sum(corpus._words[h][: len(suspect.term)] == suspect.term for h in holders)
+                    if 0
+                    else max(
+                        sum(corpus._words[h][: len(suspect.term)] == suspect.term for h in holders),
+                        sum(
+                            corpus._words[h][-len(suspect.term) :] == suspect.term for h in holders
+                        ),
+                    )
+                )
+                / (len(holders) + 1),
+                "spill": max(
+                    sum(own[h] for h in corpus.holders.get((w,), []) if h not in holders)
+                    / (2 + len(set(corpus.holders.get((w,), [])) - set(holders)))
+                    for w in suspect.term
+                )
+                if len(suspect.term) > 1
+                else 0.0,
+                "holders": float(np.log1p(len(holders))),
+                "cue_words": float(
+                    np.mean([max([vectors[c] @ vector for c in apart[:4]], default=0.3)])
+                ),
                 "labels": float(np.log(len(names))),
                 "rank": float(np.log1p([*suspect.cues, suspect.term].index(suspect.term))),
             }

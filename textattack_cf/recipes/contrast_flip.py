@@ -16,6 +16,7 @@ from textattack_cf.transformations.borrowing import PhraseBorrowing
 from textattack_cf.transformations.details import DetailDeletion, DetailInsertion, DetailSwap
 from textattack_cf.transformations.guided_rewrite import GuidedRewrite
 from textattack_cf.transformations.reversals import NegationToggle, OppositeSwap, PhraseReversal
+from textattack_cf.transformations.verdicts import VerdictInsertion, VerdictSwap
 
 
 class ContrastFlip(CounterfactualRecipe):
@@ -32,16 +33,14 @@ class ContrastFlip(CounterfactualRecipe):
         words = load_masked_lm(options.masked_lm)
         # A verdict is spread over a text, and turns when each phrase of it is reversed.
         reversals = [OppositeSwap(goal, words), PhraseReversal(goal), NegationToggle(goal)]
+        verdicts = [VerdictSwap(goal, words), VerdictInsertion(goal, words)]
         # A topic, an intent or an inference turns on one detail.
-        details = [
-            PhraseBorrowing(goal),
-            DetailSwap(words),
-            DetailInsertion(words),
-            DetailDeletion(),
-        ]
+        details = [DetailSwap(words), DetailInsertion(words), DetailDeletion()]
         search = ContrastSearch(
             CompositeTransformation(reversals),
             load_fluency_model(options.fluency_lm) if options.fluency_lm else None,
             GuidedRewrite(goal, options) if options.llm else None,
         )
-        return CompositeTransformation(reversals + details), search
+        return CompositeTransformation(
+            [*reversals, *verdicts, *details, PhraseBorrowing(goal)]
+        ), search

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from rapidfuzz.distance import Postfix, Prefix
+from scipy.special import logit
 from textattack.shared import AttackedText
 from textattack.transformations import Transformation
 
 from textattack_cf.goal_functions import Contrast
 from textattack_cf.models.proposers.fluency import FluencyModel
+from textattack_cf.search_methods.awkwardness import Awkwardness, awkwardness
 from textattack_cf.search_methods.base import EditSearch
 from textattack_cf.search_methods.space import EditSpace, Result, flips
 from textattack_cf.search_methods.sweep import Sweep
@@ -19,17 +20,25 @@ from textattack_cf.text.clauses import clauses
 from textattack_cf.text.edited_text import fields_of, indices_of, new_text
 from textattack_cf.text.words import Word
 
-_STEPS, _BEAM = 4, 2
+_STEPS, _BEAM = 3, 2
 # Words for the classifier to read at a step, and how many of its favourites go further.
-_WORDS_A_STEP, _FEWEST, _WEIGHED, _READ = 1500, 8, 16, 5
+_WORDS_A_STEP, _FEWEST, _WEIGHED, _READ = 1500, 8, 16, 6
 _SHORT = 40  # words
 # A lead in log-odds past this earns nothing more.
 _FIRM = 2.5
-# What an edit loses, in those log-odds: for its promise, for the rise in the fluency model's loss
-# a token, and for the share of characters changed.
-_PROMISE, _AWKWARDNESS, _DISTANCE = 0.8, 2.5, 4.0
-_NONSENSE = 1.0
-_CONTEXT = 60  # characters
+# The least that an edit must add to the reader's log-odds.
+_NOTICED = 0.5
+# What an edit loses, in those log-odds: for its promise, for both signs of awkwardness, and for
+# the share of characters changed.
+_PROMISE, _LOSS, _JOLT, _DISTANCE = 0.8, 2.0, 0.4, 4.0
+_NONSENSE = Awkwardness(1.2, 5.0)
+
+
+class _Node(NamedTuple):
+    result: Result
+    cost: float
+    """Of all its edits."""
+    parent: Result
 
 
 class ContrastSearch(EditSearch):
@@ -73,61 +82,54 @@ class ContrastSearch(EditSearch):
         return space.closest_flip(space.evaluate(space.constrain(space.original, versions)))
 
     def _step_by_step(self, space: EditSpace, start: Result) -> Result | None:
-        beam, seen = [(0.0, start)], {start.attacked_text.text}
+        beam, seen = [_Node(start, 0.0, start)], {start.attacked_text.text}
         for _ in range(_STEPS):
-            steps = [step for node in beam for step in self._steps(space, *node, seen, len(beam))]
-            steps.sort(key=lambda step: step[0] - _lead(step[1].raw_output, step[1]))
+            steps = [step for node in beam for step in self._steps(space, node, seen, len(beam))]
+            steps.sort(key=lambda step: step.cost - _lead(step.result))
             merits = {}
-            for cost, result in steps[:_READ]:
-                merits[cost, result] = _lead(result.raw_output, result) - cost
-                if isinstance(space.goal, Contrast) and space.goal.seconds_left > 0:
-                    (reading,) = space.goal.reader.probabilities([fields_of(result.attacked_text)])
-                    merits[cost, result] += _lead(reading, result)
+            for step in steps[:_READ] if space.queries_left else ():
+                now, before = (
+                    _reading(space, of, step.result) for of in (step.result, step.parent)
+                )
+                # An edit that only the classifier minds would be one that nobody can explain.
+                if now > min(before + _NOTICED, _FIRM):
+                    merits[step] = min(now, _FIRM) + _lead(step.result) - step.cost
             beam = sorted(merits, key=lambda step: -merits[step])
-            if flip := space.first_verified(result for _, result in beam):
+            if flip := space.first_verified(step.result for step in beam):
                 return flip
             del beam[_BEAM:]
         return None
 
-    def _steps(
-        self, space: EditSpace, spent: float, parent: Result, seen: set[str], shares: int
-    ) -> list[tuple[float, Result]]:
-        """The best texts that are one edit further, each with all that its edits have cost."""
+    def _steps(self, space: EditSpace, node: _Node, seen: set[str], shares: int) -> list[_Node]:
+        """The best texts that are one edit further."""
         if not space.queries_left:
             return []
-        text = parent.attacked_text
+        parent, text = node.result, node.result.attacked_text
         found = [new for new in space.propose(text, _places(space, parent)) if new.text not in seen]
         found.sort(key=lambda new: (-_promise(new), new.text))
         found = found[: max(_WORDS_A_STEP // text.num_words // shares, _FEWEST)]
         seen.update(new.text for new in found)
-        closeness = space.similarity(text)
+
+        def cost(new: AttackedText) -> float:
+            further = space.similarity(text) - space.similarity(new)
+            return node.cost - _PROMISE * _promise(new) + _DISTANCE * further
+
         steps = [
-            (
-                spent
-                - _PROMISE * _promise(result.attacked_text)
-                + _DISTANCE * (closeness - space.similarity(result.attacked_text)),
-                result,
-            )
+            _Node(result, cost(result.attacked_text), parent)
             for result in space.evaluate(found)
             if result.score > parent.score or flips(result) or result.score > 0.9
         ]
-        steps.sort(key=lambda step: step[0] - _lead(step[1].raw_output, step[1]))
+        steps.sort(key=lambda step: step.cost - _lead(step.result))
         del steps[_WEIGHED // shares :]
-        rises = self._awkwardness(text, [result.attacked_text for _, result in steps])
+        if self.fluency is None:
+            return steps
+        afters = [fields_of(step.result.attacked_text) for step in steps]
+        signs = awkwardness(self.fluency, fields_of(text), afters)
         return [
-            (cost + _AWKWARDNESS * max(rise, -0.2), result)
-            for (cost, result), rise in zip(steps, rises, strict=True)
-            if rise < _NONSENSE
+            step._replace(cost=step.cost + _LOSS * max(loss, -0.2) + _JOLT * jolt)
+            for step, (loss, jolt) in zip(steps, signs, strict=True)
+            if loss < _NONSENSE.added_loss and jolt < _NONSENSE.jolt
         ]
-
-    def _awkwardness(self, parent: AttackedText, texts: Sequence[AttackedText]) -> list[float]:
-        """How much the loss of a token rises, around each text's edit."""
-        if self.fluency is None or not texts:
-            return [0.0] * len(texts)
-        pairs = [_around_edit(parent, text) for text in texts]
-        passages = list(dict.fromkeys(passage for pair in pairs for passage in pair))
-        losses = dict(zip(passages, self.fluency.losses(passages), strict=True))
-        return [losses[after] - losses[before] for before, after in pairs]
 
     def extra_repr_keys(self) -> list[str]:
         return ["fluency", "rewriter", *super().extra_repr_keys()]
@@ -137,11 +139,21 @@ def _promise(text: AttackedText) -> float:
     return min(float(text.attack_attrs.get("promise", -1.0)), 0.0)
 
 
-def _lead(probabilities: Sequence[float], result: Result) -> float:
-    """In log-odds, of the class that `result` aims at."""
+def _odds(probabilities: Sequence[float], result: Result) -> float:
+    """The log-odds of the class that `result` aims at."""
     aim = int(np.abs(np.asarray(result.raw_output) - result.score).argmin())
-    chance = min(max(float(probabilities[aim]), 1e-4), 1 - 1e-4)
-    return min(math.log(chance / (1 - chance)), _FIRM)
+    return float(logit(np.clip(probabilities[aim], 1e-4, 1 - 1e-4)))
+
+
+def _lead(result: Result) -> float:
+    return min(_odds(result.raw_output, result), _FIRM)
+
+
+def _reading(space: EditSpace, of: Result, aimed: Result) -> float:
+    """The reader's log-odds for one text, of the class that another aims at."""
+    if not isinstance(space.goal, Contrast):
+        return _odds(of.raw_output, aimed)
+    return _odds(space.goal.reader.probabilities([fields_of(of.attacked_text)])[0], aimed)
 
 
 def _places(space: EditSpace, parent: Result) -> list[Word]:
@@ -154,14 +166,3 @@ def _places(space: EditSpace, parent: Result) -> list[Word]:
     results = space.probe([new_text(fields | {part.field: part.text}) for part in parts])
     worst = sorted(zip(parts, results, strict=False), key=lambda pair: pair[1].score)
     return sorted([word for part, _ in worst for word in words if part.holds(word)][:_SHORT])
-
-
-def _around_edit(parent: AttackedText, child: AttackedText) -> tuple[str, str]:
-    """The edited field before and after, cut down to the edit and its surroundings."""
-    lines = zip(fields_of(parent).values(), fields_of(child).values(), strict=True)
-    before, after = next((old, new) for old, new in lines if old != new)
-    start = max(Prefix.similarity(before, after) - _CONTEXT, 0)
-    spared = max(Postfix.similarity(before, after) - _CONTEXT, 0)
-    # The line break is there to be the first token, which the fluency model does not score.
-    old, new = ("\n" + line[start : len(line) - spared] for line in (before, after))
-    return old, new

@@ -10,9 +10,9 @@ import Levenshtein
 from textattack_cf.goal_functions import LabelFlipResult
 from textattack_cf.models.proposers.fluency import FluencyModel
 from textattack_cf.models.proposers.fluent_weights import MERIT
+from textattack_cf.search_methods.awkwardness import awkwardness
 from textattack_cf.search_methods.space import EditSpace, Result, flips
 from textattack_cf.text.edited_text import fields_of
-from textattack_cf.text.edits import Edit, apply, diff
 from textattack_cf.text.words import Fields
 
 # Merit is the log-odds that a result reads well and changes the meaning, less this price for each
@@ -25,8 +25,6 @@ _GAIN = 4.0
 _FIRMEST = 9.0
 # How many of the best the fluency model reads.
 _FLIPS_READ, _STEPS_READ = 8, 3
-# The characters that it reads around an edit, in a text too long to read whole.
-_BEFORE, _AFTER, _READ_WHOLE = 45, 25, 80
 
 
 def log_odds(result: Result) -> float:
@@ -45,12 +43,8 @@ def firmness(result: Result) -> dict[str, float]:
     }
 
 
-def added_losses(fluency: FluencyModel, before: Fields, afters: Sequence[Fields]) -> list[float]:
-    """How much worse each text reads than `before`, in loss a token around its edits."""
-    passages = [_passages(before, after) for after in afters]
-    texts = list(dict.fromkeys(text for pairs in passages for pair in pairs for text in pair))
-    loss = dict(zip(texts, fluency.losses(texts), strict=True))
-    return [sum(loss[new] - loss[old] for old, new in pairs) for pairs in passages]
+def _weighed(features: dict[str, float]) -> float:
+    return sum(MERIT.get(name, 0) * value for name, value in features.items())
 
 
 class Merit:
@@ -69,10 +63,7 @@ class Merit:
         return self._space.oddness(text) <= math.log(2) * len(self._space.edits(text))
 
     def best_flips(self, results: Sequence[Result]) -> list[Result]:
-        scored = [
-            (sum(MERIT[name] * value for name, value in firmness(result).items()), result)
-            for result in filter(flips, results)
-        ]
+        scored = [(_weighed(firmness(result)), result) for result in filter(flips, results)]
         return self._ranked(self._space.fields, scored, _FLIPS_READ)
 
     def best_steps(self, parent: Result, results: Sequence[Result], read: bool) -> list[Result]:
@@ -92,10 +83,10 @@ class Merit:
         read, rest = scored[:count], scored[count:]
         if self._fluency and len(read) > 1:
             afters = [fields_of(result.attacked_text) for _, result in read]
-            losses = added_losses(self._fluency, before, afters)
+            signs = awkwardness(self._fluency, before, afters)
             read = [
-                (merit + MERIT["added_loss"] * loss, result)
-                for (merit, result), loss in zip(read, losses, strict=True)
+                (merit + _weighed(sign._asdict()), result)
+                for (merit, result), sign in zip(read, signs, strict=True)
             ]
             read.sort(key=lambda pair: -pair[0])
         return [result for _, result in read + rest]
@@ -105,24 +96,3 @@ class Merit:
         distance = sum(Levenshtein.distance(text, after[field]) for field, text in before.items())
         oddness = self._space.oddness(result.attacked_text)
         return _PRICE * distance / self._length - MERIT["oddness"] * oddness
-
-
-def _passages(before: Fields, after: Fields) -> list[tuple[str, str]]:
-    """The words around each cluster of edits, without the edits and with them."""
-    clusters: list[tuple[str, int, int, list[Edit]]] = []
-    for edit in diff(before, after):
-        text, members = before[edit.field], [edit]
-        start, end = 0, len(text)
-        if len(text) > _READ_WHOLE:
-            reach = max(edit.start - _BEFORE, 0)
-            start = max(text.rfind(" ", 0, reach), reach - _BEFORE, 0)
-            reach = min(edit.end + _AFTER, len(text))
-            end = min(f"{text} ".find(" ", reach), reach + _AFTER)
-        if clusters and clusters[-1][0] == edit.field and edit.start <= clusters[-1][2]:
-            _, start, _, earlier = clusters.pop()
-            members = earlier + members
-        clusters.append((edit.field, start, end, members))
-    return [
-        (before[field][start:end], apply({field: before[field][:end]}, members)[field][start:])
-        for field, start, end, members in clusters
-    ]

@@ -47,7 +47,7 @@ class Sweep:
         # The strongest first, in case the cap does not allow them all.
         for clause in self._in_time(sorted(leaning, key=self._support, reverse=True)):
             for promise, change in self._offers[clause]:
-                if promise > 0:
+                if promise > 0 and not self._repeats(clause, change):
                     self._make(clause, self._joined(clause, change))
         unrepaired = sorted(self._in_time(leaning), key=self._support)
         for share in _LEFT_OVER:
@@ -96,6 +96,11 @@ class Sweep:
         supports = [self._support(clause) for clause in self._clauses]
         old = sum(max(support - _CARRIES, 0) for support in supports)
         return old / (sum(max(-support - _LEANS, 0) for support in supports) + 1e-6)
+
+    def _repeats(self, clause: Clause, change: _Change) -> bool:
+        """Whether it would make "dull and dull"."""
+        made = {edit.text.strip() for edit in self._made[clause]}
+        return len(change) == 1 and change[0].text.strip() in made - {""}
 
     def _joined(self, clause: Clause, change: _Change) -> _Change:
         """The clause's edits with more, or nothing if they would meet."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import Levenshtein
 import regex
+from more_itertools import split_when
 
 from textattack_cf.text.words import WHOLE_WORD, Fields, is_spaced_word
 
@@ -44,9 +45,10 @@ def apply(original: Fields, edits: Iterable[Edit]) -> dict[str, str]:
 def segments(text: str, edits: Iterable[Edit]) -> Iterator[tuple[str, str, str]]:
     """One field's edits as (unchanged, removed, added) runs, for showing a diff."""
     position = 0
-    for edit in sorted(edits):
-        yield text[position : edit.start], text[edit.start : edit.end], edit.text
-        position = edit.end
+    for run in split_when(sorted(edits), lambda one, following: one.end < following.start):
+        start, end = run[0].start, run[-1].end
+        yield text[position:start], text[start:end], "".join(edit.text for edit in run)
+        position = end
     yield text[position:], "", ""
 
 

@@ -15,6 +15,8 @@ from textattack_cf.text.words import Fields, Word
 _OPENS = r"(?<![^\s(\"“>])"
 _CLOSES = r"(?=[.,;:!?)\"”]*(?:[\s<]|$))"
 _LONGEST_PHRASE = 5
+SUBJECTS = "I|you|he|she|it|we|they|that|there|what|who|where|here"
+AUXILIARIES = "is|are|was|were|has|have|had|do|does|did|could|would|should"
 
 
 class Change(NamedTuple):
@@ -97,6 +99,20 @@ def is_name(word: Phrase) -> bool:
     if text.isupper():
         return len(text) > 3 and not word.context.isupper()
     return text.istitle() and not word.opens_sentence
+
+
+def is_tokenized(text: str) -> bool:
+    """Whether its punctuation stands apart, as in many data sets."""
+    return re.search(r"\w[,?!]|\wn't", text) is None and text[-2:-1] == " "
+
+
+def is_question(text: str) -> bool:
+    """Whether its first sentence is one, with or without the mark."""
+    if "?" in re.split(r"[.!] ", text)[0]:
+        return True
+    starts = rf"(?:(?:why|how|what|where|when|who|which)\b.*\b)?(?:{AUXILIARIES}|can|will|am)"
+    subject = rf"(?:{SUBJECTS}|my|the|your|this)\b"
+    return re.match(rf"{starts}(?:n['’]?t)? {subject}", text, re.IGNORECASE) is not None
 
 
 def groups(lines: str) -> Iterator[tuple[str, str]]:

@@ -5,16 +5,26 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator
 
+from textattack_cf.text.added_phrases import added_phrases
 from textattack_cf.text.edits import Edit
 from textattack_cf.text.english import forms
 from textattack_cf.text.language import is_english
-from textattack_cf.text.phrases import Change, Phrase, free_words, listed, matching, table
+from textattack_cf.text.phrases import (
+    AUXILIARIES,
+    SUBJECTS,
+    Change,
+    Phrase,
+    free_words,
+    is_question,
+    is_tokenized,
+    listed,
+    matching,
+    table,
+)
 from textattack_cf.text.stopwords import ENGLISH_STOPWORDS
 from textattack_cf.text.synonym_words import SPELLINGS
 from textattack_cf.text.words import Fields
 
-_SUBJECTS = "I|you|he|she|it|we|they|that|there|what|who|where|here"
-_AUXILIARIES = "is|are|was|were|has|have|had|do|does|did|could|would|should"
 _IRREGULAR = {"ca": "cannot", "wo": "will not"}
 _CLITICS = {"am": "m", "is": "s", "are": "re", "will": "ll", "would": "d", "have": "ve"}
 _SPELLINGS = table(SPELLINGS)
@@ -26,13 +36,6 @@ _NAMES = (
     "James David Michael Daniel Thomas Paul Peter Andrew Steven Brian Kevin Eric John Robert Tom",
     "Mary Sarah Emily Anna Laura Emma Susan Karen Lisa Julia Helen Alice Jane Jessica Linda Kate",
 )
-_OPENINGS = ("Well,", "So,", "Anyway,", "By the way,", "For the record,", "To be clear,")
-_STATEMENT_OPENINGS = (
-    *("Basically,", "In short,", "You know,", "Honestly,", "Admittedly,", "All in all,"),
-    *("Needless to say,", "Make no mistake,", "I have to say,", "The thing is,"),
-)
-_QUESTION_OPENINGS = ("Quick question:", "Just wondering,", "One more thing:", "Tell me,", "Hello,")
-_GREETINGS = ("hi", "hello", "hey", "dear", "oh", "yes", "no", "ok", "okay", "well", "please")
 
 
 def contractions(fields: Fields) -> Iterator[Change]:
@@ -42,13 +45,13 @@ def contractions(fields: Fields) -> Iterator[Change]:
 
 
 def _expansions(fields: Fields) -> Iterator[tuple[Phrase, str]]:
-    for phrase, match in matching(rf"({_AUXILIARIES}|ca|wo) ?n['’]t", fields):
+    for phrase, match in matching(rf"({AUXILIARIES}|ca|wo) ?n['’]t", fields):
         verb = match[1].lower()
         # "Why isn't it" would need its words in another order.
         if phrase.before and not forms(phrase.before) & {"question", "conjunction"}:
             yield phrase, _IRREGULAR.get(verb, f"{verb} not")
     long = {short: verb for verb, short in _CLITICS.items()}
-    for phrase, match in matching(rf"({_SUBJECTS}) ?['’]({'|'.join(long)})", fields):
+    for phrase, match in matching(rf"({SUBJECTS}) ?['’]({'|'.join(long)})", fields):
         verb = long[match[2].lower()]
         may_be_perfect = "VBN" in forms(phrase.after) or phrase.after in ("been", "better", "had")
         unsure = may_be_perfect or (
@@ -60,13 +63,13 @@ def _expansions(fields: Fields) -> Iterator[tuple[Phrase, str]]:
 
 def _contractions(fields: Fields) -> Iterator[tuple[Phrase, str]]:
     def gap(phrase: Phrase) -> str:
-        return " " if _is_tokenized(phrase.context) else ""
+        return " " if is_tokenized(phrase.context) else ""
 
-    for phrase, match in matching(rf"({_AUXILIARIES}|will) not|can ?not", fields):
+    for phrase, match in matching(rf"({AUXILIARIES}|will) not|can ?not", fields):
         stem = {"": "ca", "will": "wo"}.get(verb := (match[1] or "").lower(), verb)
         if phrase.after not in ("only", ""):
             yield phrase, f"{stem}{gap(phrase)}n't"
-    for phrase, match in matching(rf"({_SUBJECTS}) ({'|'.join(_CLITICS)})", fields):
+    for phrase, match in matching(rf"({SUBJECTS}) ({'|'.join(_CLITICS)})", fields):
         subject, verb, after = match[1].lower(), match[2].lower(), forms(phrase.after)
         is_pronoun = subject in ("i", "you", "he", "she", "it", "we", "they")
         fits = "VBN" in after or phrase.after == "been" if verb == "have" else bool(phrase.after)
@@ -124,7 +127,7 @@ def punctuation(fields: Fields) -> Iterator[Change]:
         if stop := re.search(r"(?<![.\s]) ?\.$", text[:end]):
             yield change(Edit(field, *stop.span(), ""))
         elif re.search(r"(?:^|\s)[^\W\d]+$", text[:end]):
-            mark = "?" if _is_question(re.split("[.!?] ", text)[-1]) else "."
+            mark = "?" if is_question(re.split("[.!?] ", text)[-1]) else "."
             yield change(Edit(field, end, end, mark))
         for comma in re.finditer(r"(?<=\w)( ?,)?(?= (?:but|although|though|yet) \w+ \w+ \w)", text):
             if comma[1]:
@@ -135,25 +138,6 @@ def punctuation(fields: Fields) -> Iterator[Change]:
     for phrase, match in matching(r"([a-z]{3,})-([a-z]{3,})", fields):
         if match[1].lower() not in _PREFIXES and forms(match[1]) and forms(match[2]):
             yield change(Edit(*phrase.place[:3], f"{match[1]} {match[2]}"))
-
-
-def added_phrases(fields: Fields) -> Iterator[Change]:
-    """An opening that says nothing. None is polite or rude, as a label may turn on that."""
-    for word, _ in matching(r"^[a-z]+(?:['’-][a-z]+)*", fields):
-        text, first = word.context, word.place.text
-        opens_already = not word.after and not forms(word.key) & {"JJ"}
-        if opens_already or word.key in _GREETINGS or word.key in ("and", "but", "so", "or", "yet"):
-            continue
-        is_common = forms(word.key) and first.istitle() and word.key.split("'")[0] != "i"
-        in_a_title = text[word.place.end :].lstrip()[:1].isupper() and word.after != "i"
-        rest = first.lower() if is_common and not in_a_title else first
-        for opening in _OPENINGS + (
-            _QUESTION_OPENINGS if _is_question(text) else _STATEMENT_OPENINGS
-        ):
-            spaced = re.sub("(?=[,:])", " ", opening) if _is_tokenized(text) else opening
-            cased = spaced.upper() if text.isupper() else spaced
-            cased = cased.lower() if first.islower() else cased
-            yield Change("added_phrase", (Edit(*word.place[:3], f"{cased} {rest}"),))
 
 
 def typos(fields: Fields) -> Iterator[Change]:
@@ -184,18 +168,3 @@ def plain_changes(fields: Fields, kinds: Iterable[str] = WITHOUT_TYPOS) -> list[
     if not is_english(" ".join(fields.values())):
         return []
     return [change for kind in kinds for change in PLAIN_CHANGES[kind](fields)]
-
-
-def _is_tokenized(text: str) -> bool:
-    return re.search(r"\w[,?!]|\wn't", text) is None and text[-2:-1] == " "
-
-
-def _is_question(text: str) -> bool:
-    """Whether its first sentence is one, with or without the mark."""
-    if "?" in re.split(r"[.!] ", text)[0]:
-        return True
-    starts = rf"(?:(?:why|how|what|where|when|who|which)\b.*\b)?(?:{_AUXILIARIES}|can|will|am)"
-    return (
-        re.match(rf"{starts}(?:n['’]?t)? (?:{_SUBJECTS}|my|the|your|this)\b", text, re.I)
-        is not None
-    )

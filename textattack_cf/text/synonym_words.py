@@ -39,7 +39,21 @@ talent > gift; skill > ability; quarrel > argument; conversation > talk; remark 
 illness, sickness; disease > illness; medicine, medication; pill > tablet; injury > wound;
 stomach > belly; murder > killing; thief > robber; jail, prison; battle > fight; enemy > foe;
 scent, aroma > smell; flavor > taste; beverage > drink; document > paper;
-notification > notice, alert; feature > function
+notification > notice, alert; feature > function; payment > transaction;
+withdrawal > cash-out; top-up > reload, topup; transfer > remittance; deposit > pay-in;
+PIN > PIN code, secret number; passcode > password, access code;
+salary > wage, paycheck; wallet > billfold; surcharge > fee;
+requirement > condition, prerequisite; step > stage; method > way, means;
+address > street address; machine > device; device > gadget; replacement > substitute;
+amount > sum; duration > length of time; deadline > due date; mail > post;
+source > origin; copy > duplicate; booking, reservation;
+ticket > pass; meal > dish; restaurant > eatery; waiter > server; hotel > inn; review > write-up;
+director > filmmaker; audience > crowd; viewer > spectator; scene > sequence; plot > storyline;
+performance > portrayal; script > screenplay; sequel > follow-up; documentary > nonfiction film;
+comedy > comic film; portrait > portrayal; effort > endeavor; piece > work; moment > instant;
+mess > muddle, shambles; cliche, cliché > platitude; treat > delight; gem > jewel; laugh > chuckle;
+thrill > kick; touch > hint; theme > motif; mood > atmosphere; pace > tempo;
+disappointment > letdown; bore > drag; premise > setup; spirit > soul; vision > outlook
 """
 
 MASS_NOUNS = """
@@ -49,7 +63,10 @@ sadness, sorrow; anger > rage; fear > dread; courage, bravery; boredom, tedium; 
 nonsense > drivel; intelligence > intellect; honesty > sincerity; freedom, liberty;
 strength > power; energy > vigor; charm > appeal; excitement > thrills; proof > evidence;
 permission > authorization; identification > ID; shipping > delivery; verification > confirmation;
-dialogue > dialog; trouble > difficulty
+dialogue > dialog; trouble > difficulty; identity > ID; funds > money; humor > wit; wit > humor;
+beauty > loveliness; grace > elegance; passion > fervor; suspense > tension; depth > profundity;
+warmth > tenderness; insight > perception; originality > novelty; violence > brutality;
+pain > suffering; despair > hopelessness; fun > enjoyment; entertainment > amusement
 """
 
 VERBS = """
@@ -79,12 +96,19 @@ construct > build; build > construct; establish > set up; set up > configure; im
 increase > raise; reduce, decrease > lower; exceed > surpass; combine > merge;
 achieve, accomplish > attain; succeed > prevail; endure > withstand; tolerate > put up with;
 avoid > dodge; prevent > stop; protect > shield; rescue > save; abandon > desert; replace > swap;
-contain > include; resemble > look like; explore > examine; offer > provide; lack > be without;
+contain > include; resemble > look like; explore > examine; offer > provide;
 vanish, disappear; collapse > fall apart; leap > jump; toss > throw; grab > seize; stroll > walk;
 gather > collect; shut > close; participate > take part; reside > live; relocate > move;
 die > pass away; hire > employ; watch > view; register > sign up; sign up > register;
 log in, sign in; look for, search for > seek; wait for > await; ask for > request;
-rely on, depend on; turn into > become
+rely on, depend on; turn into > become; top up > reload; cancel > call off, annul;
+exchange > convert, swap; convert > exchange; transfer > move, wire; deposit > pay in;
+freeze > suspend; block > freeze; expire > run out; steal > swipe; deny > refuse; order > request;
+deliver > bring; process > handle; dispute > contest; deduct > take off;
+go through > clear; stop working > cease functioning; prove > establish;
+spend > expend; visit > go to; travel > journey; pay for > cover;
+capture > seize; convey > communicate; evoke > conjure; suffer > endure; struggle > strive;
+waste > squander; bore > weary; drag > plod; shine > sparkle; celebrate > honor; deserve > merit
 """
 
 # These say the same only before an object, as in "get a ticket" but not "get tired".
@@ -171,6 +195,14 @@ previously > earlier; suddenly > abruptly; accidentally, by mistake, by accident
 deliberately, intentionally, on purpose; correctly, properly; incorrectly, wrongly;
 unfortunately, sadly > regrettably; fortunately, luckily; surprisingly > unexpectedly;
 beautifully > gorgeously; badly, poorly; deeply > profoundly; twice, two times; again > once more;
+virtual > digital; physical > tangible, actual; international > overseas, foreign; spare > extra;
+unrecognized > unfamiliar; stolen > swiped; lost > misplaced; unsuccessful > failed;
+older > earlier; smart > brainy; fresh > novel; dark > somber; slight > minor; flat > lifeless;
+cold > chilly; warm > cordial; rich > lush; poor > inferior; cheap > cut-price; solid > sturdy;
+ambitious > aspiring; earnest > sincere; familiar > well-worn; dead > lifeless; ultimate > final;
+worst > poorest; best > finest, greatest; original > novel; unique > one-of-a-kind; deep > profound;
+serious > grave; sexy > sultry; wild > untamed; harmless > innocuous; unfunny > humorless;
+quite > rather; rather > quite; always > invariably; also > additionally; entirely > fully;
 nevertheless, nonetheless; someone, somebody; anyone, anybody; everyone, everybody; no one, nobody;
 hi, hello; thanks, thank you
 """
@@ -208,7 +240,11 @@ without any, with no; there is no > there is not any; nothing but > only; not ve
 not quite > not entirely; not really > not truly; far too, much too, way too; all but > almost;
 by far > easily; more or less > roughly; at times > sometimes; after all > in the end;
 manages to > is able to; fails to > does not, does not manage to; turns out to be > proves to be;
-ends up, winds up
+ends up, winds up; 
+how many > what number of; isn't working, is not working > is broken;
+doesn't work, does not work > is not functioning; didn't work, did not work > failed;
+won't work, will not work > fails to function; I don't know, I do not know > I am unsure;
+I don't understand, I do not understand > I fail to see; need help > require assistance
 """
 
 SPELLINGS = """

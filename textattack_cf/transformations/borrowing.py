@@ -22,6 +22,7 @@ _LONGEST_PHRASE, _LONGEST_DONOR = 5, 60
 _DONORS, _DONORS_A_LABEL = 60, 10
 # How well a seam holds: the same word beside it, the same two, or the same kind of word inside it.
 _SAME_WORD, _SAME_TWO, _SAME_KIND = 1.0, 1.4, 0.5
+_STRUCTURAL = frozenset({"be", "modal", "helper", "pronoun", "question", "negation"})
 _PROMISE, _WORD_COST = -3.2, 0.15
 
 
@@ -78,7 +79,7 @@ def _splices(
             old, new = ours[first : last + 1], theirs[start : end + 1]
             # A word at both edges would only repeat a shorter splice, unless it is all of one side.
             shares_an_edge = old[0] == new[0] or old[-1] == new[-1]
-            if shares_an_edge and (len(old) > 1 or len(new) == 1):
+            if (shares_an_edge and (len(old) > 1 or len(new) == 1)) or _frame(old) != _frame(new):
                 continue
             added = set(new) - set(old) - ENGLISH_STOPWORDS
             phrase = donor[other[start].start : other[end].end]
@@ -103,10 +104,25 @@ def _seams(ours: Sequence[str], theirs: Sequence[str], side: int) -> dict[tuple[
 
     found = {}
     for (i, old), (j, new) in itertools.product(enumerate(ours), enumerate(theirs)):
-        seam = _SAME_KIND * bool(old == new or english.usual_forms(old) & english.usual_forms(new))
-        if (next_to := beside(ours, i, 1)) == beside(theirs, j, 1):
-            twice = next_to and beside(ours, i, 2) == beside(theirs, j, 2)
-            seam += _SAME_TWO if twice else _SAME_WORD if next_to else _SAME_KIND
-        if seam:
-            found[i, j] = seam
+        inside, next_to = _SAME_KIND * _alike(old, new), (beside(ours, i, 1), beside(theirs, j, 1))
+        if next_to[0] == next_to[1]:
+            twice = next_to[0] and beside(ours, i, 2) == beside(theirs, j, 2)
+            found[i, j] = inside + (
+                _SAME_TWO if twice else _SAME_WORD if next_to[0] else _SAME_KIND
+            )
+        elif inside and (_alike(*next_to) or all(map(_ends_a_phrase, next_to))):
+            found[i, j] = inside
     return found
+
+
+def _alike(one: str, other: str) -> bool:
+    return one == other or bool(english.usual_forms(one) & english.usual_forms(other))
+
+
+def _ends_a_phrase(word: str) -> bool:
+    return not word or bool(english.forms(word) & {"preposition", "conjunction"})
+
+
+def _frame(words: Sequence[str]) -> list[str]:
+    """The words that a clause hangs on. A phrase that brings or takes one breaks its sentence."""
+    return [kind for word in words for kind in sorted(english.forms(word) & _STRUCTURAL)]

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from textattack.shared import AttackedText
-from torch import Tensor
 
 from textattack_cf.models.proposers.masked_lm import MaskedLM
 from textattack_cf.text import english
@@ -14,11 +13,12 @@ from textattack_cf.text.edited_text import fields_of
 from textattack_cf.text.edits import Edit
 from textattack_cf.text.stopwords import ENGLISH_STOPWORDS
 from textattack_cf.text.typography import deleted, inserted, neighbours
-from textattack_cf.text.words import Fields, Word
+from textattack_cf.text.words import Word
 from textattack_cf.transformations.base import Proposal, WholeWordSwap, WordTransformation, swap
+from textattack_cf.transformations.slots import Slot, slots_at, slots_between
 
 _PROMISE, _FIT = -1.5, 0.2
-_LEAST_FIT = -7.5
+_LEAST_FIT = -6.5
 _PLACES = 8
 _NOUNS = frozenset({"NN", "NNS"})
 _CLOSING_PHRASES = (" in the ", " for a ", " with a ", " after ", " at the ")
@@ -26,37 +26,30 @@ _OPENERS = frozenset({"preposition", "conjunction", "question"})
 _stop = re.compile(r" ?(?:[.,;:!?]|\Z)")
 
 
-def fits_at(masked_lm: MaskedLM, fields: Fields, words: Sequence[Word]) -> Sequence[Tensor]:
-    """For each word, the log-probability of every word of the vocabulary in its place."""
-    gaps = [(fields[w.field][: w.start], _closed(fields[w.field][w.end :])) for w in words]
-    return list(masked_lm.fill(gaps)) if gaps else []
-
-
-def _closed(rest: str) -> str:
-    """Or else the masked LM would spend the last place on a full stop."""
-    return rest if rest.rstrip()[-1:] in tuple(".!?") else f"{rest}."
-
-
-def is_name(word: Word, line: str) -> bool:
-    """Whether it has a capital that the start of a sentence does not explain."""
-    opens = line[: word.start].rstrip(" (")[-1:] in ("", *".!?:>\n-")
-    in_a_title = opens and re.match(r" [A-Z][a-z]", line[word.end :]) is not None
-    return word.text.istitle() and (not opens or in_a_title)
-
-
-def _is_content(word: str) -> bool:
+def is_content(word: str) -> bool:
     return len(word) > 2 and word.isalpha() and word.lower() not in ENGLISH_STOPWORDS
 
 
-def _likely(
-    masked_lm: MaskedLM, fits: Tensor, old: str, tags: frozenset[str], count: int
-) -> list[tuple[str, float]]:
+def noun_gaps(words: list[Word], fields: dict[str, str]) -> list[Word]:
+    """The words that start a noun phrase after its determiner, where an adjective can go."""
+    return [
+        word
+        for word in words
+        if "determiner" in english.forms(neighbours(word, fields[word.field])[0])
+        and english.usual_forms(word.text) & _NOUNS
+    ]
+
+
+def gap_before(word: Word) -> Word:
+    return word._replace(end=word.start, text="")
+
+
+def _likely(slot: Slot, tags: frozenset[str], count: int) -> list[tuple[str, float]]:
     """The content words that fit best and have one of `tags`, with their promise."""
-    found = masked_lm.vocabulary.best_scores(fits, old, 6 * count).items()
     return [
         (new, _PROMISE + _FIT * fit)
-        for new, fit in found
-        if fit > _LEAST_FIT and _is_content(new) and english.usual_forms(new) & tags
+        for new, fit in slot.best(6 * count).items()
+        if fit > _LEAST_FIT and is_content(new) and english.usual_forms(new) & tags
     ][:count]
 
 
@@ -68,10 +61,10 @@ class DetailSwap(WholeWordSwap):
 
     def propose(self, text: AttackedText, words: list[Word]) -> Iterator[Proposal]:
         fields = fields_of(text)
-        words = [word for word in words if _is_content(word.text)][-_PLACES:]
-        for word, fits in zip(words, fits_at(self.masked_lm, fields, words), strict=True):
+        words = [word for word in words if is_content(word.text)][-_PLACES:]
+        for word, slot in zip(words, slots_at(self.masked_lm, fields, words), strict=True):
             line, tags = fields[word.field], english.usual_forms(word.text) or _NOUNS
-            for new, promise in _likely(self.masked_lm, fits, word.text, tags, self.count):
+            for new, promise in _likely(slot, tags, self.count):
                 if new.lower() not in line.lower():
                     yield english.with_article_mended(swap(word, new), line), promise
 
@@ -84,20 +77,19 @@ class DetailInsertion(WordTransformation):
 
     def propose(self, text: AttackedText, words: list[Word]) -> Iterator[Proposal]:
         fields, model = fields_of(text), self.masked_lm
-        for word in words[-2 * _PLACES :]:
+        nouns = noun_gaps(words[-2 * _PLACES :], fields)
+        slots = slots_at(model, fields, list(map(gap_before, nouns)))
+        for word, slot in zip(nouns, slots, strict=True):
             line = fields[word.field]
-            before, after = line[: word.start], line[word.end :]
-            follows_determiner = "determiner" in english.forms(neighbours(word, line)[0])
-            if follows_determiner and english.usual_forms(word.text) & _NOUNS:
-                (fits,) = model.fill([(before, _closed(f" {word.text}{after}"))])
-                for new, promise in _likely(model, fits, word.text, frozenset({"JJ"}), self.count):
-                    yield english.with_article_mended(inserted(new, word, line), line), promise
-            if not after.strip(" .!?"):
-                gaps = [(line[: word.end] + start, _closed(after)) for start in _CLOSING_PHRASES]
-                for start, fits in zip(_CLOSING_PHRASES, model.fill(gaps), strict=True):
-                    for new, promise in _likely(model, fits, word.text, frozenset({"NN"}), 1):
-                        if new not in line.lower() and start not in line:
-                            yield Edit(word.field, word.end, word.end, start + new), promise
+            for new, promise in _likely(slot, frozenset({"JJ"}), self.count):
+                yield english.with_article_mended(inserted(new, word, line), line), promise
+        for word in (word for word in words if not fields[word.field][word.end :].strip(" .!?")):
+            line = fields[word.field]
+            gaps = [(line[: word.end] + start, line[word.end :]) for start in _CLOSING_PHRASES]
+            for start, slot in zip(_CLOSING_PHRASES, slots_between(model, gaps), strict=True):
+                for new, promise in _likely(slot, frozenset({"NN"}), 1):
+                    if new not in line.lower() and start not in line:
+                        yield Edit(word.field, word.end, word.end, start + new), promise
 
 
 class DetailDeletion(WordTransformation):
@@ -112,7 +104,7 @@ class DetailDeletion(WordTransformation):
             modifies = ("JJ" in own and after & _NOUNS) or (own == {"RB"} and following)
             if modifies and "VBG" not in own and "be" not in english.forms(previous):
                 yield english.with_article_mended(deleted(word, line), line), _PROMISE
-            if (own & _OPENERS or word.text in ("while", "near")) and _is_content(previous):
+            if (own & _OPENERS or word.text in ("while", "near")) and is_content(previous):
                 stop = _stop.search(line, word.end)
                 assert stop is not None
                 ends = [

@@ -23,6 +23,7 @@ from textattack_cf.models.proposers.word_table import WordTable, word_embeddings
 from textattack_cf.text.edited_text import new_text
 from textattack_cf.text.language import is_english
 from textattack_cf.text.words import Fields, Word, is_ideograph
+from textattack_cf.transformations.slots import closed
 
 logger = logging.getLogger(__name__)
 
@@ -163,6 +164,4 @@ def _sides(text: str, start: int, end: int) -> tuple[str, str]:
     before, after = text[:start], text[end:]
     if start == end and not is_ideograph(after):
         after = f" {after}"
-    # Or else the masked LM would spend the last place on a full stop.
-    is_open = after.rstrip()[-1:].isalnum() or not after.strip()
-    return before, f"{after}." if is_open else after
+    return before, closed(after)

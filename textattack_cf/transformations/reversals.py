@@ -7,10 +7,10 @@ edit that turns its phrase from the old label to the new, and is safe to make un
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 from textattack.shared import AttackedText
-from torch import Tensor
 
 from textattack_cf.goal_functions import Contrast
 from textattack_cf.models.proposers.masked_lm import MaskedLM
@@ -18,19 +18,22 @@ from textattack_cf.text import english, negation
 from textattack_cf.text.edited_text import fields_of
 from textattack_cf.text.edits import Edit
 from textattack_cf.text.opposite_phrases import opposite_phrases
-from textattack_cf.text.opposites import opposites, words_with_opposites
+from textattack_cf.text.opposites import opposites, tagged_opposites
 from textattack_cf.text.ratings import mirrored_ratings
 from textattack_cf.text.typography import neighbours
 from textattack_cf.text.words import Word, match_case
 from textattack_cf.transformations.base import Proposal, WholeWordSwap, WordTransformation, swap
-from textattack_cf.transformations.details import fits_at, is_name
+from textattack_cf.transformations.slots import Slot, is_name, slots_at
+from textattack_cf.transformations.verdicts import VERDICT, plain_tag, verdicts_for
 
-# In the reader's log-odds: a phrase leans from the first, and gives a verdict from the second.
-_LEANS, _VERDICT = 1.0, 2.2
-# In the masked LM's log-probabilities. An opposite that fits this much worse than the word breaks
-# an idiom ("best friend", "pretty much"), unless it fits well in itself.
-_IDIOM, _FITS_WELL, _UNFIT, _UNLISTED = -4.5, -6.0, -12.0, -9.0
-_OFFERED, _STAND_INS_READ = 2, 14
+# In the reader's log-odds: from where a phrase leans, and how far a reversal must move it.
+_LEANS, _TURN = 1.0, 3.5
+# In the masked LM's log-probabilities. A word that is expected, where its opposite does not fit
+# well, is part of an idiom ("best friend", "pretty much").
+_EXPECTED, _FITS_WELL, _UNFIT = -1.0, -6.0, -14.0
+# The least share of a slot's words that an opposite's tag must have, and of the best rival tag's.
+_POSSIBLE, _RIVAL = 0.15, 0.5
+_OFFERED, _ORDER = 2, 0.5
 # A set phrase goes before a negation in it, and that before a word in its reach.
 _PHRASE, _NEGATION, _WORD = 3.0, 2.0, 1.0
 _TRIED = -1.0
@@ -47,71 +50,66 @@ def _is_negated(start: int, line: str) -> bool:
 
 
 class OppositeSwap(WholeWordSwap):
-    """Swaps a word for the opposite that fits its place best.
+    """Swaps a word for the opposites that suit its place best.
 
-    An adjective or adverb with no listed opposite gets a listed word that leans the other way.
+    One that gives a verdict and has no listed opposite gets any word that leans the other way.
     """
 
     def __init__(self, goal: Contrast, masked_lm: MaskedLM) -> None:
         self.goal, self.masked_lm = goal, masked_lm
-        listed = words_with_opposites()
-        adverbs = {word for word in masked_lm.vocabulary.words if word[-2:] == "ly"}
-        self._stand_ins = {
-            "JJ": [word for word in sorted(listed) if _describes(word) == "JJ"],
-            "RB": sorted(filter(opposites, adverbs)),
-        }
 
     def propose(self, text: AttackedText, words: list[Word]) -> Iterator[Proposal]:
         fields, lone = fields_of(text), _is_lone(text)
         words = [word for word in words if not is_name(word, fields[word.field])]
         supports = self._carriers(words, fields) if lone else {}
         words = list(supports) if lone else [word for word in words if opposites(word.text)]
-        for word, fits in zip(words, fits_at(self.masked_lm, fields, words), strict=True):
-            own = self._fit(fits, word.text)
-            found = self._turning(word, supports[word], fits) if lone else opposites(word.text)
-            for new in sorted(found, key=lambda new: -self._fit(fits, new))[:_OFFERED]:
-                fit = self._fit(fits, new)
-                reads_well = fit > _FITS_WELL or fit > max(own + _IDIOM, _UNFIT)
-                safe = lone and reads_well and supports[word] > _VERDICT
-                promise = (_WORD if safe else _TRIED if reads_well else 3 * _TRIED) + fit / 20
-                yield _swapped(word, new, fields[word.field]), promise
+        for word, slot in zip(words, slots_at(self.masked_lm, fields, words), strict=True):
+            found: Iterable[str] = _suited_opposites(word, slot)
+            if lone:
+                found = self._turning(word, slot, found, supports[word])
+            for rank, new in enumerate(islice(found, _OFFERED)):
+                fit = slot.fit(new)
+                is_idiom = slot.fit(word.text) > _EXPECTED and fit < _FITS_WELL
+                if fit > _UNFIT and not is_idiom:
+                    promise = (_WORD if lone else _TRIED) + fit / 50 - rank / 5
+                    yield _swapped(word, new, fields[word.field]), promise
 
     def _carriers(self, words: Sequence[Word], fields: dict[str, str]) -> dict[Word, float]:
         """The words that lean to the old label, and could be reversed."""
         words = [
             word
             for word in words
-            if (opposites(word.text) or _describes(word.text))
+            if (opposites(word.text) or _may_describe(word.text))
             and not _is_negated(word.start, fields[word.field])
         ]
         supports = zip(words, self.goal.support([w.text.lower() for w in words]), strict=True)
-        return {w: s for w, s in supports if s > (_LEANS if opposites(w.text) else _VERDICT)}
+        return {w: s for w, s in supports if s > (_LEANS if opposites(w.text) else VERDICT)}
 
-    def _turning(self, word: Word, support: float, fits: Tensor) -> Iterator[str]:
-        """The best-fitting replacements that lean the other way about as far."""
-        listed, count = opposites(word.text), 0
-        pool = listed or self._stand_ins[_describes(word.text) or "JJ"]
-        needed = min(support / 2, _VERDICT) if listed else _VERDICT
-        for new in sorted(pool, key=lambda new: -self._fit(fits, new))[:_STAND_INS_READ]:
-            if count < _OFFERED and self.goal.support([new])[0] < -needed:
-                count += 1
-                yield new
-
-    def _fit(self, fits: Tensor, word: str) -> float:
-        index = self.masked_lm.vocabulary.index.get(word.lower())
-        return _UNLISTED if index is None else float(fits[index])
+    def _turning(
+        self, word: Word, slot: Slot, listed: Iterable[str], support: float
+    ) -> Iterator[str]:
+        """The replacements that lean far enough the other way."""
+        needed = min(support - _TURN, -_LEANS)
+        yield from (new for new in listed if self.goal.support([new])[0] < needed)
+        if support > VERDICT and (tag := plain_tag(word, slot)) in ("JJ", "RB"):
+            yield from verdicts_for(self.goal, slot, tag)
 
 
-def _describes(word: str) -> str | None:
-    """The tag of an adjective or adverb."""
-    own, word = english.usual_forms(word), word.lower()
-    if word.endswith("ly") and own <= {"RB"}:
-        return "RB"
-    if "JJ" in own and not own & {"VB", "VBD", "NN"}:
-        return "JJ"
-    return (
-        "JJ" if not own and re.search("(?:ous|ive|ful|less|ble|ic|ish|ing|ed|y)$", word) else None
-    )
+def _suited_opposites(word: Word, slot: Slot) -> list[str]:
+    """Those of the word's part of speech here. The list's order counts, as well as the fit."""
+    tagged = tagged_opposites(word.text)
+    shares = {tag: slot.share(tag) if tag else _POSSIBLE for _, tag in tagged}
+    own = [slot.share(tag) for tag in english.usual_forms(word.text)]
+    least = max(_POSSIBLE, _RIVAL * max([*shares.values(), *own], default=0))
+    suited = list(dict.fromkeys(new for new, tag in tagged if not tag or shares[tag] >= least))
+    return sorted(suited, key=lambda new: _ORDER * suited.index(new) - slot.fit(new))
+
+
+def _may_describe(word: str) -> bool:
+    own = english.usual_forms(word)
+    if own:
+        return "JJ" in own or (own == {"RB"} and word.lower().endswith("ly"))
+    return re.search("(?:ous|ive|ful|less|ble|ic|ish|ing|ed|y)$", word.lower()) is not None
 
 
 def _swapped(word: Word, new: str, line: str) -> Edit:
@@ -142,7 +140,7 @@ class PhraseReversal(WordTransformation):
                 if edit[:2] in starts:
                     old, new = self.goal.support(phrases) if _is_lone(text) else (0, 0)
                     if old >= new:
-                        promise = _PHRASE if old - new > _VERDICT else _TRIED
+                        promise = _PHRASE if old - new > VERDICT else _TRIED
                         yield english.with_article_mended(edit, line), promise
 
 

@@ -47,4 +47,4 @@ EDITS: dict[str, dict[str, tuple[float, float]]] = {
     },
 }
 # In the log-odds that a flip reads well and changes the meaning.
-MERIT = {"oddness": -1.5, "added_loss": -2.0, "probability": 2.0, "certainty": 3.0}
+MERIT = {"oddness": -1.5, "added_loss": -2.0, "jolt": -0.4, "probability": 2.0, "certainty": 3.0}

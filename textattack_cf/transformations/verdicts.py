@@ -1,0 +1,92 @@
+"""Edits that put praise or blame where a text has no word to reverse.
+
+The reader says which words lean to the new label. Where none do, as with topics, there are none.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+
+from textattack.shared import AttackedText
+
+from textattack_cf.goal_functions import Contrast
+from textattack_cf.models.proposers.masked_lm import MaskedLM
+from textattack_cf.text import english
+from textattack_cf.text.edited_text import fields_of
+from textattack_cf.text.edits import Edit
+from textattack_cf.text.opposites import plain_verdicts
+from textattack_cf.text.typography import inserted
+from textattack_cf.text.words import Word
+from textattack_cf.transformations.base import Proposal, WholeWordSwap, WordTransformation, swap
+from textattack_cf.transformations.details import gap_before, is_content, noun_gaps
+from textattack_cf.transformations.slots import Slot, is_name, slots_at, slots_between
+
+VERDICT = 2.2
+"""In the reader's log-odds, how far a word must lean by itself to give a verdict."""
+# The least share of a slot's words that have the tag, and the least fit for a word of that tag.
+_PLAINLY, _LEAST_FIT = 0.5, {"JJ": -10.5, "RB": -9.0, "NN": -7.5}
+_PROMISE, _FIT = -0.6, 0.15
+_READ, _PLACES = 24, 8
+_AFTERTHOUGHTS = (", but it is ", ", and it is ", ", which is ")
+
+
+def verdicts_for(goal: Contrast, slot: Slot, tag: str) -> Iterator[str]:
+    """The words of that tag which lean to the new label, as far as they fit, the best first."""
+    for word in slot.by_fit(plain_verdicts(tag))[:_READ]:
+        if slot.fit(word) > _LEAST_FIT[tag] and goal.support([word])[0] < -VERDICT:
+            yield word
+
+
+def plain_tag(word: Word, slot: Slot) -> str | None:
+    """Whether a word is an adjective, an adverb or a noun here, if that is plain."""
+    own = english.usual_forms(word.text) or {"RB" if word.text.endswith("ly") else "JJ", "NN"}
+    tag = max(own & _LEAST_FIT.keys(), key=slot.share, default=None)
+    is_manner = tag != "RB" or word.text.lower().endswith("ly")
+    return tag if tag and is_manner and slot.share(tag) > _PLAINLY else None
+
+
+def _offered(goal: Contrast, slot: Slot, tag: str, line: str) -> Iterator[tuple[str, float]]:
+    unused = (word for word in verdicts_for(goal, slot, tag) if word not in line)
+    return ((word, _PROMISE + _FIT * slot.fit(word)) for word in islice(unused, 2))
+
+
+class VerdictSwap(WholeWordSwap):
+    """Swaps an adjective, adverb or noun of a lone text."""
+
+    def __init__(self, goal: Contrast, masked_lm: MaskedLM) -> None:
+        self.goal, self.masked_lm = goal, masked_lm
+
+    def propose(self, text: AttackedText, words: list[Word]) -> Iterator[Proposal]:
+        (_, line), *others = (fields := fields_of(text)).items()
+        words = [w for w in words if not others and is_content(w.text) and not is_name(w, line)]
+        words = [w for w in words if self.goal.support([w.text.lower()])[0] > -VERDICT / 2]
+        words = sorted(words, key=lambda w: -self.goal.support([w.text.lower()])[0])[:_PLACES]
+        for word, slot in zip(words, slots_at(self.masked_lm, fields, words), strict=True):
+            if tag := plain_tag(word, slot):
+                for new, promise in _offered(self.goal, slot, tag, line):
+                    yield english.with_article_mended(swap(word, new), line), promise
+
+
+class VerdictInsertion(WordTransformation):
+    """Adds an adjective to a noun of a lone text or, as a last resort, a clause to its end."""
+
+    def __init__(self, goal: Contrast, masked_lm: MaskedLM) -> None:
+        self.goal, self.masked_lm = goal, masked_lm
+
+    def propose(self, text: AttackedText, words: list[Word]) -> Iterator[Proposal]:
+        (field, line), *others = (fields := fields_of(text)).items()
+        if others:
+            return
+        nouns = noun_gaps(words, fields)[:_PLACES]
+        slots = slots_at(self.masked_lm, fields, list(map(gap_before, nouns)))
+        for word, slot in zip(nouns, slots, strict=True):
+            for new, promise in _offered(self.goal, slot, "JJ", line):
+                yield english.with_article_mended(inserted(new, word, line), line), promise
+        end = len(line.rstrip(" .!"))
+        if words[-1].end == end:
+            starts = [" " * line.endswith(" .") + start for start in _AFTERTHOUGHTS]
+            gaps = [(line[:end] + start, line[end:]) for start in starts]
+            for start, slot in zip(starts, slots_between(self.masked_lm, gaps), strict=True):
+                for new, promise in islice(_offered(self.goal, slot, "JJ", line), 1):
+                    yield Edit(field, end, end, start + new), promise + 2 * _PROMISE
