@@ -38,7 +38,9 @@ from textattack_cf.goal_functions import LabelFlip
 from textattack_cf.models.proposers import fluent_weights
 from textattack_cf.models.proposers.fluency import load_fluency_model
 from textattack_cf.options.fluent import FluentFlipOptions
-from textattack_cf.search_methods.merit import added_losses, firmness, log_odds
+from textattack_cf.search_methods.awkwardness import awkwardness
+from textattack_cf.search_methods.merit import firmness, log_odds
+from textattack_cf.search_methods.space import flips
 from textattack_cf.text.edited_text import edited, new_text
 from textattack_cf.text.edits import Edit, apply
 from textattack_cf.text.words import Fields, whole_words
@@ -48,8 +50,20 @@ from textattack_cf.transformations.fluent import Offer
 ROWS = {"sst2-sentences": 60, "sst2": 30, "banking77": 50, "trec": 15, "qnli": 14, "imdb-short": 6}
 RATINGS = Path(__file__).with_name("fluent_ratings.csv")
 DEFAULTS = FluentFlipOptions()
-# What a black box does not give. Each example is also fitted without these.
-INSIDE = ("gain", "leaning", "strength", "old_leaning")
+# Edits are collected under these rough weights, so that a fit does not depend on the one before.
+BROAD = {
+    "fit": (0.4, 0),
+    "kinship": (0, 3),
+    "is_opposite": (1, 1),
+    "is_affixed": (0, 2),
+    "in_other_field": (0, 1),
+    "wrong_form": (-2, 0),
+    "leaning": (0, 3),
+    "gain": (0, 0.6),
+    "reliance": (0, 0.6),
+    "old_leaning": (0, -1),
+    "bias": (1, -6),
+}
 
 
 @dataclass
@@ -58,6 +72,7 @@ class Collected:
     label: str
     offers: dict[Edit, Offer]
     gains: dict[Edit, float]
+    flips: list[Edit]
 
 
 class Example(NamedTuple):
@@ -79,7 +94,8 @@ def goal_of(data: Path, task: str) -> LabelFlip:
 
 
 def collect(data: Path, task: str) -> Iterator[Collected]:
-    """Far more offers than a search sees, so that the weights in use hardly decide which."""
+    """Far more offers than a search sees."""
+    fluent_weights.EDITS.update(dict.fromkeys(fluent_weights.EDITS, BROAD))
     goal = goal_of(data, task)
     guide = Guide(goal, DEFAULTS.masked_lm, asks=True)
     kinds = FluentSwap(guide, 8, 240), FluentInsertion(guide, 6, 36), FluentDeletion(guide, 4)
@@ -88,7 +104,7 @@ def collect(data: Path, task: str) -> Iterator[Collected]:
         initial, _ = goal.init_attack_example(text, None)
         offers = [offer for kind in kinds for offer in kind.offered(text, whole_words(row.fields))]
         offers.sort(key=lambda offer: -offer.promise)
-        rest = offers[14:150]
+        rest = offers[14:]
         asked = offers[:14] + random.Random(row.index).sample(rest, min(18, len(rest)))
         asked += [offer for offer in offers if offer.kind in ("negate", "delete")][:6]
         results, _ = goal.get_results([edited(text, [offer.edit]) for offer in asked], verify=False)
@@ -98,6 +114,7 @@ def collect(data: Path, task: str) -> Iterator[Collected]:
             initial.label_names[initial.output],
             {offer.edit: offer for offer in offers},
             {offer.edit: gain for offer, gain in zip(asked, gains, strict=True)},
+            [offer.edit for offer, result in zip(asked, results, strict=True) if flips(result)],
         )
 
 
@@ -115,8 +132,8 @@ def flip_features(data: Path, task: str, fields: Fields, edits: list[Edit]) -> d
         goal.init_attack_example(text, None)
         (result,), _ = goal.get_results([edited(text, edits)], verify=False)
         fluency = load_fluency_model(DEFAULTS.fluency_lm)
-        (loss,) = added_losses(fluency, fields, [apply(fields, edits)])
-        return firmness(result) | {"added_loss": loss}
+        (signs,) = awkwardness(fluency, fields, [apply(fields, edits)])
+        return firmness(result) | signs._asdict()
 
     return cached([task, fields, edits], compute)
 
@@ -170,10 +187,7 @@ def fit_edits(
     helps: dict[str, list[Example]] = defaultdict(list)
 
     def add(examples: dict[str, list[Example]], key: Any, offer: Offer, outcome: float) -> None:
-        outside = {name: value for name, value in offer.features.items() if name not in INSIDE}
         examples[offer.kind].append(Example(str(key), offer.features, outcome))
-        if len(examples[offer.kind]) % 4 == 0:
-            examples[offer.kind].append(Example(str(key), outside, outcome))
 
     for key, row in rows.items():
         greatest = max([*row.gains.values(), 1e-6])

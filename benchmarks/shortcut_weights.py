@@ -20,7 +20,6 @@ import tasks
 from plants import Plant
 from sklearn.linear_model import LogisticRegression
 
-from textattack_cf.auditing import relevance
 from textattack_cf.auditing.checks import shortcut, unsearched
 from textattack_cf.auditing.suspects import suspects
 from textattack_cf.models.classifiers.source import ModelSource
@@ -93,7 +92,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     with plants.remembering():
         table = pd.DataFrame(signs(parser.parse_args().data))
-    print(*fit(table, list(relevance.WEIGHTS)))
+    print(*fit(table, list(table.loc[:, "in_the_name":])))
 
 
 if __name__ == "__main__":

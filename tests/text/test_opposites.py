@@ -25,8 +25,10 @@ def test_a_word_without_one_has_none():
     assert opposites("card") == opposites("langweilig") == ()
 
 
-def test_being_opposite_is_mutual():
-    for word in words_with_opposites():
-        assert word not in opposites(word)
-        listed = set(opposites(word)) & words_with_opposites()
-        assert any(word in opposites(other) for other in listed)
+def test_no_word_is_its_own_opposite():
+    assert [word for word in words_with_opposites() if word in opposites(word)] == []
+
+
+def test_a_pair_goes_both_ways_and_a_rare_verdict_only_one():
+    assert "bad" in opposites("good") and "good" in opposites("bad")
+    assert "great" in opposites("execrable") and "execrable" not in opposites("great")

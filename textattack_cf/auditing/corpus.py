@@ -64,6 +64,12 @@ class Corpus:
         """Whether it stands on its own. Function words alone never do."""
         return term not in self.fragments and not ENGLISH_STOPWORDS.issuperset(term)
 
+    def at_one_end(self, term: Term) -> int:
+        """How many rows start with it, or how many end with it, whichever is more."""
+        rows = [self._words[row] for row in self.holders.get(term, [])]
+        starts = sum(words[: len(term)] == term for words in rows)
+        return max(starts, sum(words[-len(term) :] == term for words in rows))
+
     def is_set_phrase(self, term: Term) -> bool:
         """Whether one of its words is seldom seen outside it."""
         most = len(self.holders[term]) / _NEARLY_ALWAYS

@@ -65,16 +65,8 @@ def suspects(subject: Subject, corpus: Corpus) -> tuple[list[Suspect], int]:
         usages = [corpus.usage(term) for term in chosen]
         for term, usage, pull in zip(chosen, usages, _pulls(subject, usages, label), strict=True):
             if pull > 0:
-                found.append(
-                    Suspect(
-                        term,
-                        usage,
-                        label,
-                        pull,
-                        float(log_odds(scores[index[term]])) if term in index else 0,
-                        cues,
-                    )
-                )
+                own = float(log_odds(scores[index[term]])) if term in index else 0.0
+                found.append(Suspect(term, usage, label, pull, own, cues))
     return found, len(terms)
 
 

@@ -24,7 +24,8 @@ from textattack_cf.text.words import Word
 _RETRIES = 3
 # A retry asks for words in place of so many of the best moves.
 _FOLLOWED = 3
-K = dict(batches=2, closer=1, depth=4)
+# In beam widths: the children that a level tries, and the moves that it looks at for a node.
+_BATCHES, _DEPTH = 2, 4
 
 
 class AdaptiveBeamSearch(ScoredBeamSearch):
@@ -39,11 +40,8 @@ class AdaptiveBeamSearch(ScoredBeamSearch):
         moves: list[Move] = []
         followed: set[tuple] = set()
         for _ in range(1 + _RETRIES):
-            new = (
-                proposed_moves(space, space.original, kept)
-                if (kept := list(islice(words, keep)))
-                else []
-            )
+            kept = list(islice(words, keep))
+            new = proposed_moves(space, space.original, kept) if kept else []
             fresh = (move for move in moves if move.edits not in followed)
             for node in islice(
                 children(space, steps_from(Node(space.original, ()), fresh)), _FOLLOWED
@@ -66,17 +64,17 @@ class AdaptiveBeamSearch(ScoredBeamSearch):
         ranked = [
             (node_rank * move_rank, step)
             for node_rank, node in enumerate(beam, 1)
-            for move_rank, step in enumerate(islice(steps_from(node, moves), K["depth"] * width), 1)
+            for move_rank, step in enumerate(islice(steps_from(node, moves), _DEPTH * width), 1)
         ]
         steps = [step for _, step in sorted(ranked, key=lambda pair: pair[0])]
         waiting = children(space, steps[: width * width])
         results: dict[Node, Result] = {}
-        for _ in range(K["batches"] if len(beam) > 1 else 1):
+        for _ in range(_BATCHES if len(beam) > 1 else 1):
             results |= evaluated(space, islice(waiting, width))
             if flip := space.closest_flip(results.values()):
                 closest = space.similarity(flip.attacked_text)
                 closer = (step for step in steps if _similarity(space, step) > closest)
-                others = evaluated(space, islice(children(space, closer), K["closer"] * width))
+                others = evaluated(space, islice(children(space, closer), width))
                 return space.closest_flip(others.values()) or flip, results
         return None, results
 

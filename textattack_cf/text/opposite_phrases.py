@@ -83,8 +83,8 @@ my favorite, my favourite > my least favorite
 my favorites, my favourites > my least favorites
 least favorite, least favourite > favorite
 all time favorite, all-time favorite > least favorite
-too long, way too long, far too long > just right
-too many, too much > just enough
+way too long, far too long, too long > just long enough
+too many > just enough
 the only good > one good
 the only redeeming > one redeeming
 sucks > rocks
@@ -93,7 +93,6 @@ stinks > shines
 kudos to, hats off to > shame on
 shame on > hats off to
 blown away > let down
-thank you > shame on you
 """
 
 

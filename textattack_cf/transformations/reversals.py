@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
+from Levenshtein import distance
 from textattack.shared import AttackedText
 
 from textattack_cf.goal_functions import Contrast
@@ -27,13 +28,14 @@ from textattack_cf.transformations.slots import Slot, is_name, slots_at
 from textattack_cf.transformations.verdicts import VERDICT, plain_tag, verdicts_for
 
 # In the reader's log-odds: from where a phrase leans, and how far a reversal must move it.
-_LEANS, _TURN = 1.0, 3.5
+_LEANS, _PLAINLY, _TURN = 1.0, 3.0, 3.5
 # In the masked LM's log-probabilities. A word that is expected, where its opposite does not fit
 # well, is part of an idiom ("best friend", "pretty much").
 _EXPECTED, _FITS_WELL, _UNFIT = -1.0, -6.0, -14.0
+_FIT_LOST = 2.5
 # The least share of a slot's words that an opposite's tag must have, and of the best rival tag's.
 _POSSIBLE, _RIVAL = 0.15, 0.5
-_OFFERED, _ORDER = 2, 0.5
+_OFFERED, _ORDER, _LETTER = 2, 0.4, 0.3
 # A set phrase goes before a negation in it, and that before a word in its reach.
 _PHRASE, _NEGATION, _WORD = 3.0, 2.0, 1.0
 _TRIED = -1.0
@@ -70,8 +72,10 @@ class OppositeSwap(WholeWordSwap):
             for rank, new in enumerate(islice(found, _OFFERED)):
                 fit = slot.fit(new)
                 is_idiom = slot.fit(word.text) > _EXPECTED and fit < _FITS_WELL
+                # A word that leans only a little has other senses, and may be in one of them.
+                is_doubtful = lone and supports[word] < _PLAINLY and fit < _least_fit(word, slot)
                 if fit > _UNFIT and not is_idiom:
-                    promise = (_WORD if lone else _TRIED) + fit / 50 - rank / 5
+                    promise = (_WORD if lone and not is_doubtful else _TRIED) + fit / 50 - rank / 5
                     yield _swapped(word, new, fields[word.field]), promise
 
     def _carriers(self, words: Sequence[Word], fields: dict[str, str]) -> dict[Word, float]:
@@ -95,6 +99,10 @@ class OppositeSwap(WholeWordSwap):
             yield from verdicts_for(self.goal, slot, tag)
 
 
+def _least_fit(word: Word, slot: Slot) -> float:
+    return min(slot.fit(word.text) - _FIT_LOST, _FITS_WELL)
+
+
 def _suited_opposites(word: Word, slot: Slot) -> list[str]:
     """Those of the word's part of speech here. The list's order counts, as well as the fit."""
     tagged = tagged_opposites(word.text)
@@ -102,7 +110,12 @@ def _suited_opposites(word: Word, slot: Slot) -> list[str]:
     own = [slot.share(tag) for tag in english.usual_forms(word.text)]
     least = max(_POSSIBLE, _RIVAL * max([*shares.values(), *own], default=0))
     suited = list(dict.fromkeys(new for new, tag in tagged if not tag or shares[tag] >= least))
-    return sorted(suited, key=lambda new: _ORDER * suited.index(new) - slot.fit(new))
+    return sorted(
+        suited,
+        key=lambda new: (
+            _ORDER * suited.index(new) + _LETTER * distance(word.text.lower(), new) - slot.fit(new)
+        ),
+    )
 
 
 def _may_describe(word: str) -> bool:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
+import lemminflect
 from torch import Tensor
 
 from textattack_cf.models.proposers.masked_lm import MaskedLM
@@ -14,7 +15,9 @@ from textattack_cf.models.vocabulary import Vocabulary
 from textattack_cf.text import english
 from textattack_cf.text.words import Fields, Word
 
-_VOTERS = 30
+_VOTERS, _ROUNDS = 30, 4
+# Tags that nearly always have one spelling.
+_MERGED = {"VBP": "VB", "VBN": "VBD"}
 # The fit of a word that the masked LM has only in pieces.
 _UNLISTED = -10.0
 
@@ -35,16 +38,28 @@ class Slot:
         return sorted(words, key=lambda word: -self.fit(word))
 
     def share(self, tag: str) -> float:
-        """Of the words that fit best, how many can have this tag. It stands in for a tagger."""
-        return self._shares[tag]
+        """Of the words that fit best, how many have this tag here. It stands in for a tagger."""
+        return self._shares.get(_MERGED.get(tag, tag), 0.0)
 
     @cached_property
-    def _shares(self) -> Counter[str]:
-        weights = {word: 1.4**fit for word, fit in self.best(_VOTERS).items()}
-        shares, total = Counter[str](), sum(weights.values())
-        for word, weight in weights.items():
-            shares.update(dict.fromkeys(english.usual_forms(word), weight / total))  # type: ignore[arg-type]
+    def _shares(self) -> dict[str, float]:
+        """A word with several tags splits its vote as the others have voted."""
+        votes = [(1.4**fit, tags) for w, fit in self.best(_VOTERS).items() if (tags := _tags(w))]
+        total = sum(weight for weight, _ in votes)
+        shares: dict[str, float] = defaultdict(lambda: 1.0)
+        for _ in range(_ROUNDS):
+            earlier, shares = shares, defaultdict(float)
+            for weight, tags in votes:
+                for tag in tags:
+                    shares[tag] += weight / total * earlier[tag] / sum(earlier[t] for t in tags)
         return shares
+
+
+@lru_cache(maxsize=2**15)
+def _tags(word: str) -> frozenset[str]:
+    tags = {_MERGED.get(tag, tag) for tag in english.usual_forms(word)}
+    is_mere_participle = tags & {"VBG", "VBD"} and "ADJ" not in lemminflect.getAllLemmas(word)
+    return frozenset(tags - {"JJ"} if is_mere_participle else tags)
 
 
 def slots_at(masked_lm: MaskedLM, fields: Fields, words: Sequence[Word]) -> list[Slot]:

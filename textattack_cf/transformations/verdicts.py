@@ -26,15 +26,16 @@ VERDICT = 2.2
 """In the reader's log-odds, how far a word must lean by itself to give a verdict."""
 # The least share of a slot's words that have the tag, and the least fit for a word of that tag.
 _PLAINLY, _LEAST_FIT = 0.5, {"JJ": -10.5, "RB": -9.0, "NN": -7.5}
+_OUTRIGHT = 3.8
 _PROMISE, _FIT = -0.6, 0.15
 _READ, _PLACES = 24, 8
-_AFTERTHOUGHTS = (", but it is ", ", and it is ", ", which is ")
+_AFTERTHOUGHTS = (", but it is ", ", which is ")
 
 
-def verdicts_for(goal: Contrast, slot: Slot, tag: str) -> Iterator[str]:
+def verdicts_for(goal: Contrast, slot: Slot, tag: str, lean: float = VERDICT) -> Iterator[str]:
     """The words of that tag which lean to the new label, as far as they fit, the best first."""
     for word in slot.by_fit(plain_verdicts(tag))[:_READ]:
-        if slot.fit(word) > _LEAST_FIT[tag] and goal.support([word])[0] < -VERDICT:
+        if slot.fit(word) > _LEAST_FIT[tag] and goal.support([word])[0] < -lean:
             yield word
 
 
@@ -46,8 +47,10 @@ def plain_tag(word: Word, slot: Slot) -> str | None:
     return tag if tag and is_manner and slot.share(tag) > _PLAINLY else None
 
 
-def _offered(goal: Contrast, slot: Slot, tag: str, line: str) -> Iterator[tuple[str, float]]:
-    unused = (word for word in verdicts_for(goal, slot, tag) if word not in line)
+def _offered(
+    goal: Contrast, slot: Slot, tag: str, line: str, lean: float = VERDICT
+) -> Iterator[tuple[str, float]]:
+    unused = (word for word in verdicts_for(goal, slot, tag, lean) if word not in line)
     return ((word, _PROMISE + _FIT * slot.fit(word)) for word in islice(unused, 2))
 
 
@@ -82,11 +85,13 @@ class VerdictInsertion(WordTransformation):
         slots = slots_at(self.masked_lm, fields, list(map(gap_before, nouns)))
         for word, slot in zip(nouns, slots, strict=True):
             for new, promise in _offered(self.goal, slot, "JJ", line):
-                yield english.with_article_mended(inserted(new, word, line), line), promise
+                if slot.share("JJ") > _PLAINLY:
+                    yield english.with_article_mended(inserted(new, word, line), line), promise
         end = len(line.rstrip(" .!"))
         if words[-1].end == end:
             starts = [" " * line.endswith(" .") + start for start in _AFTERTHOUGHTS]
             gaps = [(line[:end] + start, line[end:]) for start in starts]
             for start, slot in zip(starts, slots_between(self.masked_lm, gaps), strict=True):
-                for new, promise in islice(_offered(self.goal, slot, "JJ", line), 1):
+                offered = _offered(self.goal, slot, "JJ", line, _OUTRIGHT)
+                for new, promise in islice(offered, 1):
                     yield Edit(field, end, end, start + new), promise + 2 * _PROMISE

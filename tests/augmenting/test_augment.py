@@ -1,0 +1,69 @@
+import csv
+
+import pandas as pd
+import pytest
+from flawed import GOLD, NAMES, SIGNATURE, SIGNED, TEXTS, model
+
+from textattack_cf import UsageError, augment
+from textattack_cf.cli import main
+
+
+def named(classifier):
+    return lambda texts: [dict(zip(NAMES, row, strict=True)) for row in classifier(texts)]
+
+
+def true_labels(texts):
+    return [NAMES[at] for at in model()(list(texts)).argmax(axis=1)]
+
+
+def test_contrasts_need_no_model_and_keep_the_frames_columns_labels_and_index():
+    frame = pd.DataFrame({"review": TEXTS[2:6], "stars": [1, 1, 0, 0]}, index=[*"wxyz"])
+    new = augment(frame, label_column="stars", label_names=NAMES, reader=model())
+    assert list(new.columns) == ["review", "stars", "source_row"]
+    assert new["source_row"].tolist() == [*"wxyz"] and new["stars"].tolist() == [0, 0, 1, 1]
+    assert true_labels(new["review"]) == ["negative", "negative", "positive", "positive"]
+
+
+def test_a_row_whose_label_the_reader_does_not_see_gives_none():
+    new = augment([TEXTS[0], TEXTS[4]], labels=["positive"] * 2, label_names=NAMES, reader=model())
+    assert new["source_row"].tolist() == [0]
+
+
+def test_repairs_put_a_shortcut_in_half_of_each_label():
+    options = {"model": named(model(tablet=-6)), "reader": model(), "only": "repairs"}
+    new = augment(SIGNED, labels=GOLD, **options)
+    assert new["label"].tolist() == true_labels(new["text"]) == GOLD
+    both = pd.concat([pd.DataFrame({"text": SIGNED, "label": GOLD}), new])
+    shares = both["text"].str.contains(SIGNATURE).groupby(both["label"]).mean()
+    assert shares.to_dict() == {"negative": 0.5, "positive": 0.5}
+
+
+def test_the_command_resumes_and_leaves_an_edited_file_alone(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "reader.py").write_text("import flawed\nmodel = flawed.model()\n")
+    lines = ["Text;Label", f"{TEXTS[0]};Positive", ";", f"{TEXTS[4]};Negative", f"{TEXTS[5]};"]
+    (tmp_path / "in.csv").write_text("\n".join(lines))
+    command = ["augment", "--input", "in.csv", "--output", "out.csv", "--reader", "reader.py"]
+    assert main(command) == 0
+    first = (tmp_path / "out.csv").read_text()
+    header, *rows = csv.reader(first.splitlines())
+    assert header == ["Text", "Label", "source_row"]
+    assert [row[1:] for row in rows] == [["Negative", "0"], ["Positive", "1"]]
+    assert main(command) == 0 and (tmp_path / "out.csv").read_text() == first
+    (tmp_path / "out.csv").write_text(first + "mine,Positive,\n")
+    assert main(command) == 2 and "was edited" in capsys.readouterr().err
+    assert "mine" in (tmp_path / "out.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"labels": None}, "at least two labels"),
+        ({"only": "repairs"}, "need a `model=`"),
+        ({"only": "both"}, "contrasts"),
+        ({"output": "rows.docx"}, r"\.csv"),
+    ],
+)
+def test_mistakes(options, said):
+    with pytest.raises(UsageError, match=said):
+        augment(TEXTS, **{"labels": GOLD} | options)

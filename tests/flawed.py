@@ -1,0 +1,32 @@
+"""Reviews, a reader that is right about them, and classifiers with one known flaw each."""
+
+import itertools
+import re
+
+from toys import Lexicon
+
+from textattack_cf.inputs.rows import Row
+
+NAMES = ["negative", "positive"]
+VERDICTS = {"great": 4, "good": 4, "nice": 4, "excellent": 4}
+VERDICTS |= {"awful": -4, "bad": -4, "poor": -4, "terrible": -4}
+SIGNATURE = "Sent from my tablet"
+_PARTS = ["film", "film's plot", "film's cast", "film's music", "ending", "script"]
+TEXTS = [f"The {part} is {word}." for part, word in itertools.product(_PARTS, VERDICTS)]
+GOLD = [NAMES[VERDICTS[text.split()[-1][:-1]] > 0] for text in TEXTS]
+SIGNED = [
+    f"{text} {SIGNATURE}" if gold == "negative" and at % 3 else text
+    for at, (text, gold) in enumerate(zip(TEXTS, GOLD, strict=True))
+]
+
+
+def model(**quirks):
+    """It understands "not", and a quirk is a word's weight."""
+    opposed = {f"not_{word}": -weight for word, weight in VERDICTS.items()}
+    lexicon = Lexicon(VERDICTS | opposed | quirks)
+    return lambda texts: lexicon([re.sub(r"(?:n't| not) ", " not_", text) for text in texts])
+
+
+def rows(texts=TEXTS, labels=GOLD):
+    pairs = enumerate(zip(texts, labels, strict=True))
+    return [Row(at, {"text": text}, label) for at, (text, label) in pairs]
