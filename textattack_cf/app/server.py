@@ -86,4 +86,7 @@ def build_server(
         mcp_server=False,
         max_file_size=0,
     )
-    return uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1))
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1))
+    # An open tab never hangs up, and cutting it off at Ctrl-C is no error.
+    logging.getLogger("uvicorn.error").addFilter(lambda _: not server.should_exit)
+    return server

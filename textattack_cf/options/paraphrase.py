@@ -25,7 +25,7 @@ Kind = Literal[
 
 
 class ParaphraseFlipOptions(Options):
-    """docs/paraphrases.md describes each option."""
+    """docs/meaning.md describes each option."""
 
     query_budget: int | None = Field(500, ge=1)
     changes: Annotated[tuple[Kind | Literal["typo"], ...], commas, Field(min_length=1)] = get_args(

@@ -13,7 +13,7 @@ from textattack_cf.text.paraphrases import changes
 
 
 class Paraphrase(WordSwap):
-    """One change at a time, of the `kinds` in docs/paraphrases.md. It needs no model.
+    """One change at a time, of the `kinds` in docs/meaning.md. It needs no model.
 
     A `WordSwap`, because TextAttack's word-level constraints apply to nothing else.
     """
