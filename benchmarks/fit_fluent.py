@@ -76,7 +76,7 @@ class Collected:
 
 
 class Example(NamedTuple):
-    row: str
+    row: tuple[str, int]
     features: dict[str, float]
     outcome: float
 
@@ -139,13 +139,20 @@ def flip_features(data: Path, task: str, fields: Fields, edits: list[Edit]) -> d
 
 
 def fit(title: str, examples: Sequence[Example], names: Sequence[str]) -> dict[str, float]:
-    """An outcome between 0 and 1 counts as that share of a success."""
+    """An outcome between 0 and 1 counts as that share of a success.
+
+    Each task has a bias of its own, or a feature that only some tasks have would stand in for it.
+    """
     x = np.array([[one.features.get(name, 0) for name in names] for one in examples], dtype=float)
-    y, rows = np.array([one.outcome for one in examples]), [one.row for one in examples]
+    y, rows = np.array([one.outcome for one in examples]), [str(one.row) for one in examples]
     scales = np.where(np.isin(x, (0, 1)).all(0), 1, 2 * x.std(0))
+    tasks = np.array([[one.row[0] == task for task in ROWS] for one in examples], dtype=float)
+
+    def inputs(at: Any, columns: list[int]) -> np.ndarray:
+        return np.hstack([(x / scales)[:, columns], tasks - tasks.mean(0)])[at]
 
     def model(at: Any, columns: list[int]) -> Any:
-        both = np.tile((x / scales)[at][:, columns], (2, 1))
+        both = np.tile(inputs(at, columns), (2, 1))
         outcomes = np.repeat([1, 0], len(both) // 2)
         weights = np.concatenate([y[at], 1 - y[at]])
         return LogisticRegression(C=1, max_iter=500).fit(both, outcomes, weights)
@@ -153,9 +160,7 @@ def fit(title: str, examples: Sequence[Example], names: Sequence[str]) -> dict[s
     def held_out(columns: list[int]) -> np.ndarray:
         chances = np.zeros(len(y))
         for train, test in GroupKFold(4).split(x, groups=rows):
-            chances[test] = model(train, columns).predict_proba((x / scales)[test][:, columns])[
-                :, 1
-            ]
+            chances[test] = model(train, columns).predict_proba(inputs(test, columns))[:, 1]
         return chances
 
     def loss(columns: list[int]) -> float:
@@ -175,7 +180,7 @@ def fit(title: str, examples: Sequence[Example], names: Sequence[str]) -> dict[s
     area = roc_auc_score(y > 0.5, held_out(kept))
     print(f"{title}: {len(y)} examples, cross-validated loss {whole:.3f} and AUC {area:.3f}")
     print("   ", ", ".join(f"{names[at]} {rise:.4f}" for at, rise in rises.items()))
-    weights = zip(kept, fitted.coef_[0] / scales[kept], strict=True)
+    weights = zip(kept, fitted.coef_[0, : len(kept)] / scales[kept], strict=True)
     found = {"bias": fitted.intercept_[0]} | {names[at]: weight for at, weight in weights}
     return {name: round(float(weight), 2) for name, weight in found.items()}
 
@@ -187,7 +192,7 @@ def fit_edits(
     helps: dict[str, list[Example]] = defaultdict(list)
 
     def add(examples: dict[str, list[Example]], key: Any, offer: Offer, outcome: float) -> None:
-        examples[offer.kind].append(Example(str(key), offer.features, outcome))
+        examples[offer.kind].append(Example(key, offer.features, outcome))
 
     for key, row in rows.items():
         greatest = max([*row.gains.values(), 1e-6])
@@ -227,9 +232,9 @@ def main() -> None:
         features = flip_features(args.data, rating["task"], fields, [one.edit for one in offers])
         features["oddness"] = sum(offer.oddness for offer in offers)
         outcome = rating["reads"] * int(rating["changes_meaning"])
-        examples.append(Example(str(rating["key"]), features, outcome))
-    merit = fit("merit", examples, list(examples[0].features)) if examples else fluent_weights.MERIT
-    merit.pop("bias", None)
+        examples.append(Example(rating["key"], features, outcome))
+    merit = fit("merit", examples, list(examples[0].features))
+    del merit["bias"]
     if args.write:
         write(fluent_weights.EDITS, merit)
 

@@ -54,5 +54,7 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_every_option_is_documented(recipe):
-    docs = "".join(text_of(ROOT / f"docs/{name}.md") for name in ("recipes", "rewrite-recipes", "meaning"))
+    docs = "".join(
+        text_of(ROOT / f"docs/{name}.md") for name in ("recipes", "rewrite-recipes", "meaning")
+    )
     assert [name for name in options_class(recipe).model_fields if f"`{name}`" not in docs] == []

@@ -24,7 +24,9 @@ from textattack_cf.runs.job import Job
 
 def found(classifier, data=None, kinds=KINDS):
     reader = load_reader(model(), NAMES)
-    return findings_without_search(load_classifier(classifier, NAMES), data or rows(), reader, kinds)
+    return findings_without_search(
+        load_classifier(classifier, NAMES), data or rows(), reader, kinds
+    )
 
 
 @pytest.fixture

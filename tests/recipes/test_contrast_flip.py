@@ -63,14 +63,19 @@ def test_a_phrase_is_borrowed_from_the_readers_examples():
         return scores / scores.sum(axis=1, keepdims=True)
 
     options = {"label_names": [*things], "reader": examples, "target": "rate"}
-    result = explain("I would like to know about my new card?", by_keyword, "contrast-flip", **options)
+    result = explain(
+        "I would like to know about my new card?", by_keyword, "contrast-flip", **options
+    )
     assert result.counterfactual["text"].startswith("I would like to know about")
     assert result.flipped and "exchange rate" in result.counterfactual["text"]
 
 
 @pytest.mark.parametrize(
     "text",
-    ["The acting is wonderful and the ending is perfect.", "The plot is dull, and it is not funny."],
+    [
+        "The acting is wonderful and the ending is perfect.",
+        "The plot is dull, and it is not funny.",
+    ],
 )
 def test_real_models_reverse_both_halves(text):
     result = explain(text, SST2, "contrast-flip")

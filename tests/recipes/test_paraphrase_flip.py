@@ -15,7 +15,12 @@ def paraphrase(text, quirks, **options):
     ("text", "quirks", "expected", "kind"),
     [
         ("The film is good.", {"movie": -3}, "The movie is good.", "synonym"),
-        ("It is good, and it is not long.", {"isn": -3}, "It is good, and it isn't long.", "contraction"),
+        (
+            "It is good, and it is not long.",
+            {"isn": -3},
+            "It is good, and it isn't long.",
+            "contraction",
+        ),
         ("The color is good.", {"colour": -3}, "The colour is good.", "spelling"),
         ("The two leads are good.", {"2": -3}, "The 2 leads are good.", "number"),
         ("The cast is good.", {"anyway": -3}, "Anyway, the cast is good.", "added_phrase"),
@@ -23,7 +28,11 @@ def paraphrase(text, quirks, **options):
 )
 def test_each_result_names_its_kind_of_change(text, quirks, expected, kind):
     result = paraphrase(text, quirks)
-    assert (result.counterfactual["text"], result.change, result.meaning) == (expected, kind, "kept")
+    assert (result.counterfactual["text"], result.change, result.meaning) == (
+        expected,
+        kind,
+        "kept",
+    )
 
 
 def test_changes_are_combined_where_none_is_enough():

@@ -19,8 +19,23 @@ from textattack_cf.models.embeddings import Embed
 from textattack_cf.models.readers.zero_shot import spoken
 
 # Fitted by benchmarks/shortcut_weights.py.
-WEIGHTS: dict[str, float] = {}
-BIAS = 0.0
+WEIGHTS = {
+    "in_the_name": -3.5,
+    "like_the_label": -13.6,
+    "like_its_other_cues": -9.4,
+    "like_a_rivals_cue": -8.2,
+    "like_any_rows": -6.1,
+    "like_an_aside": 13.4,
+    "pull": 4.1,
+    "alone": 0.2,
+    "rank": -1.0,
+    "purity": 3.4,
+    "coverage": 6.1,
+    "unseen": 3.8,
+    "set_phrase": -5.2,
+    "at_one_end": 3.1,
+}
+BIAS = -0.3
 _ASIDES = ["Thanks and kind regards", "Hello", "John Smith", "well, actually", "sent from my app"]
 _UNRELATED = 0.3
 _RIVAL_CUES = 6

@@ -17,11 +17,11 @@ from textattack_cf.text.words import Fields
 
 # Merit is the log-odds that a result reads well and changes the meaning, less this price for each
 # share of the text that it changes. The price is a choice: it trades agreement for similarity.
-_PRICE = 14.0
+_PRICE = 7.0
 # In a longer text a changed character costs what it would at this length, or it would be free.
 _LONGEST = 100
 # What the greatest gain toward a flip is worth to a step.
-_GAIN = 4.0
+_GAIN = 2.0
 _FIRMEST = 9.0
 # How many of the best the fluency model reads.
 _FLIPS_READ, _STEPS_READ = 8, 3
