@@ -67,7 +67,7 @@ def main():
             whole = timed(tree, folder, ["audit" if args.audit else "explain", *flags, *own])
             results = list(read_records(output / "results.jsonl" if args.audit else output))
             seconds.append(whole if args.audit else sum(result.seconds for result in results))
-            print(json.dumps({"tree": tree.name, "time": seconds[-1]} | measure(results)))
+            print(json.dumps({"tree": tree.resolve().name, "time": seconds[-1]} | measure(results)))
     print(f"This tree takes {seconds[1] / seconds[0]:.2f} of the release's time.")
 
 

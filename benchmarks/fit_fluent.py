@@ -5,7 +5,7 @@
 It collects edits, their features and the classifier's answers once, and caches them. Three logistic
 models then need no language model:
 
-- whether an edit helps, from the classifier's gain over the greatest in its row;
+- whether an edit helps, from the square of the classifier's gain over the greatest in its row;
 - whether an edit reads well, from fluent_ratings.csv;
 - whether a flip reads well and changes the meaning, from the same file.
 
@@ -50,6 +50,8 @@ from textattack_cf.transformations.fluent import Offer
 ROWS = {"sst2-sentences": 60, "sst2": 30, "banking77": 50, "trec": 15, "qnli": 14, "imdb-short": 6}
 RATINGS = Path(__file__).with_name("fluent_ratings.csv")
 DEFAULTS = FluentFlipOptions()
+# Only pairs have it, and few rows are pairs. But nothing else tells them which word helps.
+ALWAYS_KEPT = {"gain"}
 # Edits are collected under these rough weights, so that a fit does not depend on the one before.
 BROAD = {
     "fit": (0.4, 0),
@@ -172,7 +174,8 @@ def fit(title: str, examples: Sequence[Example], names: Sequence[str]) -> dict[s
     kept = list(range(len(names)))
     while True:
         whole = loss(kept)
-        rises = {at: loss([k for k in kept if k != at]) - whole for at in kept} if kept[1:] else {}
+        spare = [at for at in kept if kept[1:] and names[at] not in ALWAYS_KEPT]
+        rises = {at: loss([k for k in kept if k != at]) - whole for at in spare}
         if not rises or min(rises.values()) > 0.001 * whole:
             break
         kept.remove(min(rises, key=rises.__getitem__))
@@ -197,7 +200,7 @@ def fit_edits(
     for key, row in rows.items():
         greatest = max([*row.gains.values(), 1e-6])
         for edit, gain in row.gains.items():
-            add(helps, key, row.offers[edit], max(gain, 0) / greatest)
+            add(helps, key, row.offers[edit], (max(gain, 0) / greatest) ** 2)
     for rating in ratings:
         # Where several edits read badly together, it is not known which is to blame.
         for offer in rating["offers"] if rating["reads"] or len(rating["offers"]) == 1 else ():
@@ -205,7 +208,7 @@ def fit_edits(
     found = {}
     for kind in fluent_weights.EDITS:
         names = sorted({name for example in helps[kind] for name in example.features})
-        first = fit(f"{kind} reads well", reads[kind], names)
+        first = fit(f"{kind} reads well", reads[kind], [n for n in names if n not in ALWAYS_KEPT])
         second = fit(f"{kind} helps", helps[kind], names)
         found[kind] = {name: (first.get(name, 0), second.get(name, 0)) for name in first | second}
     return found

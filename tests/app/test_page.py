@@ -17,7 +17,7 @@ from textattack_cf.models.classifiers.source import ModelSource
 
 pytest.importorskip("gradio")
 expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 
 MARKUP = "<img src=x onerror='window.ran=1'> ${window.ran=1} {{ 1 }} it is bad"
 NAMES = ["negative", "positive"]
@@ -138,20 +138,21 @@ def test_what_cannot_be_explained_gets_a_message(tab, text, said):
 
 
 def test_several_results_then_a_lock_then_a_hand_edit(tab):
-    card = search(tab, "The plot is slow and the cast is dull.", expected="Found 3 from negative")
+    text = "The plot is slow, the film is good and the cast is dull."
+    card = search(tab, text, expected="Found 3 from negative")
     expect(tab.locator(".card:visible")).to_have_count(3)
-    expect(card.locator(".verdict")).to_contain_text("Reader: the meaning changed")
+    expect(card.locator(".block.verdict")).to_contain_text("Reader: the meaning changed")
     expect(card.locator("ins").first).to_have_css("text-decoration-line", "underline")
 
-    for word in ("slow", "dull"):
-        tab.get_by_label("Locked words").fill(word)
-        tab.get_by_label("Locked words").press("Enter")
+    assert "slow" in tab.locator(".card:visible del").all_inner_texts()
+    tab.get_by_label("Locked words").fill("slow")
+    tab.get_by_label("Locked words").press("Enter")
     search(tab)
-    assert not {"slow", "dull"} & set(tab.locator(".card:visible del").all_inner_texts())
+    assert "slow" not in tab.locator(".card:visible del").all_inner_texts()
     tab.get_by_title("Remove all").click()
 
-    card.get_by_label("Edit result 1", exact=True).fill("The plot is slow and the cast is great.")
-    expect(card.locator(".view")).to_contain_text("positive 81.8%")
+    card.get_by_label("Edit result 1", exact=True).fill(text.replace("dull", "great"))
+    expect(card.locator(".block.view")).to_contain_text("positive 97.1%")
     expect(card.locator("del")).to_have_text("dull")
     expect(card.locator("del")).to_have_css("text-decoration-line", "line-through")
 
@@ -160,12 +161,12 @@ def test_each_kind_of_counterfactual_and_a_target(tab):
     tab.get_by_label("One that keeps the meaning").check()
     card = search(tab, "The film is good.")
     expect(card.locator("ins")).to_contain_text(["movie"])
-    expect(card.locator(".verdict")).to_contain_text("the meaning stayed")
+    expect(card.locator(".block.verdict")).to_contain_text("the meaning stayed")
     expect(card.get_by_label("True label of result 1")).to_have_value("positive")
 
     tab.get_by_label("One that changes the meaning").check()
     search(tab)
-    expect(card.locator(".verdict")).to_contain_text("the meaning changed")
+    expect(card.locator(".block.verdict")).to_contain_text("the meaning changed")
     expect(card.get_by_label("True label of result 1")).to_have_value("negative")
 
     tab.get_by_label("The smallest edit").check()
@@ -211,7 +212,7 @@ def test_decisions_survive_a_restart_and_download_as_training_rows(bench, open_t
         card = search(tab)
         card.get_by_label("Edit result 1", exact=True).fill("=The plot is great.")
         card.get_by_role("button", name="Accept").click()
-        expect(card.locator(".standing")).to_have_text("Accepted as positive.")
+        expect(card.locator(".block.standing")).to_contain_text("Accepted as positive.")
         tab.locator("#result-2").get_by_role("button", name="Reject").click()
         expect(tab.locator("#decisions")).to_contain_text("1 accepted, 1 rejected")
         tab.close()

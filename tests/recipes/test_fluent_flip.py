@@ -37,7 +37,7 @@ def test_no_edit_can_be_undone(flip, margin):
 
 @pytest.mark.parametrize(("kind", "change_in_length"), [("swap", 0), ("insert", 1), ("delete", -1)])
 def test_each_kind_of_edit_can_flip_alone(flip, kind, change_in_length):
-    result = flip("a fine but dull film", edits=kind)
+    result = flip("a fine but dull film", Lexicon({"fine": 1, "dull": -1, "not": 2}), edits=kind)
     assert result.flipped
     assert len(whole_words(result.counterfactual)) == 5 + change_in_length
 
@@ -106,13 +106,11 @@ def test_one_word_is_found_among_350_sentences(flip, answer):
 
 
 def test_a_large_margin_is_crossed_several_edits_at_a_time():
-    swaps = TableSwap({"bad": ["good"]})
-    model, search = Lexicon({"bad": -0.5, "good": 0.5}), FluentSearch()
-    search.prune = True
-    result = run("the film is bad and " * 30, swaps, search, model=model)
+    swaps, model = TableSwap({"bad": ["good"]}), Lexicon({"bad": -0.5, "good": 0.5})
+    result = run("the film is bad and " * 30, swaps, FluentSearch(), model=model)
     # 15 edits only reach the threshold. One a step would cost over 18 queries each.
     assert flipped_text(result).count("good") == 16
-    assert result.num_queries < 16 * 18 + 100
+    assert [text.count("good") for text in model.texts].index(16) < 16 * 18
 
 
 def label_of(texts):

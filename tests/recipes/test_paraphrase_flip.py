@@ -36,7 +36,8 @@ def test_each_result_names_its_kind_of_change(text, quirks, expected, kind):
 
 
 def test_changes_are_combined_where_none_is_enough():
-    result = paraphrase("The color of this film is good.", {"movie": -1, "colour": -1})
+    quirks = {"movie": -1, "colour": -1, "fine": 2}
+    result = paraphrase("The color of this film is good.", quirks)
     assert result.counterfactual["text"] == "The colour of this movie is good."
     assert result.change == "spelling+synonym"
 
@@ -62,6 +63,6 @@ def test_an_unknown_kind_of_change_is_refused():
 
 
 def test_with_the_default_reader_and_the_check_of_equivalence():
-    model = Lexicon(WEIGHTS | {"movie": -6})
+    model = Lexicon({"this": 3, "movie": -6})
     result = explain("This film is great.", model, "paraphrase-flip", label_names=NAMES)
     assert result.counterfactual["text"] == "This movie is great." and result.flipped

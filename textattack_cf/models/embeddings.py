@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -22,9 +23,11 @@ def load_embedder(name: str = DEFAULT_SENTENCE_MODEL) -> Embed:
     from textattack_cf.models.pretrained import load
     from textattack_cf.models.tokens import tokenizable
 
-    # Never from the cache alone: with the weights there but not the pooling, it would take means.
-    loader = SimpleNamespace(from_pretrained=lambda name, **unused: SentenceTransformer(name))
-    model = load(loader, name, "sentence model").float()
+    def from_pretrained(source: str) -> SentenceTransformer:
+        # A cache may hold the weights but not the pooling, and it would then take means.
+        return SentenceTransformer(source if Path(source, "modules.json").exists() else name)
+
+    model = load(SimpleNamespace(from_pretrained=from_pretrained), name, "sentence model").float()
     if getattr(model.tokenizer, "pad_token", "") is None:
         raise UsageError(f"{name} is not a sentence encoder. Try {DEFAULT_SENTENCE_MODEL}.")
     return lambda texts: model.encode(

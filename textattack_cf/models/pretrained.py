@@ -84,7 +84,7 @@ def _from_cache(loader: Any, name: str, **how: Any) -> Any:
     loaded = loader.from_pretrained(folder, **how)
     main: Any = loaded[0] if isinstance(loaded, tuple) else loaded
     for part in (main, getattr(main, "config", main)):
-        if part.name_or_path == folder:  # An adapter bears its base model's name.
+        if getattr(part, "name_or_path", None) == folder:  # An adapter bears its base's name.
             part.name_or_path = name
     return loaded
 

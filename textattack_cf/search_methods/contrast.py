@@ -27,11 +27,11 @@ _SHORT = 40  # words
 # A lead in log-odds past this earns nothing more.
 _FIRM = 2.5
 # The least that an edit must add to the reader's log-odds.
-_NOTICED = 0.5
+_NOTICED = 0.9
 # What an edit loses, in those log-odds: for its promise, for both signs of awkwardness, and for
 # the share of characters changed.
 _PROMISE, _LOSS, _JOLT, _DISTANCE = 0.8, 2.0, 0.4, 4.0
-_NONSENSE = Awkwardness(1.2, 5.0)
+_NONSENSE = Awkwardness(1.2, 4.5)
 
 
 class _Node(NamedTuple):
@@ -63,7 +63,7 @@ class ContrastSearch(EditSearch):
             return flip
         start = space.initial
         if self.reversals and isinstance(space.goal, Contrast) and len(space.fields) == 1:
-            for text in Sweep(space, space.goal, self.reversals).versions():
+            for text in Sweep(space, space.goal, self.reversals, self.fluency).versions():
                 if text is not start.attacked_text and (results := space.evaluate([text])):
                     if flip := space.first_verified(results):
                         return flip

@@ -17,7 +17,7 @@ from textattack_cf.text.words import Fields
 
 # Merit is the log-odds that a result reads well and changes the meaning, less this price for each
 # share of the text that it changes. The price is a choice: it trades agreement for similarity.
-_PRICE = 7.0
+_PRICE = 5.0
 # In a longer text a changed character costs what it would at this length, or it would be free.
 _LONGEST = 100
 # What the greatest gain toward a flip is worth to a step.

@@ -9,16 +9,20 @@ from textattack.shared import AttackedText
 from textattack.transformations import Transformation
 
 from textattack_cf.goal_functions import Contrast
+from textattack_cf.models.proposers.fluency import FluencyModel
+from textattack_cf.search_methods.awkwardness import awkwardness
 from textattack_cf.search_methods.space import EditSpace
 from textattack_cf.text.clauses import Clause, clauses, joined_by_and, without
 from textattack_cf.text.edited_text import indices_of
 from textattack_cf.text.edits import Edit, apply
+from textattack_cf.text.ratings import mirrored_ratings
 
 # In the reader's log-odds for the old label.
 _LEANS, _CARRIES, _STRONG = 0.5, 1.2, 2.4
 # What may be left of the old verdict, as a share of the new one, at each try.
-_LEFT_OVER = (0.2, 0.08, 0.0)
+_LEFT_OVER = (0.08, 0.0)
 _TRIED_A_CLAUSE = 4
+_BROKEN = 4.5  # the jolt of an edit
 
 _Change = tuple[Edit, ...]
 
@@ -30,8 +34,14 @@ class Sweep:
     It asks the reader about clauses, which is cheap, and the classifier nothing.
     """
 
-    def __init__(self, space: EditSpace, goal: Contrast, reversals: Transformation) -> None:
-        self._space, self._goal, self._reversals = space, goal, reversals
+    def __init__(
+        self,
+        space: EditSpace,
+        goal: Contrast,
+        reversals: Transformation,
+        fluency: FluencyModel | None,
+    ) -> None:
+        self._space, self._goal, self._reversals, self._fluency = space, goal, reversals, fluency
         ((self._field, self._line),) = space.fields.items()
         self._clauses = clauses(self._field, self._line)
         self._made: dict[Clause, _Change] = dict.fromkeys(self._clauses, ())
@@ -41,14 +51,19 @@ class Sweep:
     def versions(self) -> Iterator[AttackedText]:
         """The text, turned more thoroughly each time."""
         leaning = [
-            clause for clause in self._in_time(self._clauses) if self._support(clause) > _LEANS
+            clause
+            for clause in self._in_time(self._clauses)
+            # Readers make little of a number.
+            if self._support(clause) > _LEANS or any(mirrored_ratings(self._field, clause.text))
         ]
         self._propose(leaning)
         # The strongest first, in case the cap does not allow them all.
         for clause in self._in_time(sorted(leaning, key=self._support, reverse=True)):
             for promise, change in self._offers[clause]:
-                if promise > 0 and not self._repeats(clause, change):
-                    self._make(clause, self._joined(clause, change))
+                joined = self._joined(clause, change)
+                is_new = joined and not self._repeats(clause, change)
+                if promise > 0 and is_new and self._is_grammatical(change):
+                    self._make(clause, joined)
         unrepaired = sorted(self._in_time(leaning), key=self._support)
         for share in _LEFT_OVER:
             while unrepaired and self._goal.seconds_left > 0 and self._left_over() > share:
@@ -76,9 +91,11 @@ class Sweep:
         """By one more edit if that turns the clause, or else by dropping it."""
         if (support := self._support(clause)) < _CARRIES:
             return
-        changes = (self._joined(clause, change) for _, change in self._offers[clause])
-        for change in [change for change in changes if change][:_TRIED_A_CLAUSE]:
-            if self._support(clause, change) < -_LEANS and self._make(clause, change):
+        changes = [change for _, change in self._offers[clause] if self._joined(clause, change)]
+        for change in changes[:_TRIED_A_CLAUSE]:
+            joined = self._joined(clause, change)
+            turns = self._support(clause, joined) < -_LEANS
+            if turns and self._is_grammatical(change) and self._make(clause, joined):
                 return
         others = [other for other in self._clauses if other != clause]
         if support > _STRONG and any(map(self._wording, others)):
@@ -96,6 +113,13 @@ class Sweep:
         supports = [self._support(clause) for clause in self._clauses]
         old = sum(max(support - _CARRIES, 0) for support in supports)
         return old / (sum(max(-support - _LEANS, 0) for support in supports) + 1e-6)
+
+    def _is_grammatical(self, change: _Change) -> bool:
+        """Whether the words after it still follow, as they do not in "it loses you over"."""
+        if self._fluency is None:
+            return True
+        fields = self._space.fields
+        return awkwardness(self._fluency, fields, [apply(fields, change)])[0].jolt < _BROKEN
 
     def _repeats(self, clause: Clause, change: _Change) -> bool:
         """Whether it would make "dull and dull"."""

@@ -49,12 +49,13 @@ fall flat, fall apart, fall short, miss the mark, go nowhere > work well
 hits the mark > misses the mark
 pays off, holds up > falls flat
 stands out > falls short
-lives up to > falls short of
-lived up to > fell short of
+lives up to | falls short of
+live up to | fall short of
+lived up to | fell short of
 suffers from | benefits from
 suffer from | benefit from
 suffered from | benefited from
-devoid of, lacking in, short on, bereft of > full of
+devoid of, short on, bereft of > full of
 lack of > wealth of
 lacks > has
 lacked > had
@@ -79,12 +80,12 @@ tour de force, work of art > total mess
 piece of crap, piece of junk, piece of garbage, piece of trash, piece of shit > work of art
 too bad > luckily
 at best | at worst
+the greatest, the finest > the worst
 my favorite, my favourite > my least favorite
 my favorites, my favourites > my least favorites
 least favorite, least favourite > favorite
 all time favorite, all-time favorite > least favorite
 way too long, far too long, too long > just long enough
-too many > just enough
 the only good > one good
 the only redeeming > one redeeming
 sucks > rocks

@@ -284,5 +284,4 @@ above over | below under
 inside indoors | outside outdoors
 up | down
 together | apart alone
-yes | no
 """

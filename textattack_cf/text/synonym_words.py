@@ -240,8 +240,7 @@ without any, with no; there is no > there is not any; nothing but > only; not ve
 not quite > not entirely; not really > not truly; far too, much too, way too; all but > almost;
 by far > easily; more or less > roughly; at times > sometimes; after all > in the end;
 manages to > is able to; fails to > does not, does not manage to; turns out to be > proves to be;
-ends up, winds up; 
-how many > what number of; isn't working, is not working > is broken;
+ends up, winds up; how many > what number of; isn't working, is not working > is broken;
 doesn't work, does not work > is not functioning; didn't work, did not work > failed;
 won't work, will not work > fails to function; I don't know, I do not know > I am unsure;
 I don't understand, I do not understand > I fail to see; need help > require assistance

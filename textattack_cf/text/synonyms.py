@@ -75,10 +75,7 @@ def _inflected(phrase: str, tag: str) -> str:
     if words[head].isupper():
         words[head] += "s"
     else:
-        kind = "VERB" if tag in _VERB_TAGS else "NOUN"
-        known = lemminflect.getAllInflections(words[head], kind)
-        known = known or lemminflect.getAllInflectionsOOV(words[head], kind)
-        words[head] = (known.get(tag) or known["VBD"])[0]
+        words[head] = (*lemminflect.getInflection(words[head], tag), words[head])[0]
     return " ".join(words)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from textattack.shared import AttackedText
 
+from textattack_cf.goal_functions import Contrast
 from textattack_cf.models.proposers.masked_lm import MaskedLM
 from textattack_cf.text import english
 from textattack_cf.text.edited_text import fields_of
@@ -17,6 +18,8 @@ from textattack_cf.text.words import Word
 from textattack_cf.transformations.base import Proposal, WholeWordSwap, WordTransformation, swap
 from textattack_cf.transformations.slots import Slot, slots_at, slots_between
 
+VERDICT = 2.2
+"""In the reader's log-odds, how far a word must lean by itself to give a verdict."""
 _PROMISE, _FIT = -1.5, 0.2
 _LEAST_FIT = -6.5
 _PLACES = 8
@@ -44,6 +47,14 @@ def gap_before(word: Word) -> Word:
     return word._replace(end=word.start, text="")
 
 
+def _is_verdict(goal: Contrast, text: AttackedText) -> bool:
+    """Whether the label is praise or blame. A new detail then sways models, but no person."""
+    if len(text.column_labels) > 1:
+        return False
+    praise, blame = goal.support(["excellent", "terrible"])
+    return min(praise, blame) < -VERDICT and max(praise, blame) > VERDICT
+
+
 def _likely(slot: Slot, tags: frozenset[str], count: int) -> list[tuple[str, float]]:
     """The content words that fit best and have one of `tags`, with their promise."""
     return [
@@ -56,12 +67,16 @@ def _likely(slot: Slot, tags: frozenset[str], count: int) -> list[tuple[str, flo
 class DetailSwap(WholeWordSwap):
     """Swaps a content word for `count` others of its form that a masked LM expects there."""
 
-    def __init__(self, masked_lm: MaskedLM, count: int = 4) -> None:
-        self.masked_lm, self.count = masked_lm, count
+    def __init__(self, goal: Contrast, masked_lm: MaskedLM, count: int = 4) -> None:
+        self.goal, self.masked_lm, self.count = goal, masked_lm, count
 
     def propose(self, text: AttackedText, words: list[Word]) -> Iterator[Proposal]:
         fields = fields_of(text)
-        words = [word for word in words if is_content(word.text)][-_PLACES:]
+        words = [word for word in words if is_content(word.text)]
+        if _is_verdict(self.goal, text):
+            supports = self.goal.support([word.text.lower() for word in words])
+            words = [w for w, support in zip(words, supports, strict=True) if support > VERDICT]
+        words = words[-_PLACES:]
         for word, slot in zip(words, slots_at(self.masked_lm, fields, words), strict=True):
             line, tags = fields[word.field], english.usual_forms(word.text) or _NOUNS
             for new, promise in _likely(slot, tags, self.count):
@@ -72,10 +87,12 @@ class DetailSwap(WholeWordSwap):
 class DetailInsertion(WordTransformation):
     """Adds an adjective to a noun, or a short phrase to the end of a text."""
 
-    def __init__(self, masked_lm: MaskedLM, count: int = 2) -> None:
-        self.masked_lm, self.count = masked_lm, count
+    def __init__(self, goal: Contrast, masked_lm: MaskedLM, count: int = 2) -> None:
+        self.goal, self.masked_lm, self.count = goal, masked_lm, count
 
     def propose(self, text: AttackedText, words: list[Word]) -> Iterator[Proposal]:
+        if _is_verdict(self.goal, text):
+            return
         fields, model = fields_of(text), self.masked_lm
         nouns = noun_gaps(words[-2 * _PLACES :], fields)
         slots = slots_at(model, fields, list(map(gap_before, nouns)))

@@ -97,9 +97,13 @@ class Guide:
         return table.strengths if table else torch.zeros(len(self._spellings))
 
     def gains(self, text: AttackedText, words: Sequence[Word]) -> Tensor:
-        """For each of the text's words, every swap's first-order gain, in standard deviations."""
+        """For each of the text's words, every swap's first-order gain, in standard deviations.
+
+        They add nothing to a table's `leanings`, and so are worked out only where there is none.
+        """
         model = self.goal.model
-        if not (model.has_gradients and (gradient := self.goal.gradient(text))):
+        wanted = model.has_gradients and not self._table_for(text)
+        if not (wanted and (gradient := self.goal.gradient(text))):
             return torch.zeros(len(words), len(self._spellings))
         gains = gradient.swap_gains(words, _embeddings(model.white_box(), self.masked_lm))
         return (gains - gains.mean(1, keepdim=True)) / gains.std(1, keepdim=True).clamp(min=1e-12)

@@ -24,8 +24,9 @@ from textattack_cf.text.ratings import mirrored_ratings
 from textattack_cf.text.typography import neighbours
 from textattack_cf.text.words import Word, match_case
 from textattack_cf.transformations.base import Proposal, WholeWordSwap, WordTransformation, swap
+from textattack_cf.transformations.details import VERDICT
 from textattack_cf.transformations.slots import Slot, is_name, slots_at
-from textattack_cf.transformations.verdicts import VERDICT, plain_tag, verdicts_for
+from textattack_cf.transformations.verdicts import plain_tag, verdicts_for
 
 # In the reader's log-odds: from where a phrase leans, and how far a reversal must move it.
 _LEANS, _PLAINLY, _TURN = 1.0, 3.0, 3.5
@@ -40,6 +41,7 @@ _OFFERED, _ORDER, _LETTER = 2, 0.4, 0.3
 _PHRASE, _NEGATION, _WORD = 3.0, 2.0, 1.0
 _TRIED = -1.0
 _excess = re.compile(r"\b(?:(?:far|way|much|a bit|a little) )?too $", re.IGNORECASE)
+_particle = re.compile(r"(?: (?:me|you|him|her|it|us|them))? (?:up|out|off|back|down|over|away)\b")
 
 
 def _is_lone(text: AttackedText) -> bool:
@@ -49,6 +51,12 @@ def _is_lone(text: AttackedText) -> bool:
 
 def _is_negated(start: int, line: str) -> bool:
     return any(first < start < last for first, last in negation.negations(line))
+
+
+def _is_phrasal(word: Word, line: str) -> bool:
+    """The opposite of "grew up" is not that of "grew"."""
+    is_verb = english.usual_forms(word.text) & {"VB", "VBZ", "VBD", "VBG"}
+    return bool(is_verb and _particle.match(line, word.end))
 
 
 class OppositeSwap(WholeWordSwap):
@@ -63,6 +71,7 @@ class OppositeSwap(WholeWordSwap):
     def propose(self, text: AttackedText, words: list[Word]) -> Iterator[Proposal]:
         fields, lone = fields_of(text), _is_lone(text)
         words = [word for word in words if not is_name(word, fields[word.field])]
+        words = [word for word in words if not _is_phrasal(word, fields[word.field])]
         supports = self._carriers(words, fields) if lone else {}
         words = list(supports) if lone else [word for word in words if opposites(word.text)]
         for word, slot in zip(words, slots_at(self.masked_lm, fields, words), strict=True):
@@ -73,7 +82,9 @@ class OppositeSwap(WholeWordSwap):
                 fit = slot.fit(new)
                 is_idiom = slot.fit(word.text) > _EXPECTED and fit < _FITS_WELL
                 # A word that leans only a little has other senses, and may be in one of them.
-                is_doubtful = lone and supports[word] < _PLAINLY and fit < _least_fit(word, slot)
+                # And a verb's opposite may want another object.
+                is_plain = lone and supports[word] > _PLAINLY and not _is_verb(slot)
+                is_doubtful = not is_plain and fit < _least_fit(word, slot)
                 if fit > _UNFIT and not is_idiom:
                     promise = (_WORD if lone and not is_doubtful else _TRIED) + fit / 50 - rank / 5
                     yield _swapped(word, new, fields[word.field]), promise
@@ -99,6 +110,10 @@ class OppositeSwap(WholeWordSwap):
             yield from verdicts_for(self.goal, slot, tag)
 
 
+def _is_verb(slot: Slot) -> bool:
+    return sum(map(slot.share, ("VB", "VBZ", "VBD"))) > 0.5
+
+
 def _least_fit(word: Word, slot: Slot) -> float:
     return min(slot.fit(word.text) - _FIT_LOST, _FITS_WELL)
 
@@ -109,6 +124,8 @@ def _suited_opposites(word: Word, slot: Slot) -> list[str]:
     shares = {tag: slot.share(tag) if tag else _POSSIBLE for _, tag in tagged}
     own = [slot.share(tag) for tag in english.usual_forms(word.text)]
     least = max(_POSSIBLE, _RIVAL * max([*shares.values(), *own], default=0))
+    if len(own) == 1:  # It has no other part of speech, whatever a fragment's end suggests.
+        least = 0
     suited = list(dict.fromkeys(new for new, tag in tagged if not tag or shares[tag] >= least))
     return sorted(
         suited,

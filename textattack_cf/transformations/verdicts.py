@@ -19,17 +19,15 @@ from textattack_cf.text.opposites import plain_verdicts
 from textattack_cf.text.typography import inserted
 from textattack_cf.text.words import Word
 from textattack_cf.transformations.base import Proposal, WholeWordSwap, WordTransformation, swap
-from textattack_cf.transformations.details import gap_before, is_content, noun_gaps
+from textattack_cf.transformations.details import VERDICT, gap_before, is_content, noun_gaps
 from textattack_cf.transformations.slots import Slot, is_name, slots_at, slots_between
 
-VERDICT = 2.2
-"""In the reader's log-odds, how far a word must lean by itself to give a verdict."""
 # The least share of a slot's words that have the tag, and the least fit for a word of that tag.
 _PLAINLY, _LEAST_FIT = 0.5, {"JJ": -10.5, "RB": -9.0, "NN": -7.5}
 _OUTRIGHT = 3.8
 _PROMISE, _FIT = -0.6, 0.15
 _READ, _PLACES = 24, 8
-_AFTERTHOUGHTS = (", but it is ", ", which is ")
+_AFTERTHOUGHT = ", but it is "
 
 
 def verdicts_for(goal: Contrast, slot: Slot, tag: str, lean: float = VERDICT) -> Iterator[str]:
@@ -88,10 +86,9 @@ class VerdictInsertion(WordTransformation):
                 if slot.share("JJ") > _PLAINLY:
                     yield english.with_article_mended(inserted(new, word, line), line), promise
         end = len(line.rstrip(" .!"))
-        if words[-1].end == end:
-            starts = [" " * line.endswith(" .") + start for start in _AFTERTHOUGHTS]
-            gaps = [(line[:end] + start, line[end:]) for start in starts]
-            for start, slot in zip(starts, slots_between(self.masked_lm, gaps), strict=True):
-                offered = _offered(self.goal, slot, "JJ", line, _OUTRIGHT)
-                for new, promise in islice(offered, 1):
-                    yield Edit(field, end, end, start + new), promise + 2 * _PROMISE
+        # It answers the old verdict, so that must still stand.
+        if words[-1].end == end and "previous_attacked_text" not in text.attack_attrs:
+            start = " " * line.endswith(" .") + _AFTERTHOUGHT
+            (slot,) = slots_between(self.masked_lm, [(line[:end] + start, line[end:])])
+            for new, promise in _offered(self.goal, slot, "JJ", line, _OUTRIGHT):
+                yield Edit(field, end, end, start + new), promise + 2 * _PROMISE

@@ -47,7 +47,10 @@ def run(subject: Subject) -> Checked:
     learnt = [_rule(e.original, e.edits[0], False) for e in kept if len(e.edits) == 1]
     edits = _edits_by_rule(subject, learnt)
     rules = [rule for rule in edits if len(edits[rule]) >= _LEAST_ROWS and (rule.plain or reads)]
-    rules.sort(key=lambda rule: (rule not in learnt, -len(edits[rule])))
+    rules.sort(key=lambda rule: -len(edits[rule]))
+    # Rules for the same words take turns, or the many added phrases would use up the budget.
+    turns = {rule: [r.old for r in rules[:at]].count(rule.old) for at, rule in enumerate(rules)}
+    rules.sort(key=lambda rule: (rule not in learnt, turns[rule]))
     if not rules and not kept:
         raise CannotCheck(f"No English rewording applies to {_LEAST_ROWS} rows or more.")
     budget, tried = subject.rows_to_spend(8, 100, 8 * _ROWS), {}
