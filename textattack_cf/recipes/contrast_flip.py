@@ -35,7 +35,7 @@ class ContrastFlip(CounterfactualRecipe):
         reversals = [OppositeSwap(goal, words), PhraseReversal(goal), NegationToggle(goal)]
         verdicts = [VerdictSwap(goal, words), VerdictInsertion(goal, words)]
         # A topic, an intent or an inference turns on one detail.
-        details = [DetailSwap(words), DetailInsertion(words), DetailDeletion()]
+        details = [DetailSwap(goal, words), DetailInsertion(goal, words), DetailDeletion()]
         search = ContrastSearch(
             CompositeTransformation(reversals),
             load_fluency_model(options.fluency_lm) if options.fluency_lm else None,
