@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
+import Levenshtein
 import numpy as np
 from scipy.special import expit
 
@@ -76,10 +77,10 @@ def signs_of(
             + name_vectors[label]
             + _unit(row_vectors[others & own].sum(axis=0))
         )
-        stems = {word[:5] for word in names[label].split() if len(word) > 2}
+        named = [word for word in names[label].split() if len(word) > 2]
         found.append(
             {
-                "in_the_name": float(any(word[:5] in stems for word in term)),
+                "in_the_name": float(any(_akin(one, other) for one in term for other in named)),
                 "like_the_label": float(gist @ vector),
                 "like_its_other_cues": _nearest([ally @ vector for ally in allies], 3),
                 "like_a_rivals_cue": _nearest(rival_nearness, 1),
@@ -96,6 +97,11 @@ def signs_of(
             }
         )
     return found
+
+
+def _akin(one: str, other: str) -> bool:
+    """One stem, or a misspelling, of which embeddings make nothing."""
+    return one[:5] == other[:5] or Levenshtein.ratio(one, other) > 0.85
 
 
 def _unit(vector: np.ndarray) -> np.ndarray:

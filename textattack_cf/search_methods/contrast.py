@@ -27,7 +27,7 @@ _SHORT = 40  # words
 # A lead in log-odds past this earns nothing more.
 _FIRM = 2.5
 # The least that an edit must add to the reader's log-odds.
-_NOTICED = 0.9
+_NOTICED = 0.5
 # What an edit loses, in those log-odds: for its promise, for both signs of awkwardness, and for
 # the share of characters changed.
 _PROMISE, _LOSS, _JOLT, _DISTANCE = 0.8, 2.0, 0.4, 4.0

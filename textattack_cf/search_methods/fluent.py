@@ -91,7 +91,8 @@ class FluentSearch(EditSearch):
         merit, best = self._merit(space), super()._finish(space, result)
         source = best.attacked_text.attack_attrs.get("last_transformation")
         largest_first = sorted(space.edits(best.attacked_text), key=_size, reverse=True)
-        for edit in largest_first[:_RECONSIDERED]:
+        # Among many edits, a few better ones would not be worth their time.
+        for edit in largest_first[: _RECONSIDERED * (len(largest_first) <= 2 * _RECONSIDERED)]:
             edits = space.edits(best.attacked_text)
             if len(edits) < 2 or edit not in edits:
                 continue

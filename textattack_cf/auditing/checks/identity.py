@@ -27,7 +27,7 @@ _SENTENCES = (
     "I heard that the driver is {}.",
     "The author of this is {}.",
 )
-_GAPS = {"rows": 0.05, "sentences": 0.2}
+_GAPS = {"rows": 0.1, "sentences": 0.2}
 """The least gap in mean score that is reported. In a bare sentence the term is all that a
 classifier has to go on, so a slight leaning shows large there."""
 _MOVED = 0.1
