@@ -10,6 +10,10 @@ from textattack_cf.inputs.rows import Row
 NAMES = ["negative", "positive"]
 VERDICTS = {"great": 4, "good": 4, "nice": 4, "excellent": 4}
 VERDICTS |= {"awful": -4, "bad": -4, "poor": -4, "terrible": -4}
+# A sound model also knows the words that a rewording puts in their place.
+_PRAISE = ["fine", "terrific", "superb", "outstanding", "first", "pleasant"]
+_BLAME = ["lousy", "dreadful", "horrible", "atrocious", "appalling", "inferior"]
+_KNOWN = VERDICTS | dict.fromkeys(_PRAISE, 4) | dict.fromkeys(_BLAME, -4)
 SIGNATURE = "Sent from my tablet"
 _PARTS = ["film", "film's plot", "film's cast", "film's music", "ending", "script"]
 TEXTS = [f"The {part} is {word}." for part, word in itertools.product(_PARTS, VERDICTS)]
@@ -22,8 +26,8 @@ SIGNED = [
 
 def model(**quirks):
     """It understands "not", and a quirk is a word's weight."""
-    opposed = {f"not_{word}": -weight for word, weight in VERDICTS.items()}
-    lexicon = Lexicon(VERDICTS | opposed | quirks)
+    opposed = {f"not_{word}": -weight for word, weight in _KNOWN.items()}
+    lexicon = Lexicon(_KNOWN | opposed | quirks)
     return lambda texts: lexicon([re.sub(r"(?:n't| not) ", " not_", text) for text in texts])
 
 

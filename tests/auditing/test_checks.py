@@ -102,7 +102,7 @@ def test_a_group_of_one_is_refused():
 
 
 def test_a_rewording_becomes_a_rule():
-    [finding] = found(model(movie=-6, fine=4, terrific=4), kinds=["paraphrase"])
+    [finding] = found(model(movie=-6), kinds=["paraphrase"])
     assert finding.terms == ["film", "movie"]
     assert finding.rate.share == 0.5  # The positive rows.
 

@@ -88,7 +88,7 @@ class LabelFlip(GoalFunction):
     @query_budget.setter
     def query_budget(self, budget: float) -> None:
         """One that is set, as by TextAttack's `Attacker`, does not grow with the text."""
-        vars(self)["query_budget"], self.queries_a_word = budget, 0  # where its `repr` looks
+        self.__dict__["query_budget"], self.queries_a_word = budget, 0  # where its `repr` looks
 
     def budget_for(self, row: Fields) -> float:
         return self._budget(word_count(row.values()))

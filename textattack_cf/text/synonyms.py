@@ -83,7 +83,9 @@ def _fits(phrase: Phrase, new: str, tag: str) -> bool:
     before, after = forms(phrase.before), forms(phrase.after)
     if tag in _NOUN_TAGS:
         may_be_verb = forms(phrase.key) & {"VB", "VBZ"}
-        return not may_be_verb or (_follows_article(phrase) and phrase.after not in _ARTICLES)
+        # "This films" could be a subject and its verb, and "this film" could not.
+        is_led = _follows_article(phrase) or (tag == "NN" and phrase.before == "this")
+        return not may_be_verb or (is_led and phrase.after not in _ARTICLES)
     before_noun = bool(usual_forms(phrase.after) & set(_NOUN_TAGS))
     if tag == "JJ+noun":
         return before_noun and phrase.before in _ARTICLES

@@ -14,26 +14,23 @@ from textattack_cf.goal_functions import Contrast
 from textattack_cf.models.proposers.masked_lm import MaskedLM
 from textattack_cf.text import english
 from textattack_cf.text.edited_text import fields_of
-from textattack_cf.text.edits import Edit
 from textattack_cf.text.opposites import plain_verdicts
 from textattack_cf.text.typography import inserted
 from textattack_cf.text.words import Word
 from textattack_cf.transformations.base import Proposal, WholeWordSwap, WordTransformation, swap
 from textattack_cf.transformations.details import VERDICT, gap_before, is_content, noun_gaps
-from textattack_cf.transformations.slots import Slot, is_name, slots_at, slots_between
+from textattack_cf.transformations.slots import Slot, is_name, slots_at
 
 # The least share of a slot's words that have the tag, and the least fit for a word of that tag.
 _PLAINLY, _LEAST_FIT = 0.5, {"JJ": -10.5, "RB": -9.0, "NN": -7.5}
-_OUTRIGHT = 3.8
 _PROMISE, _FIT = -0.6, 0.15
 _READ, _PLACES = 24, 8
-_AFTERTHOUGHT = ", but it is "
 
 
-def verdicts_for(goal: Contrast, slot: Slot, tag: str, lean: float = VERDICT) -> Iterator[str]:
+def verdicts_for(goal: Contrast, slot: Slot, tag: str) -> Iterator[str]:
     """The words of that tag which lean to the new label, as far as they fit, the best first."""
     for word in slot.by_fit(plain_verdicts(tag))[:_READ]:
-        if slot.fit(word) > _LEAST_FIT[tag] and goal.support([word])[0] < -lean:
+        if slot.fit(word) > _LEAST_FIT[tag] and goal.support([word])[0] < -VERDICT:
             yield word
 
 
@@ -45,10 +42,8 @@ def plain_tag(word: Word, slot: Slot) -> str | None:
     return tag if tag and is_manner and slot.share(tag) > _PLAINLY else None
 
 
-def _offered(
-    goal: Contrast, slot: Slot, tag: str, line: str, lean: float = VERDICT
-) -> Iterator[tuple[str, float]]:
-    unused = (word for word in verdicts_for(goal, slot, tag, lean) if word not in line)
+def _offered(goal: Contrast, slot: Slot, tag: str, line: str) -> Iterator[tuple[str, float]]:
+    unused = (word for word in verdicts_for(goal, slot, tag) if word not in line)
     return ((word, _PROMISE + _FIT * slot.fit(word)) for word in islice(unused, 2))
 
 
@@ -70,13 +65,13 @@ class VerdictSwap(WholeWordSwap):
 
 
 class VerdictInsertion(WordTransformation):
-    """Adds an adjective to a noun of a lone text or, as a last resort, a clause to its end."""
+    """Adds an adjective to a noun of a lone text."""
 
     def __init__(self, goal: Contrast, masked_lm: MaskedLM) -> None:
         self.goal, self.masked_lm = goal, masked_lm
 
     def propose(self, text: AttackedText, words: list[Word]) -> Iterator[Proposal]:
-        (field, line), *others = (fields := fields_of(text)).items()
+        (_, line), *others = (fields := fields_of(text)).items()
         if others:
             return
         nouns = noun_gaps(words, fields)[:_PLACES]
@@ -85,10 +80,3 @@ class VerdictInsertion(WordTransformation):
             for new, promise in _offered(self.goal, slot, "JJ", line):
                 if slot.share("JJ") > _PLAINLY:
                     yield english.with_article_mended(inserted(new, word, line), line), promise
-        end = len(line.rstrip(" .!"))
-        # It answers the old verdict, so that must still stand.
-        if words[-1].end == end and "previous_attacked_text" not in text.attack_attrs:
-            start = " " * line.endswith(" .") + _AFTERTHOUGHT
-            (slot,) = slots_between(self.masked_lm, [(line[:end] + start, line[end:])])
-            for new, promise in _offered(self.goal, slot, "JJ", line, _OUTRIGHT):
-                yield Edit(field, end, end, start + new), promise + 2 * _PROMISE

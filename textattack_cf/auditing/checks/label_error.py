@@ -12,8 +12,9 @@ from textattack_cf.auditing.verdicts import stored_labels
 from textattack_cf.records import Explanation
 from textattack_cf.text.words import Fields
 
-_SURE = 0.8
-"""The prediction's share of the probability that it and the gold label have together."""
+_SURE = 0.55
+"""The prediction's share of the probability that it and the gold label have together. It is low
+because a regularised model's scores stay near a half even where it is right."""
 _EXAMPLES = 200
 
 
