@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 import textattack_cf  # noqa: F401  (lets TextAttack import without NLTK data)
 
@@ -11,11 +12,18 @@ QNLI = "cross-encoder/qnli-distilroberta-base"
 ROOT = Path(__file__).parents[1]
 
 
+@pytest.fixture(scope="session")
+def shared_folder(tmp_path_factory):
+    """One for all the processes of a run, so that what is slow to make is made once."""
+    own = tmp_path_factory.getbasetemp()
+    return own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+
 @pytest.fixture(scope="session", autouse=True)
-def isolated_environment(tmp_path_factory):
+def isolated_environment(shared_folder):
     """No test reads the user's caches or reaches the user's chat server."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("TEXTATTACK_CF_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("TEXTATTACK_CF_CACHE", str(shared_folder / "shared-cache"))
         for name in [name for name in os.environ if name.startswith("OPENAI_")]:
             patch.delenv(name)
         yield
@@ -59,6 +67,19 @@ def tiny_masked_lm(tmp_path_factory):
     from transformers import BertForMaskedLM
 
     return save_tiny_bert(tmp_path_factory.mktemp("models") / "masked_lm", BertForMaskedLM)
+
+
+@pytest.fixture(scope="session")
+def generator(shared_folder):
+    """The folder of a tiny GPT-2 that has learnt Polyjuice's prompt format."""
+    from polyjuice_standin import train_tiny
+
+    folder = shared_folder / "generator"
+    with FileLock(shared_folder / "generator.lock"):
+        if not folder.exists():
+            folder.mkdir()
+            train_tiny(folder)
+    return str(folder)
 
 
 @pytest.fixture(scope="module")

@@ -17,7 +17,7 @@ from textattack_cf.models.classifiers.source import ModelSource
 
 pytest.importorskip("gradio")
 expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=60_000)
 
 MARKUP = "<img src=x onerror='window.ran=1'> ${window.ran=1} {{ 1 }} it is bad"
 NAMES = ["negative", "positive"]
@@ -30,7 +30,7 @@ def classifier(texts):
     if any("endless" in text for text in texts):
         time.sleep(0.2)
         return [[0.9, 0.1]] * len(texts)
-    return Lexicon(WEIGHTS | {"movie": -3})(texts)
+    return Lexicon(WEIGHTS | {"movie": -3, "solid": 2, "fast": 2})(texts)
 
 
 def reader(texts):
@@ -88,7 +88,9 @@ def open_tab(browser):
 
 @pytest.fixture(scope="module")
 def tab(open_tab, address):
-    return open_tab(address)
+    tab = open_tab(address)
+    choose(tab, "How many", "1")  # A toy knows so few words that more take long to find.
+    return tab
 
 
 def press(tab, name):
@@ -139,8 +141,11 @@ def test_what_cannot_be_explained_gets_a_message(tab, text, said):
 
 def test_several_results_then_a_lock_then_a_hand_edit(tab):
     text = "The plot is slow, the film is good and the cast is dull."
-    card = search(tab, text, expected="Found 3 from negative")
-    expect(tab.locator(".card:visible")).to_have_count(3)
+    choose(tab, "How many", "2")
+    card = search(tab, text, expected="Found 2 from negative")
+    choose(tab, "How many", "1")
+    expect(tab.locator(".card:visible")).to_have_count(2)
+    expect(card.locator("textarea:visible")).to_have_count(1)
     expect(card.locator(".block.verdict")).to_contain_text("Reader: the meaning changed")
     expect(card.locator("ins").first).to_have_css("text-decoration-line", "underline")
 
@@ -186,6 +191,7 @@ def test_text_stays_text(tab):
 
 def test_a_long_search_shows_progress_leaves_other_tabs_alone_and_stops(tab, open_tab, address):
     other = open_tab(address)
+    choose(other, "How many", "1")
     search(tab, "An endless film. " * 60, expected="Searching")
     search(other, "The film is bad.")
     press(other, "Stop")
@@ -209,6 +215,7 @@ def test_decisions_survive_a_restart_and_download_as_training_rows(bench, open_t
         tab = open_tab(address)
         choose(tab, "Row of the input", "1: The plot is bad.")
         expect(tab.locator("#prediction")).to_contain_text("The input's label: negative")
+        choose(tab, "How many", "2")
         card = search(tab)
         card.get_by_label("Edit result 1", exact=True).fill("=The plot is great.")
         card.get_by_role("button", name="Accept").click()

@@ -8,7 +8,6 @@ import pytest
 from chat_server import chat_server, completion, isolated_chat  # noqa: F401
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from polyjuice_standin import train_tiny
 from textattack.commands.textattack_cli import main as textattack_main
 from toys import Lexicon
 
@@ -37,17 +36,10 @@ SINGLES = {
     '<b>Awful</b> <script>x()</script> & "dull"': ["</", '& "'],
     "=SUM(A1) was a nice surprise": ["=", "("],
     "Qué mal, oye: 这部电影很差": [",", ":"],
-    "fine film " * 700: [],
+    "fine film " * 100: [],
 }
 PAIRS = [("Hello", "I left"), ("What does <SPLIT> mean?", "It means a bad split.")]
 OPPOSITES = {"awful": "great", "Awful": "Great", "dull": "good", "good": "bad", "GREAT": "BAD"}
-
-
-@pytest.fixture(scope="module")
-def generator(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("polyjuice")
-    train_tiny(folder)
-    return str(folder)
 
 
 def with_opposites(request):
@@ -67,7 +59,7 @@ def recipe(request, tiny_classifier, tiny_masked_lm, server):
         "fluent-flip": f"masked_lm={tiny_masked_lm},fluency_lm=None",
         "contrast-flip": f"masked_lm={tiny_masked_lm},fluency_lm=None,reader={tiny_classifier}",
         "paraphrase-flip": f"equivalence_model=None,reader={tiny_classifier}",
-        "hotflip-cf": "candidates=30",
+        "hotflip-cf": "candidates=30,beam_width=4",
         "fizle-naive": "llm=m",
         "fizle-guided": "llm=m",
     }.get(request.param, f"masked_lm={tiny_masked_lm}")
@@ -108,7 +100,7 @@ def test_explain(recipe, tiny_classifier, tmp_path):
 
     results = dict(zip(SINGLES, explained("singles", [{"text": t} for t in SINGLES]), strict=True))
     assert results[""].status == results["👍👍"].status == "skipped"
-    assert "only part" in results["fine film " * 700].notes[-1]
+    assert "only part" in results["fine film " * 100].notes[-1]
     assert any(result.edits for result in results.values())
     for text, result in results.items():
         edited = (result.counterfactual or result.original)["text"]

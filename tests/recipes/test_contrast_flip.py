@@ -82,3 +82,9 @@ def test_real_models_reverse_both_halves(text):
     assert result.flipped and result.meaning == "changed"
     middle = text.index("and")
     assert {edit.start < middle for edit in result.edits} == {True, False}
+
+
+def test_a_verbs_particle_and_a_name_are_left_alone():
+    leaning = Lexicon(STRONG | {"up": 5, "down": -5})
+    result = contrast("They team up with nijinsky and the cast is good.", leaning, leaning)
+    assert "team up with nijinsky" in (result.counterfactual or result.original)["text"]

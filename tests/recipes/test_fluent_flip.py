@@ -250,3 +250,8 @@ def test_a_real_model_gets_three_different_results(sst2, black_box):
     assert len({one.edits[0].text for one in found}) == len(found) == 3
     assert len({one.edits[0].start for one in found}) > 1
     assert sst2.probabilities([one.counterfactual for one in found]).argmax(1).tolist() == [0] * 3
+
+
+def test_a_function_is_asked_about_opposites_that_the_context_does_not_suggest():
+    result = explain("for (i = 0; i < n; i++) { x[i] = 1 } it is bad", Lexicon(), query_budget=40)
+    assert result.flipped and [edit.text for edit in result.edits] in (["good"], ["great"])

@@ -5,7 +5,6 @@ from importlib.util import find_spec
 from types import SimpleNamespace
 
 import pytest
-from polyjuice_standin import train_tiny
 
 from textattack_cf import Polyjuice, UsageError, explain
 from textattack_cf.models.proposers import polyjuice_package
@@ -19,13 +18,6 @@ needs_package = pytest.mark.skipif(not HAS_PACKAGE, reason="needs the extra `pol
 def likes_praise(texts):
     praise = ("good", "great", "wonderful", "not dull", "never dull")
     return [[0.1, 0.9] if any(w in str(text) for w in praise) else [0.8, 0.2] for text in texts]
-
-
-@pytest.fixture(scope="module")
-def generator(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("polyjuice")
-    train_tiny(folder)
-    return str(folder)
 
 
 @pytest.fixture(params=["transformers", pytest.param("polyjuice_nlp", marks=needs_package)])

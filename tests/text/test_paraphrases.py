@@ -55,13 +55,14 @@ def test_each_kind_of_change(kind, text, wanted):
         ("plural", "Can I return a book and get it back?"),
         ("plural", "I lost my key."),
         ("synonym", "It went wrong."),
-        ("synonym", "I get cold."),
+        ("synonym", "I get sleepy."),
         ("synonym", "A SWIFT code."),
         ("synonym", "We saw Big Ben."),
         ("synonym", "See http://x.org/big/movie or @movie."),
         ("rewording", "It is nothing if not long, not short but long."),
         ("typo", "their plan"),
-        ("added_phrase", "Well, it is."),
+        ("added_phrase", "Well, it is"),
+        ("plural", "How can I change my password?"),
         ("added_phrase", "Der Film ist nicht gut und die Musik ist auch schlecht."),
     ],
 )
@@ -97,3 +98,8 @@ def test_every_change_changes_something_and_leaves_addresses_whole(pieces):
         edited = apply(fields, change.edits)
         assert edited != fields
         assert keeps_units_whole(fields, edited)
+
+
+def test_an_opening_lowers_a_contraction_and_an_adjective_is_no_verb():
+    assert "So, what's the rate?" in variants("What's the rate?", "added_phrase")
+    assert variants("It is disappointing.", "synonym") == ["It is underwhelming."]

@@ -31,7 +31,7 @@ class Card:
     def __init__(self, number: int, bench: Workbench, decisions: Decisions) -> None:
         self._bench, self._decisions = bench, decisions
         self._draft = gr.State()
-        self._frame = gr.Column(visible="hidden", elem_classes="card", elem_id=f"result-{number}")
+        self._frame = gr.Column(visible=False, elem_classes="card", elem_id=f"result-{number}")
         with self._frame:
             self._view = gr.HTML(elem_classes="view")
             self._verdict = gr.HTML(elem_classes="verdict")
@@ -91,13 +91,13 @@ class Card:
             self._view: views.result(draft, scores, change),
             self._verdict: views.verdict(meaning),
             self._boxes[0]: first,
-            self._boxes[1]: gr.update(value="".join(second), visible=bool(second) or "hidden"),
+            self._boxes[1]: gr.update(value="".join(second), visible=bool(second)),
             self._label: (decided or draft).label,
             self._standing: views.standing(decided),
         }
 
     def hide(self) -> Updates:
-        return {self._frame: gr.update(visible="hidden")}
+        return {self._frame: gr.update(visible=False)}
 
     def _rescore(self, draft: Decision | None, *texts: str) -> tuple[str, str, str]:
         try:

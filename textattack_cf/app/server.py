@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import logging
 import socket
+import warnings
 from collections.abc import Awaitable, Callable
 from importlib.resources import files
 from ipaddress import ip_address
@@ -51,6 +52,8 @@ def build_server(
     bench.warm_up(dict.fromkeys(columns if listed else columns[:1], "A text."))
     spelt = spellings((row.label for row in rows or ()), bench.classifier.label_names)
     label_column = (rows and rows.label_column) or "label"
+    # Gradio's own, at every click, and nothing that a user could mend.
+    warnings.filterwarnings("ignore", message="'HTTP_422", module="gradio")
     app = FastAPI(openapi_url=None)
 
     @app.get(f"/{DOWNLOAD}")

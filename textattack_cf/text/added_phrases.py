@@ -40,7 +40,8 @@ def _openings(fields: Fields) -> Iterator[Edit]:
         opens_already = not word.after and not forms(word.key) & {"JJ"}
         if opens_already or word.key in (*_OPENERS, *_CONNECTIVES):
             continue
-        is_common = forms(word.key) and first.istitle() and word.key.split("'")[0] != "i"
+        stem = word.key.split("'")[0]
+        is_common = forms(stem) and first[: len(stem)].istitle() and stem != "i"
         in_a_title = text[word.place.end :].lstrip()[:1].isupper() and word.after != "i"
         rest = first.lower() if is_common and not in_a_title else first
         own = _QUESTION_OPENINGS if is_question(text) else _STATEMENT_OPENINGS

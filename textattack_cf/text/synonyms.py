@@ -33,7 +33,7 @@ _after_helper = re.compile(
     r"(?:(?!I |and |but |that )\w+ ){0,3}$",
     re.IGNORECASE,
 )
-_leads_object = re.compile(r"([\w']+) (an?|my|your|our) $")
+_leads_object = re.compile(r"([\w']+) (an?) $")
 _general_question = re.compile(r"\b(?:do|can|could|should|will) (?:I|you|we)\b[^.!?]*$", re.I)
 # With un- before them, these say something else than with "not".
 _NOT_DENIED = ("easy", "canny", "done", "real", "settling", "nerving", "used", "told", "moving")
@@ -96,6 +96,8 @@ def _fits(phrase: Phrase, new: str, tag: str) -> bool:
         return False
     if new.split()[-1] in _PARTICLES and "pronoun" in after:
         return False  # It would be "call it off".
+    if tag.startswith("VBG") and "ADJ" in lemminflect.getAllLemmas(phrase.key):
+        return False  # "It is disappointing" describes.
     if tag.endswith("+object") and not (phrase.after in _ARTICLES or "determiner" in after):
         return False
     if tag.startswith(("VBD", "VBN")):
@@ -129,7 +131,7 @@ def plurals(fields: Fields) -> Iterator[Change]:
         referred_to = re.search(r"\b(?:it|one|which|that)\b", text[place.end :], re.IGNORECASE)
         counts = "NN" in usual_forms(word.key) and word.key not in _mass_nouns()
         if is_object and ends and counts and not referred_to:
-            start = place.start - (len(lead[2]) + 1 if lead[2] in ("a", "an") else 0)
+            start = place.start - len(lead[2]) - 1
             if (plural := _inflected(word.key, "NNS")) != word.key:
                 yield Change("plural", (Edit(place.field, start, place.end, plural),))
 

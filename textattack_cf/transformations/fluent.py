@@ -37,6 +37,8 @@ Features = dict[str, Any]
 _PRICE = 8.0
 # A negation reaches this many words forward.
 _REACH = 4
+# The opposites that are tried first where nothing is known of a classifier, and their lead.
+_GUESSES, _HEAD_START = 3, 20.0
 
 
 class Offer(NamedTuple):
@@ -205,7 +207,11 @@ class FluentSwap(_Guided, WholeWordSwap):
             if scene.is_english:
                 features["is_opposite"] = scene.mask(opposites(word.text))
                 features["is_affixed"] = scene.mask(english.affixed(word.text))
-            barred = scene.neighbours(word)
+            barred = [*scene.neighbours(word)]
+            if word == words[0] and scene.is_english and not (gain.any() or scene.leanings.any()):
+                for new, guess in _guesses(scene, word, features):
+                    barred.append(new)
+                    yield guess
             found = list(scene.best_words("swap", features, distance, barred, word, 3 * count))
             for new, own, _ in found if scene.is_english else ():
                 own["wrong_form"] = english.differ_in_form(word.text, new)
@@ -272,6 +278,17 @@ class FluentDeletion(_Guided):
 
     def extra_repr_keys(self) -> list[str]:
         return ["places"]
+
+
+def _guesses(scene: _Scene, word: Word, features: Features) -> Iterator[tuple[str, Offer]]:
+    """A word's opposites. The masked LM may not expect them, but a classifier will mind them."""
+    vocabulary = scene.guide.vocabulary
+    found = (at for new in opposites(word.text) for at in vocabulary.find([new]))
+    for at in sorted(found, key=lambda at: -features["fit"][at])[:_GUESSES]:
+        new = vocabulary.words[at]
+        own = {name: float(v[at]) if isinstance(v, Tensor) else v for name, v in features.items()}
+        own["wrong_form"] = english.differ_in_form(word.text, new)
+        yield new, scene.offer(swap(word, new), "swap", own, 0)._replace(handicap=-_HEAD_START)
 
 
 def _log_odds(kind: str, features: Mapping[str, Any]) -> list[Any]:

@@ -26,7 +26,7 @@ from textattack_cf.text.words import Word, match_case
 from textattack_cf.transformations.base import Proposal, WholeWordSwap, WordTransformation, swap
 from textattack_cf.transformations.details import VERDICT
 from textattack_cf.transformations.slots import Slot, is_name, slots_at
-from textattack_cf.transformations.verdicts import plain_tag, verdicts_for
+from textattack_cf.transformations.verdicts import may_describe, plain_tag, verdicts_for
 
 # In the reader's log-odds: from where a phrase leans, and how far a reversal must move it.
 _LEANS, _PLAINLY, _TURN = 1.0, 3.0, 3.5
@@ -40,7 +40,7 @@ _OFFERED, _ORDER, _LETTER = 2, 0.4, 0.3
 # A set phrase goes before a negation in it, and that before a word in its reach.
 _PHRASE, _NEGATION, _WORD = 3.0, 2.0, 1.0
 _TRIED = -1.0
-_excess = re.compile(r"\b(?:(?:far|way|much|a bit|a little) )?too $", re.IGNORECASE)
+_excess = re.compile(r"\b(?:(?:far|way|much|a little bit|a bit|a little) )?too $", re.IGNORECASE)
 _particle = re.compile(r"(?: (?:me|you|him|her|it|us|them))? (?:up|out|off|back|down|over|away)\b")
 
 
@@ -54,7 +54,10 @@ def _is_negated(start: int, line: str) -> bool:
 
 
 def _is_phrasal(word: Word, line: str) -> bool:
-    """The opposite of "grew up" is not that of "grew"."""
+    """The opposite of "grew up" is not that of "grew", nor is it "grew down"."""
+    if _particle.fullmatch(f" {word.text}"):
+        before = english.forms(neighbours(word, line)[0])
+        return bool(before & {"VB", "VBD", "VBN", "VBG", "pronoun"})
     is_verb = english.usual_forms(word.text) & {"VB", "VBZ", "VBD", "VBG"}
     return bool(is_verb and _particle.match(line, word.end))
 
@@ -94,7 +97,7 @@ class OppositeSwap(WholeWordSwap):
         words = [
             word
             for word in words
-            if (opposites(word.text) or _may_describe(word.text))
+            if (opposites(word.text) or may_describe(word.text))
             and not _is_negated(word.start, fields[word.field])
         ]
         supports = zip(words, self.goal.support([w.text.lower() for w in words]), strict=True)
@@ -135,16 +138,9 @@ def _suited_opposites(word: Word, slot: Slot) -> list[str]:
     )
 
 
-def _may_describe(word: str) -> bool:
-    own = english.usual_forms(word)
-    if own:
-        return "JJ" in own or (own == {"RB"} and word.lower().endswith("ly"))
-    return re.search("(?:ous|ive|ful|less|ble|ic|ish|ing|ed|y)$", word.lower()) is not None
-
-
 def _swapped(word: Word, new: str, line: str) -> Edit:
     edit = swap(word, new)
-    if excess := _excess.search(line, max(word.start - 16, 0), word.start):
+    if excess := _excess.search(line, max(word.start - 20, 0), word.start):
         edit = edit._replace(start=excess.start(), text=match_case("very ", excess[0]) + edit.text)
     return english.with_article_mended(edit, line)
 

@@ -5,6 +5,7 @@ The reader says which words lean to the new label. Where none do, as with topics
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 
@@ -34,6 +35,13 @@ def verdicts_for(goal: Contrast, slot: Slot, tag: str) -> Iterator[str]:
             yield word
 
 
+def may_describe(word: str) -> bool:
+    own = english.usual_forms(word)
+    if own:
+        return "JJ" in own or (own == {"RB"} and word.lower().endswith("ly"))
+    return re.search("(?:ous|ive|ful|less|ble|ic|ish|ing|ed|y)$", word.lower()) is not None
+
+
 def plain_tag(word: Word, slot: Slot) -> str | None:
     """Whether a word is an adjective, an adverb or a noun here, if that is plain."""
     own = english.usual_forms(word.text) or {"RB" if word.text.endswith("ly") else "JJ", "NN"}
@@ -56,12 +64,17 @@ class VerdictSwap(WholeWordSwap):
     def propose(self, text: AttackedText, words: list[Word]) -> Iterator[Proposal]:
         (_, line), *others = (fields := fields_of(text)).items()
         words = [w for w in words if not others and is_content(w.text) and not is_name(w, line)]
-        words = [w for w in words if self.goal.support([w.text.lower()])[0] > -VERDICT / 2]
+        words = list(filter(self._may_give_way, words))
         words = sorted(words, key=lambda w: -self.goal.support([w.text.lower()])[0])[:_PLACES]
         for word, slot in zip(words, slots_at(self.masked_lm, fields, words), strict=True):
             if tag := plain_tag(word, slot):
                 for new, promise in _offered(self.goal, slot, tag, line):
                     yield english.with_article_mended(swap(word, new), line), promise
+
+    def _may_give_way(self, word: Word) -> bool:
+        """A noun must give a verdict itself. Others say what the text is about, or are names."""
+        least = -VERDICT / 2 if may_describe(word.text) else VERDICT
+        return self.goal.support([word.text.lower()])[0] > least
 
 
 class VerdictInsertion(WordTransformation):
