@@ -255,3 +255,8 @@ def test_a_real_model_gets_three_different_results(sst2, black_box):
 def test_a_function_is_asked_about_opposites_that_the_context_does_not_suggest():
     result = explain("for (i = 0; i < n; i++) { x[i] = 1 } it is bad", Lexicon(), query_budget=40)
     assert result.flipped and [edit.text for edit in result.edits] in (["good"], ["great"])
+
+
+@pytest.mark.parametrize("budget", [25, 30, 40])
+def test_a_flip_in_hand_is_not_lost_to_the_search_for_a_better_one(flip, budget):
+    assert flip("the film is bad", Lexicon({"bad": -1, "good": 0.6}), query_budget=budget).flipped

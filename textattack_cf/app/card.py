@@ -31,13 +31,16 @@ class Card:
     def __init__(self, number: int, bench: Workbench, decisions: Decisions) -> None:
         self._bench, self._decisions = bench, decisions
         self._draft = gr.State()
-        self._frame = gr.Column(visible=False, elem_classes="card", elem_id=f"result-{number}")
-        with self._frame:
+        with gr.Column(elem_classes="card", elem_id=f"result-{number}"):
+            # The style sheet shows and hides by this, as Gradio's own `visible` misses updates.
+            self._shape = gr.HTML(elem_classes="shape")
             self._view = gr.HTML(elem_classes="view")
             self._verdict = gr.HTML(elem_classes="verdict")
             self._boxes = [
                 gr.Textbox(label=f"Edit result {number}", max_lines=8),
-                gr.Textbox(label=f"Edit result {number}, second text", max_lines=8),
+                gr.Textbox(
+                    label=f"Edit result {number}, second text", max_lines=8, elem_classes="second"
+                ),
             ]
             with gr.Row(equal_height=True):
                 names = bench.classifier.label_names
@@ -47,7 +50,7 @@ class Card:
                 self._accept = gr.Button("Accept", min_width=90)
                 self._reject = gr.Button("Reject", min_width=90)
             self._standing = gr.HTML(elem_classes="standing")
-        self.outputs = [self._draft, self._frame, self._view, self._verdict, *self._boxes]
+        self.outputs = [self._draft, self._shape, self._view, self._verdict, *self._boxes]
         self.outputs += [self._label, self._standing]
 
     def listen(self, listing: Callable[[], Updates], listed: Sequence[Any]) -> None:
@@ -87,17 +90,17 @@ class Card:
         first, *second = draft.edited.values()
         return {
             self._draft: draft,
-            self._frame: gr.update(visible=True),
+            self._shape: f'<i class="{"pair" if second else "lone"}"></i>',
             self._view: views.result(draft, scores, change),
             self._verdict: views.verdict(meaning),
             self._boxes[0]: first,
-            self._boxes[1]: gr.update(value="".join(second), visible=bool(second)),
+            self._boxes[1]: "".join(second),
             self._label: (decided or draft).label,
             self._standing: views.standing(decided),
         }
 
     def hide(self) -> Updates:
-        return {self._frame: gr.update(visible=False)}
+        return {self._shape: ""}
 
     def _rescore(self, draft: Decision | None, *texts: str) -> tuple[str, str, str]:
         try:

@@ -231,7 +231,8 @@ class LabelFlip(GoalFunction):
         # The budget ends here, so its last query is kept back if a flip needs it for its check.
         most = pending[: max(int(self._unspent) - 1, 0)]
         self._ask(most, _Trust.BATCH)
-        if not self._pending(list(filter(self._flips, most)), _Trust.ALONE):
+        unchecked = (answer for answer in self._answers.values() if answer.trust < _Trust.ALONE)
+        if not any(self._is_goal_complete(answer.probabilities, None) for answer in unchecked):
             self._ask(pending[len(most) :], _Trust.BATCH)
 
     def _pending(self, texts: Sequence[AttackedText], trust: _Trust) -> dict[_Key, AttackedText]:

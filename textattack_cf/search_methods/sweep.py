@@ -117,7 +117,7 @@ class Sweep:
     def _is_grammatical(self, change: _Change) -> bool:
         """Whether the words after it still follow, as they do not in "it loses you over"."""
         # A low mark out of ten surprises a language model, and breaks nothing.
-        if self._fluency is None or all(edit.text.isdigit() for edit in change):
+        if self._fluency is None or all(edit.text[:1].isdigit() for edit in change):
             return True
         fields = self._space.fields
         return awkwardness(self._fluency, fields, [apply(fields, change)])[0].jolt < _BROKEN
