@@ -150,11 +150,10 @@ def test_several_results_then_a_lock_then_a_hand_edit(tab):
     expect(card.locator("ins").first).to_have_css("text-decoration-line", "underline")
 
     assert "slow" in tab.locator(".card:visible del").all_inner_texts()
-    tab.get_by_label("Locked words").fill("slow")
-    tab.get_by_label("Locked words").press("Enter")
+    tab.get_by_label("Locked words").fill("cast, slow,")
     search(tab)
     assert "slow" not in tab.locator(".card:visible del").all_inner_texts()
-    tab.get_by_title("Remove all").click()
+    tab.get_by_label("Locked words").fill("")
 
     card.get_by_label("Edit result 1", exact=True).fill(text.replace("dull", "great"))
     expect(card.locator(".block.view")).to_contain_text("positive 97.1%")

@@ -88,3 +88,11 @@ def test_a_verbs_particle_and_a_name_are_left_alone():
     leaning = Lexicon(STRONG | {"up": 5, "down": -5})
     result = contrast("They team up with nijinsky and the cast is good.", leaning, leaning)
     assert "team up with nijinsky" in (result.counterfactual or result.original)["text"]
+
+
+def test_a_set_phrase_turns_whole_or_not_at_all():
+    leaning = Lexicon(STRONG | {"flat": -5, "well": 5, "riveting": 5})
+    result = contrast("All of the jokes in it fall flat.", leaning, leaning, num_counterfactuals=2)
+    texts = [each.counterfactual["text"] for each in (result, *result.alternatives)]
+    assert texts[0] == "All of the jokes in it work well."
+    assert not any("fall" in text and "flat" not in text for text in texts)

@@ -19,7 +19,6 @@ from textattack_cf.inputs.rows import Row
 from textattack_cf.recipes.catalog import DEFAULT_RECIPE
 from textattack_cf.records import Alternative, Explanation
 from textattack_cf.text.labels import gold_label
-from textattack_cf.text.words import whole_words
 
 DOWNLOAD = "accepted.csv"
 MOST_RESULTS = 5
@@ -74,9 +73,8 @@ class Page:
         with gr.Row():
             self._target = gr.Dropdown(targets, value=_ANY_LABEL, label="Toward")
             self._count = gr.Dropdown(range(1, MOST_RESULTS + 1), value=3, label="How many")
-        self._locked = gr.Dropdown(
-            [], multiselect=True, allow_custom_value=True, label="Locked words"
-        )
+        # Not a list of choices, which Gradio leaves without a name for screen readers.
+        self._locked = gr.Textbox(label="Locked words", placeholder="plot, the cast", max_lines=1)
         with gr.Row():
             self._search_button = gr.Button("Search", variant="primary")
             self._stop_button = gr.Button("Stop")
@@ -92,7 +90,7 @@ class Page:
 
     def _listen(self) -> None:
         text, listed = [self._row, *self._boxes], [self._listing, self._earlier]
-        predicted = [self._prediction, self._locked]
+        predicted = [self._prediction]
         shown = [self._status, *(part for card in self._cards for part in card.outputs)]
         asked = [self._predict_button.click, *(box.submit for box in self._boxes)]
         gr.on(asked, self._predict, text, predicted, **QUIET)
@@ -134,15 +132,14 @@ class Page:
             return {self._prediction: problem(error)}
         if row and row.label:
             view += views.message(f"The input's label: {self._gold(row)}")
-        words = list(dict.fromkeys(word.text for word in whole_words(fields)))
-        return {self._prediction: view, self._locked: gr.update(choices=words)}
+        return {self._prediction: view}
 
     def _search(
         self,
         kind: str,
         target: int,
         count: int,
-        locked: list[str] | None,
+        locked: str | None,
         number: int | None,
         first: str,
         second: str,
@@ -150,7 +147,8 @@ class Page:
     ) -> Iterator[Updates]:
         fields, row = self._typed(number, first, second)
         label = None if target == _ANY_LABEL else self._bench.classifier.label_names[target]
-        search = self._bench.search(kind, fields, label, locked or [], count)
+        kept = list(filter(None, map(str.strip, (locked or "").split(","))))
+        search = self._bench.search(kind, fields, label, kept, count)
         self._searches[request.session_hash], started = search, time.monotonic()
         try:
             while not wait([search.result], _PROGRESS_SECONDS).done:

@@ -68,6 +68,9 @@ class Workbench:
         for kind in KINDS:
             with suppress(UsageError):
                 self._explainer(kind, example, {})
+        if self.reader:
+            with suppress(UsageError):
+                self.reader.probabilities([example])
 
     def predict(self, fields: Fields) -> dict[str, float]:
         if reason := refusal(fields):

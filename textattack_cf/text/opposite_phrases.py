@@ -45,6 +45,7 @@ failing to | managing to
 succeeds in > fails at
 falls flat, falls apart, falls short, misses the mark, goes nowhere > works well
 fell flat, fell apart, fell short, missed the mark, went nowhere > worked well
+falling flat, falling apart, falling short, missing the mark, going nowhere > working well
 fall flat, fall apart, fall short, miss the mark, go nowhere > work well
 hits the mark > misses the mark
 pays off, holds up > falls flat
@@ -111,6 +112,12 @@ _phrase = re.compile(
     r"(?<![\w-])(?:{})(?![\w-])".format("|".join(_longest_first).replace("n't", " ?n['’]t")),
     re.IGNORECASE,
 )
+
+
+def is_in_a_phrase(start: int, text: str) -> bool:
+    """Whether the word there is part of a listed phrase, which turns as a whole or not at all."""
+    found = (match for match in _phrase.finditer(text) if " " in match[0])
+    return any(match.start() <= start < match.end() for match in found)
 
 
 def opposite_phrases(field: str, text: str) -> Iterator[Edit]:

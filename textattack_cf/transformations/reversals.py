@@ -18,7 +18,7 @@ from textattack_cf.models.proposers.masked_lm import MaskedLM
 from textattack_cf.text import english, negation
 from textattack_cf.text.edited_text import fields_of
 from textattack_cf.text.edits import Edit
-from textattack_cf.text.opposite_phrases import opposite_phrases
+from textattack_cf.text.opposite_phrases import is_in_a_phrase, opposite_phrases
 from textattack_cf.text.opposites import opposites, tagged_opposites
 from textattack_cf.text.ratings import mirrored_ratings
 from textattack_cf.text.typography import neighbours
@@ -59,7 +59,7 @@ def _is_phrasal(word: Word, line: str) -> bool:
         before = english.forms(neighbours(word, line)[0])
         return bool(before & {"VB", "VBD", "VBN", "VBG", "pronoun"})
     is_verb = english.usual_forms(word.text) & {"VB", "VBZ", "VBD", "VBG"}
-    return bool(is_verb and _particle.match(line, word.end))
+    return bool(is_verb and _particle.match(line, word.end)) or is_in_a_phrase(word.start, line)
 
 
 class OppositeSwap(WholeWordSwap):

@@ -15,6 +15,7 @@ from textattack_cf.goal_functions import Contrast
 from textattack_cf.models.proposers.masked_lm import MaskedLM
 from textattack_cf.text import english
 from textattack_cf.text.edited_text import fields_of
+from textattack_cf.text.opposite_phrases import is_in_a_phrase
 from textattack_cf.text.opposites import plain_verdicts
 from textattack_cf.text.typography import inserted
 from textattack_cf.text.words import Word
@@ -64,7 +65,7 @@ class VerdictSwap(WholeWordSwap):
     def propose(self, text: AttackedText, words: list[Word]) -> Iterator[Proposal]:
         (_, line), *others = (fields := fields_of(text)).items()
         words = [w for w in words if not others and is_content(w.text) and not is_name(w, line)]
-        words = list(filter(self._may_give_way, words))
+        words = [w for w in words if self._may_give_way(w) and not is_in_a_phrase(w.start, line)]
         words = sorted(words, key=lambda w: -self.goal.support([w.text.lower()])[0])[:_PLACES]
         for word, slot in zip(words, slots_at(self.masked_lm, fields, words), strict=True):
             if tag := plain_tag(word, slot):
