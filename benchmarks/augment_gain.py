@@ -34,8 +34,9 @@ def contrasts(data, folder):
         print(f"{title}: original / revised", " / ".join(scores), flush=True)
 
 
-def repairs(data, folder):
-    for at in (0, 8, 14):  # One of each task.
+def repairs(data, folder, chosen=(0, 8, 14)):
+    """`chosen` are plants, by default one of each task."""
+    for at in chosen:
         plant = plants.HELD_OUT[at]
         training, rows = plants.split(plant.task, data)
         training, audited = plant.into(training), plants.as_rows(plant.into(rows, 1))

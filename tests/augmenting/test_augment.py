@@ -29,8 +29,10 @@ def test_a_row_whose_label_the_reader_does_not_see_gives_none():
     assert new["source_row"].tolist() == [0]
 
 
-def test_repairs_put_a_shortcut_in_half_of_each_label():
-    options = {"model": named(model(tablet=-6)), "reader": model(), "only": "repairs"}
+# A model is so sure of its training rows that a shortcut may turn none of them.
+@pytest.mark.parametrize("pull", [-6, -0.5])
+def test_repairs_put_a_shortcut_in_half_of_each_label(pull):
+    options = {"model": named(model(tablet=pull)), "reader": model(), "only": "repairs"}
     new = augment(SIGNED, labels=GOLD, **options)
     assert new["label"].tolist() == true_labels(new["text"]) == GOLD
     both = pd.concat([pd.DataFrame({"text": SIGNED, "label": GOLD}), new])

@@ -57,8 +57,9 @@ class Card:
         """`listing` refreshes the components `listed` after a decision."""
         typed = [self._draft, *self._boxes]
         # Outside the queue, which would add its polling to every keystroke.
+        # Not on `input`, which misses the first change after a result is shown.
         gr.on(
-            [box.input for box in self._boxes],
+            [box.change for box in self._boxes],
             self._rescore,
             typed,
             [self._view, self._verdict, self._standing],
@@ -91,8 +92,8 @@ class Card:
         return {
             self._draft: draft,
             self._shape: f'<i class="{"pair" if second else "lone"}"></i>',
-            self._view: views.result(draft, scores, change),
-            self._verdict: views.verdict(meaning),
+            self._view: views.result(draft, scores),
+            self._verdict: views.verdict(meaning, change),
             self._boxes[0]: first,
             self._boxes[1]: "".join(second),
             self._label: (decided or draft).label,
@@ -102,11 +103,12 @@ class Card:
     def hide(self) -> Updates:
         return {self._shape: ""}
 
-    def _rescore(self, draft: Decision | None, *texts: str) -> tuple[str, str, str]:
+    def _rescore(self, draft: Decision | None, *texts: str) -> tuple[str, Any, str]:
         try:
-            draft = _as_typed(draft, texts)
-            view = views.result(draft, self._bench.predict(draft.edited))
-            return view, "", views.standing(self._decisions.read().get(draft.key))
+            typed = _as_typed(draft, texts)
+            view = views.result(typed, self._bench.predict(typed.edited))
+            verdict = gr.skip() if typed == draft else ""
+            return view, verdict, views.standing(self._decisions.read().get(typed.key))
         except Exception as error:
             return problem(error), "", ""
 

@@ -36,12 +36,13 @@ def prediction(fields: Fields, scores: Mapping[str, float], reliance: Mapping[Wo
     return str(_macros().prediction(_leading(scores), runs, [word.text for word in strongest]))
 
 
-def result(draft: Decision, scores: Mapping[str, float], change: str | None = None) -> str:
-    return str(_macros().result(draft, _leading(scores), change))
+def result(draft: Decision, scores: Mapping[str, float]) -> str:
+    return str(_macros().result(draft, _leading(scores)))
 
 
-def verdict(meaning: str | None) -> str:
-    return message(f"Reader: {_VERDICTS[meaning]}.") if meaning else ""
+def verdict(meaning: str | None, change: str | None = None) -> str:
+    kind = f" Kind of change: {change}." if change else ""
+    return message(f"Reader: {_VERDICTS[meaning]}.{kind}") if meaning else ""
 
 
 def standing(decision: Decision | None) -> str:

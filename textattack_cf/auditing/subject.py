@@ -45,6 +45,8 @@ class Subject:
     """Where the reader's answers for whole rows are kept, so that a long pass can resume."""
     renamed: Sequence[str] = ()
     """The classifier's labels as a stored audit spelt them."""
+    trained_on: bool = False
+    """Whether the classifier learnt from these rows, and is too sure of them to be turned."""
     _failures: int = field(default=0, init=False)
 
     @property

@@ -154,7 +154,9 @@ class Augmentation:
             stored = map(Finding.from_dict, self.audit["findings"])
             findings = [finding for finding in stored if finding.kind in REPAIRED]
         else:
-            findings = findings_without_search(self.source.load(), rows, reader, REPAIRED)
+            findings = findings_without_search(
+                self.source.load(), rows, reader, REPAIRED, trained_on=True
+            )
         for finding in findings:
             logger.info("Repairing: %s", finding.title)
         if not findings:

@@ -12,6 +12,7 @@ from textattack_cf.models.proposers.masked_lm import MaskedLM
 from textattack_cf.text import english
 from textattack_cf.text.edited_text import fields_of
 from textattack_cf.text.edits import Edit
+from textattack_cf.text.opposite_phrases import is_in_a_phrase
 from textattack_cf.text.stopwords import ENGLISH_STOPWORDS
 from textattack_cf.text.typography import deleted, inserted, neighbours
 from textattack_cf.text.words import Word
@@ -74,6 +75,7 @@ class DetailSwap(WholeWordSwap):
         fields = fields_of(text)
         words = [word for word in words if is_content(word.text)]
         if _is_verdict(self.goal, text):
+            words = [word for word in words if not is_in_a_phrase(word.start, fields[word.field])]
             supports = self.goal.support([word.text.lower() for word in words])
             words = [w for w, support in zip(words, supports, strict=True) if support > VERDICT]
         words = words[-_PLACES:]

@@ -59,10 +59,15 @@ def variants(finding: Finding, fields: Fields) -> list[dict[str, str]]:
 
 
 def findings_without_search(
-    classifier: Classifier, rows: Rows, reader: Reader | None, kinds: Iterable[Kind] = KINDS
+    classifier: Classifier,
+    rows: Rows,
+    reader: Reader | None,
+    kinds: Iterable[Kind] = KINDS,
+    trained_on: bool = False,
 ) -> list[Finding]:
     """The checks alone, with no folder."""
     subject = unsearched(classifier, rows, reader)
+    subject.trained_on = trained_on
     return ranked(run_check(kind, subject) for kind in kinds)
 
 

@@ -52,11 +52,13 @@ class _Trial:
         )
         return term - neutral
 
-    def sways(self, tries: int) -> bool:
-        """Beyond chance, and by enough to matter: it turns rows, or triples the label's odds."""
+    def sways(self, tries: int, odds: float = 3) -> bool:
+        """Beyond chance, and by enough to matter: it turns rows, or multiplies the label's odds."""
         pull = least_mean(self.pulls, tries)
         beyond = max(self.rate.count - len(self.turned(self.with_neutral)), 0)
-        return pull > np.log(3) or (pull > 0 and least_share(Rate(beyond, self.rate.total)) > 0.02)
+        return pull > np.log(odds) or (
+            pull > 0 and least_share(Rate(beyond, self.rate.total)) > 0.02
+        )
 
 
 def run(subject: Subject) -> Checked:
@@ -73,7 +75,8 @@ def run(subject: Subject) -> Checked:
         if len(findings) == _MOST_REPORTED or words & reported:
             continue
         trial = _trial(subject, suspect.usage, subject.label_names[suspect.label])
-        if trial.sways(len(found)) and not _moves_the_reader(subject, suspect.usage, trial):
+        sways = trial.sways(len(found), 1.1 if subject.trained_on else 3)
+        if sways and not _moves_the_reader(subject, suspect.usage, trial):
             findings.append(_finding(subject, suspect.usage, trial))
             reported |= words
     note = (
