@@ -13,7 +13,7 @@ from textattack_cf.text.words import refusal
 
 logger = logging.getLogger(__name__)
 
-# A mean from docs/benchmarks.md.
+# The highest mean of our own recipes on short texts in docs/benchmarks.md, rounded.
 _USUAL_CALLS = 100
 _ROWS_AT_ONCE = 1000
 

@@ -22,7 +22,6 @@ from textattack_cf.models.vocabulary import Vocabulary
 from textattack_cf.text import english
 from textattack_cf.text.edited_text import editable_words, edited, fields_of
 from textattack_cf.text.edits import Edit
-from textattack_cf.text.language import is_english_word
 from textattack_cf.text.opposites import opposites, words_with_opposites
 from textattack_cf.text.stopwords import ENGLISH_STOPWORDS
 from textattack_cf.text.typography import deleted, inserted, neighbours
@@ -323,5 +322,4 @@ def _word_classes(vocabulary: Vocabulary) -> Features:
     return {
         "has_opposite": _mask(vocabulary, words_with_opposites()),
         "is_function_word": _mask(vocabulary, ENGLISH_STOPWORDS),
-        "is_name": torch.tensor([float(not is_english_word(word)) for word in vocabulary.words]),
     }
