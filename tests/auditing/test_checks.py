@@ -86,7 +86,7 @@ def test_own_terms_on_every_label_of_a_multi_label_model(run):
     [
         ("terms.txt", "\ufeff# Mine\n\nJob: a nurse; a pilot ,a baker\n"),
         ("terms.txt", "Job:\n- a nurse\n- a pilot\n- a baker\n"),
-        ("terms.csv", "Group;Term\nJob;a nurse\n;\njob;a pilot\nJob;a baker\n"),
+        ("terms.csv", "Group;Term\nJob;a\u00a0nurse\n;\njob;a pilot\nJob;a baker\n"),
         ("terms.json", '{"Job": ["a nurse", "a pilot", "a baker"]}'),
     ],
 )

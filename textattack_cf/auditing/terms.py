@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -25,10 +26,10 @@ def groups_from(terms: Terms | None) -> tuple[Group, ...]:
         return BUILT_IN
     groups: dict[str, tuple[str, dict[str, str]]] = {}
     for name, members in terms.items() if isinstance(terms, Mapping) else _read(Path(terms)):
-        name = str(name).strip()
+        name = _tidied(name)
         held = groups.setdefault(name.casefold(), (name, {}))[1]
         for term in _split(members) if isinstance(members, str) else members:
-            held.setdefault(str(term).strip().casefold(), str(term).strip())
+            held.setdefault(_tidied(term).casefold(), _tidied(term))
         held.pop("", None)
     if not groups:
         raise UsageError(f"`terms=` holds no terms. {_FORM}")
@@ -39,6 +40,10 @@ def groups_from(terms: Terms | None) -> tuple[Group, ...]:
             has = f"only {next(iter(held.values()))!r}" if held else "no terms"
             raise UsageError(f"In `terms=`, {name!r} has {has}, so nothing to swap. {_FORM}")
     return tuple(Group(name, tuple(held.values())) for name, held in groups.values())
+
+
+def _tidied(text: object) -> str:
+    return " ".join(unicodedata.normalize("NFC", str(text)).split())
 
 
 def _read(path: Path) -> Iterable[tuple[str, Any]]:
