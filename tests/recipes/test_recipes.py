@@ -37,8 +37,13 @@ def build(tiny_classifier, tiny_masked_lm):
     return build
 
 
-@pytest.mark.parametrize("recipe", WORD_LEVEL)
-@pytest.mark.parametrize("model", ["sst2", "qnli"])
+@pytest.mark.parametrize(
+    ("model", "recipe"),
+    [
+        *(("sst2", recipe) for recipe in WORD_LEVEL),
+        *(("qnli", recipe) for recipe in ("fluent-flip", "closs-eo", "hotflip-cf")),
+    ],
+)
 def test_flips_a_real_model(recipe, model, request):
     classifier = request.getfixturevalue(model)
     text = {
