@@ -74,12 +74,14 @@ def main():
     bench = Workbench(source)
     with tempfile.TemporaryDirectory() as folder, listen("127.0.0.1", 0) as listener:
         server = build_server(bench, Decisions(Path(folder, "decisions.jsonl")), None, listener)
-        threading.Thread(target=server.run, args=([listener],), daemon=True).start()
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
         with sync_playwright() as driver:
             tab = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
             tab.goto(f"http://127.0.0.1:{listener.getsockname()[1]}/")
             seconds = measure(tab, bench, source, [row.fields["text"] for row in rows])
         server.should_exit = True
+        thread.join()
     one_pass, hand_edit = (statistics.median(seconds[name]) for name in ("pass", "hand_edit"))
     figures = {
         "hand_edit_over_3_passes_plus_150_ms": hand_edit / (3 * one_pass + 0.15),
