@@ -7,8 +7,10 @@ import sys
 PROGRAM = """
 import sys
 from textattack_cf import FluentFlip
+from textattack_cf.models.classifiers.loading import load_classifier
 import textattack
 
+load_classifier(lambda texts: [[0.5, 0.5]] * len(texts))
 slow = {"flair", "nltk", "sklearn", "datasets", "matplotlib", "bert_score", "jieba"}
 assert not slow & set(sys.modules), slow & set(sys.modules)
 install = sys.modules["textattack.shared.utils.install"]

@@ -7,6 +7,7 @@ torch and TextAttack only inside `run`, so that `--help` and mistakes are answer
 from __future__ import annotations
 
 import argparse
+import atexit
 import gc
 import logging
 import sys
@@ -31,6 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     _log_to_stderr()
     # At the default, a third of start-up goes on scanning the objects that imports create.
     gc.set_threshold(200_000)
+    atexit.register(gc.freeze)  # The exit would scan them all again, for two seconds.
     try:
         return _dispatch(arguments)
     except (UsageError, OSError) as error:

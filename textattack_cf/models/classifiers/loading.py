@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -63,11 +64,11 @@ def load_classifier(
     if isinstance(model, str | os.PathLike):
         reading = replace(reading, label_names=label_names or _shortcut_labels(str(model)))
         model = _load_by_name(str(model))
-    if isinstance(model, transformers.ZeroShotClassificationPipeline):
+    if _is_pipeline(model) and isinstance(model, transformers.ZeroShotClassificationPipeline):
         return ZeroShotPipeline(model, reading)
     parts = _model_and_tokenizer(model)
     if parts and not _has_own_call(model):
-        pipeline = model if isinstance(model, transformers.Pipeline) else None
+        pipeline = model if _is_pipeline(model) else None
         return _transformers(*parts, reading, pipeline)
     if prompt is not None:
         raise UsageError("Only an entailment, instruction or chat model takes `model_prompt=`.")
@@ -93,10 +94,15 @@ def _load_by_name(name: str) -> Any:
     return load_checkpoint(HUGGINGFACE_MODELS.get(name, name))
 
 
+def _is_pipeline(model: Any) -> bool:
+    """Without importing them, which takes seconds: whoever has a pipeline has done so."""
+    return "transformers.pipelines" in sys.modules and isinstance(model, transformers.Pipeline)
+
+
 def _model_and_tokenizer(model: Any) -> tuple[Any, Any] | None:
     if isinstance(model, tuple) and len(model) == 2:
         return model
-    if isinstance(model, HuggingFaceModelWrapper | transformers.Pipeline):
+    if isinstance(model, HuggingFaceModelWrapper) or _is_pipeline(model):
         return model.model, model.tokenizer
     if not isinstance(_unadapted(model), transformers.PreTrainedModel):
         return None
@@ -120,7 +126,7 @@ def _has_own_call(model: Any) -> bool:
     if isinstance(model, HuggingFaceModelWrapper):
         return type(model).__call__ is not HuggingFaceModelWrapper.__call__
     is_stock = type(model).__module__.startswith("transformers.")
-    return isinstance(model, transformers.Pipeline) and not is_stock
+    return _is_pipeline(model) and not is_stock
 
 
 def _transformers(model: Any, tokenizer: Any, reading: Reading, pipeline: Any) -> Classifier:
@@ -164,7 +170,7 @@ def _instructed(model: Any, tokenizer: Any, reading: Reading) -> Classifier:
 def _called_through(outer: Any, inside: TransformersClassifier, reading: Reading) -> Classifier:
     """The model inside only lends its gradients."""
     reading = replace(reading, multi_label=inside.multi_label or reading.multi_label)
-    if isinstance(outer, transformers.Pipeline):
+    if _is_pipeline(outer):
         outside = FunctionClassifier(partial(_call_pipeline, outer), inside.name, reading)
     else:
         is_one_logit = inside.config.num_labels == 1
