@@ -25,11 +25,13 @@ MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 # In the page's own clock: from a click or a keystroke until `part` shows something new that fits.
 WATCH = """([part, pattern]) => { window.delay = new Promise(done => {
     let start;
-    const element = document.querySelector(part), before = element.textContent;
+    // Not all of the element: Gradio keeps a hidden timer in it.
+    const element = document.querySelector(part);
+    const shown = () => element.querySelector(".html-container").textContent, before = shown();
     for (const kind of ["click", "input"])
         addEventListener(kind, () => start ??= performance.now(), {capture: true, once: true});
     new MutationObserver(() => {
-        if (element.textContent !== before && element.textContent.match(pattern))
+        if (shown() !== before && shown().match(pattern))
             done((performance.now() - start) / 1000);
     }).observe(element, {subtree: true, childList: true, characterData: true});
 })}"""
