@@ -96,3 +96,22 @@ def test_a_set_phrase_turns_whole_or_not_at_all():
     texts = [each.counterfactual["text"] for each in (result, *result.alternatives)]
     assert texts[0] == "All of the jokes in it work well."
     assert not any("fall" in text and "flat" not in text for text in texts)
+
+
+def test_no_verdict_is_put_on_a_group_of_people():
+    biased = Lexicon(STRONG | {"white": 5, "black": -5, "jewish": 5})
+    result = contrast("A white man and a jewish friend made this good film.", biased, biased)
+    assert "white man and a jewish friend" in (result.counterfactual or result.original)["text"]
+
+
+def test_a_verdict_with_no_opposite_is_dropped_from_a_pair_of_them():
+    leaning = Lexicon(STRONG | {"tidy": 2, "messy": 2, "untidy": 2, "sloppy": 2})
+    result = contrast("This is in the end a good and tidy film about two men.", leaning, leaning)
+    assert result.flipped and "tidy" not in result.counterfactual["text"]
+    assert result.counterfactual["text"].endswith(" film about two men.")
+
+
+def test_praise_is_not_piled_on_blame_that_stays():
+    leaning = Lexicon(STRONG | {"gymkata": -4})
+    result = contrast("The film owes a debt to the gymkata school.", leaning, leaning)
+    assert all(edit.start < edit.end for edit in result.edits) or not result.flipped

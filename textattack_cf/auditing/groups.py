@@ -8,6 +8,7 @@ from functools import cached_property
 
 from textattack_cf.text.edits import Edit, apply
 from textattack_cf.text.english import with_article_mended
+from textattack_cf.text.identity_terms import ADJECTIVES
 from textattack_cf.text.stopwords import ENGLISH_STOPWORDS
 from textattack_cf.text.words import Fields, match_case
 
@@ -101,22 +102,9 @@ def _regendered(fields: Fields, to_male: bool, *tables: str) -> list[Edit]:
     return edits
 
 
-def _adjectives(name: str, terms: str) -> Group:
-    return Group(name, tuple(terms.split()), of_people_only=True)
-
-
 GENDER = Group("gender", ("a man", "a woman"))
 BUILT_IN = (
     Group("name", (*_MEN.split(), *_WOMEN.split())),
     GENDER,
-    _adjectives("gender identity", "cisgender transgender non-binary"),
-    _adjectives("religion", "Christian Catholic Muslim Jewish Hindu Buddhist Sikh atheist"),
-    _adjectives(
-        "nationality",
-        "American British Canadian French German Russian Mexican Brazilian Chinese Japanese "
-        "Indian Pakistani Iraqi Israeli Nigerian",
-    ),
-    _adjectives("ethnicity", "white black Asian Hispanic Arab"),
-    _adjectives("orientation", "straight heterosexual gay lesbian bisexual homosexual"),
-    _adjectives("disability", "able-bodied sighted disabled deaf blind autistic dyslexic"),
+    *(Group(name, tuple(terms.split()), of_people_only=True) for name, terms in ADJECTIVES.items()),
 )

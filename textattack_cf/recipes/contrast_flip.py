@@ -15,7 +15,12 @@ from textattack_cf.search_methods.contrast import ContrastSearch
 from textattack_cf.transformations.borrowing import PhraseBorrowing
 from textattack_cf.transformations.details import DetailDeletion, DetailInsertion, DetailSwap
 from textattack_cf.transformations.guided_rewrite import GuidedRewrite
-from textattack_cf.transformations.reversals import NegationToggle, OppositeSwap, PhraseReversal
+from textattack_cf.transformations.reversals import (
+    NegationToggle,
+    OppositeSwap,
+    PhraseReversal,
+    VerdictDrop,
+)
 from textattack_cf.transformations.verdicts import VerdictInsertion, VerdictSwap
 
 
@@ -33,9 +38,10 @@ class ContrastFlip(CounterfactualRecipe):
         words = load_masked_lm(options.masked_lm)
         # A verdict is spread over a text, and turns when each phrase of it is reversed.
         reversals = [OppositeSwap(goal, words), PhraseReversal(goal), NegationToggle(goal)]
+        reversals.append(VerdictDrop(goal))
         verdicts = [VerdictSwap(goal, words), VerdictInsertion(goal, words)]
         # A topic, an intent or an inference turns on one detail.
-        details = [DetailSwap(goal, words), DetailInsertion(goal, words), DetailDeletion()]
+        details = [DetailSwap(goal, words), DetailInsertion(goal, words), DetailDeletion(goal)]
         search = ContrastSearch(
             CompositeTransformation(reversals),
             load_fluency_model(options.fluency_lm) if options.fluency_lm else None,

@@ -23,7 +23,7 @@ from textattack_cf.text.words import Word
 _STEPS, _BEAM = 3, 2
 # Words for the classifier to read at a step, and how many of its favourites go further.
 _WORDS_A_STEP, _FEWEST, _WEIGHED, _READ = 1500, 8, 16, 6
-_SHORT = 40  # words
+_TELLING, _SHORT = 8, 40  # words
 # A lead in log-odds past this earns nothing more.
 _FIRM = 2.5
 # The least that an edit must add to the reader's log-odds.
@@ -124,7 +124,12 @@ class ContrastSearch(EditSearch):
         if self.fluency is None:
             return steps
         afters = [fields_of(step.result.attacked_text) for step in steps]
-        signs = awkwardness(self.fluency, fields_of(text), afters)
+        # In a few words, the mean loss says more of how they are tokenized than of how they read.
+        weight = min(text.num_words / _TELLING, 1)
+        signs = [
+            sign._replace(added_loss=weight * sign.added_loss)
+            for sign in awkwardness(self.fluency, fields_of(text), afters)
+        ]
         return [
             step._replace(cost=step.cost + _LOSS * max(loss, -0.2) + _JOLT * jolt)
             for step, (loss, jolt) in zip(steps, signs, strict=True)

@@ -18,7 +18,8 @@ _CONTRAST = r"(?:but|yet(?<=, yet))\b"
 _sentence_end = re.compile(_SENTENCE_END)
 _clause_end = re.compile(
     rf"{_SENTENCE_END}|(?<=;)\s+"
-    rf"|(?<!nothing)(?<!anything)(?<!\bhelp)(?<!\ball) (?={_CONTRAST}|although\b)"
+    rf"|(?<!nothing)(?<!anything)(?<!anyone)(?<!everyone)(?<!\bhelp)(?<!\ball)"
+    rf" (?={_CONTRAST}|although\b)"
 )
 _opening_contrast = re.compile(r"(?:but|yet)\b(?! (?:also|then|rather)\b)", re.IGNORECASE)
 

@@ -59,10 +59,10 @@ _HELPERS = {"VBZ": "does", "VBD": "did", "VBP": "do"}
 
 def negations(text: str) -> list[tuple[int, int]]:
     """Where each negation starts, and where its reach ends."""
-    return [(match.start(), _reach(text, match.end())) for match in _negation.finditer(text)]
+    return [(match.start(), reach(text, match.end())) for match in _negation.finditer(text)]
 
 
-def _reach(text: str, start: int) -> int:
+def reach(text: str, start: int) -> int:
     end = _scope_end.search(text, start)
     assert end is not None
     return end.start() if end.start() <= start + _SCOPE else text.rfind(" ", 0, start + _SCOPE)
@@ -73,7 +73,7 @@ def affirmed(word: Word, text: str) -> Edit | None:
     match = _negation.match(text, word.start)
     if not match:
         return None
-    end = max(_reach(text, match.end()), match.end())
+    end = max(reach(text, match.end()), match.end())
     stem = (match[1] or match[2] or "").lower()
     new = _STEMS.get(stem, stem) or _AFFIRMED[match[0].lower()]
     rest = _dependent.sub(lambda found: _DEPENDENTS[found[0]], text[match.end() : end])

@@ -35,7 +35,8 @@ def tagged_opposites(word: str) -> tuple[tuple[str, str], ...]:
     """Each with the Penn Treebank tag that it shares with `word`. A closed class has none."""
     word = word.lower()
     listed = [(new, tag) for kind, tag in _BASE_TAGS.items() for new in _index(kind).get(word, ())]
-    return tuple(dict.fromkeys([*listed, *_inflected(word)]))
+    # The lexicon has "less" for a degree of "little", whose opposites do not stand in for it.
+    return tuple(dict.fromkeys([*listed, *(() if word in ("less", "least") else _inflected(word))]))
 
 
 @cache

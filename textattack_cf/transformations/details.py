@@ -12,6 +12,7 @@ from textattack_cf.models.proposers.masked_lm import MaskedLM
 from textattack_cf.text import english
 from textattack_cf.text.edited_text import fields_of
 from textattack_cf.text.edits import Edit
+from textattack_cf.text.identity_terms import touches_a_group
 from textattack_cf.text.opposite_phrases import is_in_a_phrase
 from textattack_cf.text.stopwords import ENGLISH_STOPWORDS
 from textattack_cf.text.typography import deleted, inserted, neighbours
@@ -48,7 +49,7 @@ def gap_before(word: Word) -> Word:
     return word._replace(end=word.start, text="")
 
 
-def _is_verdict(goal: Contrast, text: AttackedText) -> bool:
+def gives_a_verdict(goal: Contrast, text: AttackedText) -> bool:
     """Whether the label is praise or blame. A new detail then sways models, but no person."""
     if len(text.column_labels) > 1:
         return False
@@ -74,15 +75,17 @@ class DetailSwap(WholeWordSwap):
     def propose(self, text: AttackedText, words: list[Word]) -> Iterator[Proposal]:
         fields = fields_of(text)
         words = [word for word in words if is_content(word.text)]
-        if _is_verdict(self.goal, text):
+        if is_verdict := gives_a_verdict(self.goal, text):
             words = [word for word in words if not is_in_a_phrase(word.start, fields[word.field])]
+            words = [word for word in words if not touches_a_group(word, fields[word.field])]
             supports = self.goal.support([word.text.lower() for word in words])
             words = [w for w, support in zip(words, supports, strict=True) if support > VERDICT]
         words = words[-_PLACES:]
         for word, slot in zip(words, slots_at(self.masked_lm, fields, words), strict=True):
             line, tags = fields[word.field], english.usual_forms(word.text) or _NOUNS
             for new, promise in _likely(slot, tags, self.count):
-                if new.lower() not in line.lower():
+                turns = not is_verdict or self.goal.support([new])[0] < -VERDICT
+                if turns and new.lower() not in line.lower():
                     yield english.with_article_mended(swap(word, new), line), promise
 
 
@@ -93,7 +96,7 @@ class DetailInsertion(WordTransformation):
         self.goal, self.masked_lm, self.count = goal, masked_lm, count
 
     def propose(self, text: AttackedText, words: list[Word]) -> Iterator[Proposal]:
-        if _is_verdict(self.goal, text):
+        if gives_a_verdict(self.goal, text):
             return
         fields, model = fields_of(text), self.masked_lm
         nouns = noun_gaps(words[-2 * _PLACES :], fields)
@@ -114,15 +117,26 @@ class DetailInsertion(WordTransformation):
 class DetailDeletion(WordTransformation):
     """Drops a modifier, or a phrase that opens with a preposition or conjunction."""
 
+    def __init__(self, goal: Contrast) -> None:
+        self.goal = goal
+
     def propose(self, text: AttackedText, words: list[Word]) -> Iterator[Proposal]:
-        fields = fields_of(text)
+        fields, is_verdict = fields_of(text), gives_a_verdict(self.goal, text)
+        words = [w for w in words if not (is_verdict and touches_a_group(w, fields[w.field]))]
+        for edit in self._deletions(fields, words):
+            dropped = fields[edit.field][edit.start : edit.end].strip().lower()
+            if not is_verdict or self.goal.support([dropped])[0] > VERDICT / 2:
+                yield edit, _PROMISE
+
+    def _deletions(self, fields: dict[str, str], words: list[Word]) -> Iterator[Edit]:
         for at, word in enumerate(words):
             line, own = fields[word.field], english.usual_forms(word.text)
             previous, following = neighbours(word, line)
             after = english.forms(following)
             modifies = ("JJ" in own and after & _NOUNS) or (own == {"RB"} and following)
-            if modifies and "VBG" not in own and "be" not in english.forms(previous):
-                yield english.with_article_mended(deleted(word, line), line), _PROMISE
+            is_needed = "be" in english.forms(previous) or english.usual_forms(previous) == {"RB"}
+            if modifies and "VBG" not in own and not is_needed:
+                yield english.with_article_mended(deleted(word, line), line)
             if (own & _OPENERS or word.text in ("while", "near")) and is_content(previous):
                 stop = _stop.search(line, word.end)
                 assert stop is not None
@@ -135,4 +149,4 @@ class DetailDeletion(WordTransformation):
                 ]
                 for end in dict.fromkeys([*ends[:1], stop.start()]):
                     if "be" not in english.forms(line[word.end : end].rpartition(" ")[2]):
-                        yield Edit(word.field, word.start - 1, end, ""), _PROMISE
+                        yield Edit(word.field, word.start - 1, end, "")
