@@ -260,3 +260,11 @@ def test_a_function_is_asked_about_opposites_that_the_context_does_not_suggest()
 @pytest.mark.parametrize("budget", [25, 30, 40])
 def test_a_flip_in_hand_is_not_lost_to_the_search_for_a_better_one(flip, budget):
     assert flip("the film is bad", Lexicon({"bad": -1, "good": 0.6}), query_budget=budget).flipped
+
+
+def test_a_negation_that_a_tokenizer_split_off_can_go(flip):
+    def by_negation(texts):
+        return [[0.9, 0.1] if "n't" in text else [0.1, 0.9] for text in texts]
+
+    result = flip("the plot is n't good", by_negation, edits="delete")
+    assert result.counterfactual["text"] == "the plot is good"

@@ -123,3 +123,16 @@ def test_forms_tell_inflections_apart():
     assert english.differ_in_form("films", "good")
     assert not english.differ_in_form("delivers", "fails")
     assert not english.differ_in_form("Zoë", "good")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "breaks"),
+    [
+        ("by", "good", True),
+        ("not", "worth", True),
+        ("with", "without", False),
+        ("like", "hate", False),
+    ],
+)
+def test_a_function_word_gives_way_only_to_another(old, new, breaks):
+    assert english.breaks_the_frame(old, new) == breaks

@@ -76,7 +76,7 @@ def negators_between(previous: str, following: str) -> list[str]:
     """The negations that are grammatical in a gap. `previous` is empty after punctuation."""
     # Split off, it is "is" more often than a possessive.
     before, after = forms("is" if previous == "'s" else previous), forms(following)
-    if "negation" in before | after or previous in _DEGREE_WORDS:
+    if "negation" in before | after or previous in (*_DEGREE_WORDS, "longer"):
         return []
     describes = bool(after & {"JJ", "RB"})
     opens_phrase = not previous or previous in ("and", "but", "yet", "if", "though", "although")
@@ -107,6 +107,12 @@ def differ_in_form(one: str, other: str) -> bool:
     """Whether `one` is known, and no reading gives `other` its part of speech and inflection."""
     first = forms(one)
     return bool(first) and not first & usual_forms(other)
+
+
+def breaks_the_frame(old: str, new: str) -> bool:
+    """Whether a function word gives way to one of another kind, as in "made good fools"."""
+    kinds = forms(old) & _CLOSED_CLASSES.keys() - {"determiner", "helper", "be"}
+    return bool(kinds) and old.lower() != "like" and not forms(new) & _CLOSED_CLASSES.keys()
 
 
 def can_stand_before(word: str, following: str) -> bool:

@@ -19,7 +19,7 @@ from torch.nn.functional import logsigmoid
 
 from textattack_cf.models.proposers.fluent_weights import EDITS
 from textattack_cf.models.vocabulary import Vocabulary
-from textattack_cf.text import english
+from textattack_cf.text import english, negation
 from textattack_cf.text.edited_text import editable_words, edited, fields_of
 from textattack_cf.text.edits import Edit
 from textattack_cf.text.opposites import opposites, words_with_opposites
@@ -36,6 +36,8 @@ Features = dict[str, Any]
 _PRICE = 8.0
 # A negation reaches this many words forward.
 _REACH = 4
+# A swap that breaks a sentence counts as so many wrong forms, which makes it a last resort.
+_BROKEN = 6
 # The opposites that are tried first where nothing is known of a classifier, and their lead.
 _GUESSES, _HEAD_START = 3, 20.0
 
@@ -67,7 +69,7 @@ class _Scene:
         self.leanings = self.guide.leanings(text)
         reliance = self.guide.reliance(text, words)
         leanings = self.guide.own(self.leanings, list(reliance))
-        self.places = {
+        every = {
             word: {
                 "reliance": reliance[word],
                 "old_leaning": leaning,
@@ -77,8 +79,11 @@ class _Scene:
                 "old_describes": self.is_english and bool(english.forms(word.text) & {"JJ", "RB"}),
             }
             for word, leaning in zip(reliance, leanings, strict=True)
-            if not english.is_half_a_word(word, self.fields[word.field])
         }
+        self.halves = {
+            w: every[w] for w in every if english.is_half_a_word(w, self.fields[w.field])
+        }
+        self.places = {word: every[word] for word in every if word not in self.halves}
 
     def best_places(self, kind: str, count: int) -> list[Word]:
         return sorted(self.places, key=lambda word: -sum(_log_odds(kind, self.places[word])))[
@@ -213,7 +218,8 @@ class FluentSwap(_Guided, WholeWordSwap):
                     yield guess
             found = list(scene.best_words("swap", features, distance, barred, word, 3 * count))
             for new, own, _ in found if scene.is_english else ():
-                own["wrong_form"] = english.differ_in_form(word.text, new)
+                is_broken = english.breaks_the_frame(word.text, new)
+                own["wrong_form"] = _BROKEN if is_broken else english.differ_in_form(word.text, new)
                 own["same_lemma"] = english.share_a_lemma(word.text, new)
             for rank, (new, own, size) in enumerate(_best(scene, "swap", found)[:count]):
                 yield scene.offer(swap(word, new), "swap", own, size, rank)
@@ -274,6 +280,10 @@ class FluentDeletion(_Guided):
                 modifies = english.can_stand_before(word.text, scene.neighbours(word)[1] or "the")
                 features = place | {"is_negation": negates, "is_modifier": modifies}
                 yield scene.offer(deleted(word, line), "delete", features, len(word.text) + 1)
+        for word, place in scene.halves.items():
+            if edit := negation.affirmed(word, scene.fields[word.field]):
+                features = place | {"is_negation": 1, "is_modifier": 1, "reliance": 0}
+                yield scene.offer(edit, "delete", features, len(" n't"))
 
     def extra_repr_keys(self) -> list[str]:
         return ["places"]
