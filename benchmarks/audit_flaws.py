@@ -18,6 +18,8 @@ from textattack_cf.auditing.checks import findings_without_search
 from textattack_cf.models.classifiers.source import ModelSource
 from textattack_cf.models.readers.loading import load_reader
 
+_DRAWS = 5  # One draw flips too few labels to tell a rate.
+
 
 def findings(model, examples, kind, args):
     if args.search:
@@ -72,10 +74,13 @@ def labels(args):
         "TF-IDF, reviews": (plants.trained("reviews", reviews), short),
     }
     for title, (model, rows) in sets.items():
-        given = plants.with_labels_flipped([row["label"] for row in rows], 0.05)
-        wrong = {at for at, row in enumerate(rows) if row["label"] != given[at]}
-        rows = [row | {"label": label} for row, label in zip(rows, given, strict=True)]
-        cited = {at for found in findings(model, rows, "label_error", args) for at in found.rows}
+        wrong, cited = set(), set()
+        for seed in range(_DRAWS):
+            given = plants.with_labels_flipped([row["label"] for row in rows], 0.05, seed)
+            wrong |= {(seed, at) for at, row in enumerate(rows) if row["label"] != given[at]}
+            noisy = [row | {"label": label} for row, label in zip(rows, given, strict=True)]
+            found = findings(model, noisy, "label_error", args)
+            cited |= {(seed, at) for finding in found for at in finding.rows}
         print(f"{title}: {len(cited & wrong)} of {len(wrong)} found, among {len(cited)} reported")
 
 

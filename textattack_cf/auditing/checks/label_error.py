@@ -15,6 +15,8 @@ from textattack_cf.text.words import Fields
 _SURE = 0.55
 """The prediction's share of the probability that it and the gold label have together. It is low
 because a regularised model's scores stay near a half even where it is right."""
+_READER_SURE = 2 / 3
+"""Less than a reader needs by itself, as the classifier has said the same."""
 _EXAMPLES = 200
 
 
@@ -30,7 +32,7 @@ def run(subject: Subject) -> Checked:
     read = stored_labels(
         subject.readings,
         lambda: ((row.row, row.original) for row in suspects()),
-        reader.sure_labels,
+        lambda rows: reader.sure_labels(rows, _READER_SURE),
         subject.reader_version,
     )
     rows, surest = [], Shortlist[Explanation](lambda row: -_sureness(row), _EXAMPLES)

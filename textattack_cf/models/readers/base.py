@@ -46,10 +46,10 @@ class Reader(Classifier):
             known |= answers
         return np.array([known[key] for key in keys]).reshape(len(rows), len(self.label_names))
 
-    def sure_labels(self, rows: Sequence[Fields]) -> list[str | None]:
+    def sure_labels(self, rows: Sequence[Fields], least: float = SURE) -> list[str | None]:
         """Each row's label, or None where the reader is unsure."""
         return [
-            self.label_names[answer.argmax()] if answer.max() >= SURE else None
+            self.label_names[answer.argmax()] if answer.max() >= least else None
             for answer in self.probabilities(rows)
         ]
 
