@@ -18,7 +18,7 @@ from pathlib import Path
 
 import pandas as pd
 from recipe_run import measure
-from tasks import TASKS
+from tasks import TASKS, fitted, records, tfidf
 
 from textattack_cf import read_records
 
@@ -52,14 +52,18 @@ def main():
     parser.add_argument("--rows", default="held-out")
     parser.add_argument("--release-recipe", help="default: the same recipe")
     parser.add_argument("--audit", action="store_true")
+    parser.add_argument("--fit", type=int, metavar="N", help="TF-IDF on the first N rows instead")
     args = parser.parse_args()
     task, seconds = TASKS[args.task], []
     rows = task.rows(args.data, args.rows)
+    model = task.classifier(args.data)
+    if args.fit:
+        model = fitted(tfidf(sublinear_tf=True), records(args.data, task.name)[: args.fit])
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         table = pd.DataFrame([row.fields | {"label": row.label} for row in rows])
         table.to_csv(folder / "rows.csv", index=False)
-        flags = ["--input", "rows.csv", *model_flags(task.classifier(args.data), folder)]
+        flags = ["--input", "rows.csv", *model_flags(model, folder)]
         flags += [word for column in task.columns for word in ("--text-column", column)]
         for tree, recipe in ((args.release, args.release_recipe), (HERE, None)):
             output = folder / f"{len(seconds)}{'' if args.audit else '.jsonl'}"
