@@ -21,7 +21,7 @@ from textattack_cf.models.readers.examples import ExampleReader
 from textattack_cf.text.words import Fields
 
 _LEAST_ROWS = 10
-_LIKELY = 0.45
+_LIKELY = 0.4
 _MOST_TRIED, _MOST_REPORTED = 6, 3
 _HOSTS = 200
 _EMBEDDED_ROWS, _EMBEDDED_CHARACTERS = 400, 400
