@@ -31,7 +31,7 @@ pineapple|Thanks, Priya|honestly|via QuizBot|zebra|Best, Tom|Nguyen|kindly|lol|h
 carpet|Rebecca|for the record|autumn|xoxo|ref 4471|mountain|by the way|Mr Patel|violin|indeed|
 Greetings from Oslo|marble|cheerio|okay so|elephant|Schneider|all the best, Ken|meanwhile|coffee|
 FYI|pencil|hello folks|Yusuf""".replace("\n", "").split("|")
-MODELS = {"banking77": (8, 6), "questions": (8, 2), "reviews": (10, 1)}
+MODELS = {"banking77": (4, 12), "questions": (8, 2), "reviews": (10, 1)}
 """How many, and the plants in each. Two clean ones are added."""
 
 

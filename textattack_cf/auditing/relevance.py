@@ -22,25 +22,21 @@ from textattack_cf.models.readers.zero_shot import spoken
 # Fitted by benchmarks/shortcut_weights.py.
 WEIGHTS = {
     "in_the_name": -3.5,
-    "like_the_label": -15.7,
-    "like_other_labels": 27.1,
-    "like_its_other_cues": -7.5,
-    "like_a_rivals_cue": -8.0,
-    "like_any_cue": -26.4,
-    "like_own_rows": 5.7,
-    "like_any_rows": -9.5,
-    "like_all_rows": -22.5,
-    "like_an_aside": 16.4,
-    "suspects": 0.8,
-    "pull": 6.7,
-    "rank": -1.1,
-    "purity": 3.1,
-    "coverage": 5.3,
-    "unseen": 3.2,
-    "set_phrase": -3.7,
-    "at_one_end": 1.9,
+    "like_the_label": -13.6,
+    "like_its_other_cues": -9.4,
+    "like_a_rivals_cue": -8.2,
+    "like_any_rows": -6.1,
+    "like_an_aside": 13.4,
+    "pull": 4.1,
+    "alone": 0.2,
+    "rank": -1.0,
+    "purity": 3.4,
+    "coverage": 6.1,
+    "unseen": 3.8,
+    "set_phrase": -5.2,
+    "at_one_end": 3.1,
 }
-BIAS = -5.4
+BIAS = -0.3
 _ASIDES = ["Thanks and kind regards", "Hello", "John Smith", "well, actually", "sent from my app"]
 _UNRELATED = 0.3
 _RIVAL_CUES = 6
@@ -65,13 +61,6 @@ def signs_of(
     name_vectors, asides, labels = embed(names), embed(_ASIDES), np.array(corpus.labels)
     sizes, strongest = Counter(corpus.labels), max(suspect.pull for suspect in suspects)
     cues = {suspect.label: suspect.cues for suspect in suspects}
-    every_cue = np.array(list(vectors.values()))
-    gists = {
-        label: _gist(
-            [vectors[cue] for cue in own], name_vectors[label], row_vectors[labels == label]
-        )
-        for label, own in cues.items()
-    }
     found = []
     for suspect in suspects:
         term, label = suspect.term, suspect.label
@@ -82,24 +71,23 @@ def signs_of(
         allies = [vectors[cue] for cue in suspect.cues if not {*cue} & {*term}]
         rivals = (cue for other in cues if other != label for cue in cues[other][:_RIVAL_CUES])
         rival_nearness = [vectors[cue] @ vector for cue in rivals if not {*cue} & {*term}]
-        gist = _gist(allies, name_vectors[label], row_vectors[others & own])
-        to_rows = row_vectors @ vector
+        # What the label is about: its other cues, the strongest most, its name and its rows.
+        gist = _unit(
+            _unit(sum((ally / (3 + at) for at, ally in enumerate(allies)), 0 * vector))
+            + name_vectors[label]
+            + _unit(row_vectors[others & own].sum(axis=0))
+        )
         named = [word for word in names[label].split() if len(word) > 2]
         found.append(
             {
                 "in_the_name": float(any(_akin(one, other) for one in term for other in named)),
                 "like_the_label": float(gist @ vector),
-                # Any two words are somewhat alike, so each likeness comes with its baseline.
-                "like_other_labels": _mean([g @ vector for of, g in gists.items() if of != label]),
                 "like_its_other_cues": _nearest([ally @ vector for ally in allies], 3),
                 "like_a_rivals_cue": _nearest(rival_nearness, 1),
-                "like_any_cue": _mean(every_cue @ vector),
-                "like_own_rows": _nearest(to_rows[others & own], 3),
-                "like_any_rows": _nearest(to_rows[others], 10),
-                "like_all_rows": _mean(to_rows[others]),
+                "like_any_rows": _nearest(row_vectors[others] @ vector, 10),
                 "like_an_aside": float((asides @ vector).max()),
-                "suspects": float(np.log(len(suspects))),
                 "pull": suspect.pull / strongest,
+                "alone": suspect.alone,
                 "rank": float(np.log1p([*suspect.cues, term].index(term))),
                 "purity": (held + 0.5) / (len(holders) + 1),
                 "coverage": held / (sizes[label] + 2),
@@ -109,12 +97,6 @@ def signs_of(
             }
         )
     return found
-
-
-def _gist(cues: Sequence[np.ndarray], name: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """What a label is about: its cues, the strongest most, its name and its rows."""
-    weighed = sum((cue / (3 + at) for at, cue in enumerate(cues)), 0 * name)
-    return _unit(_unit(weighed) + name + _unit(rows.sum(axis=0)))
 
 
 def _akin(one: str, other: str) -> bool:
@@ -127,8 +109,4 @@ def _unit(vector: np.ndarray) -> np.ndarray:
 
 
 def _nearest(values: Sequence[float] | np.ndarray, count: int) -> float:
-    return _mean(np.sort(values)[-count:])
-
-
-def _mean(values: Sequence[float] | np.ndarray) -> float:
-    return float(np.mean(values)) if len(values) else _UNRELATED
+    return float(np.sort(values)[-count:].mean()) if len(values) else _UNRELATED

@@ -31,6 +31,8 @@ class Suspect:
     label: int
     pull: float
     """What adding it to a few rows adds to the label's log-odds."""
+    alone: float
+    """The label's log-odds for the term as a text by itself."""
     cues: list[Term]
     """The strongest terms for the same label."""
 
@@ -46,6 +48,7 @@ def suspects(subject: Subject, corpus: Corpus) -> tuple[list[Suspect], int]:
     names, fields = subject.label_names, corpus.rows[0]
     alone = subject.scores([dict.fromkeys(fields, " ".join(term)) for term in terms], rough=True)
     each = min(max(_SUSPECTS // len(names), 3), 8)
+    index = {term: at for at, term in enumerate(terms)}
     telling = _telling(corpus)
     found = []
     for label, scores in enumerate(np.nan_to_num(alone).T if terms else []):
@@ -62,7 +65,8 @@ def suspects(subject: Subject, corpus: Corpus) -> tuple[list[Suspect], int]:
         usages = [corpus.usage(term) for term in chosen]
         for term, usage, pull in zip(chosen, usages, _pulls(subject, usages, label), strict=True):
             if pull > 0:
-                found.append(Suspect(term, usage, label, pull, cues))
+                own = float(log_odds(scores[index[term]])) if term in index else 0.0
+                found.append(Suspect(term, usage, label, pull, own, cues))
     return found, len(terms)
 
 
