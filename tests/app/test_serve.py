@@ -1,11 +1,14 @@
 import io
 import socket
+import threading
 
 import pytest
 
 from textattack_cf import UsageError
 from textattack_cf.app.decisions import Decision, Decisions
+from textattack_cf.app.workbench import Workbench
 from textattack_cf.cli import main
+from textattack_cf.models.classifiers.source import ModelSource
 
 
 def exported(decisions):
@@ -39,3 +42,24 @@ def test_a_busy_port_is_refused_before_the_model_loads(tmp_path, monkeypatch, ca
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert main(["serve", "--model", "no/such", "--port", str(taken.getsockname()[1])]) == 2
     assert "Choose another with --port" in capsys.readouterr().err
+
+
+def test_closing_waits_until_no_thread_is_inside_the_model():
+    inside, leave = threading.Event(), threading.Event()
+
+    def model(texts):
+        if "wait" in texts:
+            inside.set()
+            leave.wait()
+        return [[0.3, 0.7]] * len(texts)
+
+    bench = Workbench(ModelSource(model, label_names=["0", "1"]))
+    threading.Thread(target=bench.predict, args=[{"text": "wait"}], daemon=True).start()
+    assert inside.wait(30)
+    closing = threading.Thread(target=bench.close, daemon=True)
+    closing.start()
+    closing.join(0.2)
+    assert closing.is_alive()
+    leave.set()
+    closing.join(30)
+    assert not closing.is_alive()

@@ -116,6 +116,10 @@ class Workbench:
         threading.Thread(target=run, daemon=True).start()
         return search
 
+    def close(self) -> None:
+        """Keeps every thread out of the models for good. Torch aborts if Python exits under it."""
+        self._turns.__enter__()
+
     def _explainer(self, kind: str, fields: Fields, chosen: dict[str, Any]) -> Explainer:
         options = self._options | {"reader": self.reader} | chosen
         return Explainer(Job.create(self._source, kind, **options), [fields])

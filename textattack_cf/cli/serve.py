@@ -44,10 +44,12 @@ def run(args: argparse.Namespace) -> int:
     stem = f"{Path(args.input).stem}." if args.input and Path(args.input).is_file() else ""
     decisions = Decisions(args.decisions or Path(f"{stem}decisions.jsonl"))
     with listen(args.host, args.port) as listener:
-        server = build_server(Workbench(job.source, **job.options), decisions, rows, listener)
+        bench = Workbench(job.source, **job.options)
+        server = build_server(bench, decisions, rows, listener)
         host = f"[{args.host}]" if ":" in args.host else args.host
         print(f"Open http://{host}:{listener.getsockname()[1]}", flush=True)
         print(f"Decisions are kept in {decisions.path}. Ctrl-C stops the page.", flush=True)
         with suppress(KeyboardInterrupt):
             server.run([listener])
+        bench.close()
     return 0
