@@ -37,8 +37,12 @@ class ContrastFlip(CounterfactualRecipe):
     def compose(goal: Any, options: ContrastFlipOptions) -> tuple[Transformation, ContrastSearch]:
         words = load_masked_lm(options.masked_lm)
         # A verdict is spread over a text, and turns when each phrase of it is reversed.
-        reversals = [OppositeSwap(goal, words), PhraseReversal(goal), NegationToggle(goal)]
-        reversals.append(VerdictDrop(goal))
+        reversals = [
+            OppositeSwap(goal, words),
+            PhraseReversal(goal),
+            NegationToggle(goal),
+            VerdictDrop(goal),
+        ]
         verdicts = [VerdictSwap(goal, words), VerdictInsertion(goal, words)]
         # A topic, an intent or an inference turns on one detail.
         details = [DetailSwap(goal, words), DetailInsertion(goal, words), DetailDeletion(goal)]

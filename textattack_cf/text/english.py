@@ -13,6 +13,7 @@ from textattack_cf.text.edits import Edit
 from textattack_cf.text.language import is_english, is_english_word
 from textattack_cf.text.words import Word
 
+NOUNS = frozenset({"NN", "NNS"})
 NEGATORS = ("not", "never", "no", "hardly", "less")
 
 _NEGATIVE_PREFIXES = ("un", "in", "im", "ir", "il", "dis", "non", "mis")
@@ -122,7 +123,7 @@ def can_stand_before(word: str, following: str) -> bool:
         return True
     return bool(
         ("RB" in own and after & (_VERBS | {"JJ"}))
-        or ("JJ" in own and usual_forms(following) & {"NN", "NNS"})
+        or ("JJ" in own and usual_forms(following) & NOUNS)
         or (own & _VERBS and after & {"determiner", "preposition"})
     )
 
@@ -182,7 +183,7 @@ def _lemmas(word: str) -> frozenset[str]:
 def usual_forms(word: str) -> frozenset[str]:
     """The lexicon also lists most common adjectives as nouns, which they seldom are."""
     tags = forms(word)
-    return tags - {"NN", "NNS"} if "ADJ" in lemminflect.getAllLemmas(word.lower()) else tags
+    return tags - NOUNS if "ADJ" in lemminflect.getAllLemmas(word.lower()) else tags
 
 
 def _plain(word: str) -> str:

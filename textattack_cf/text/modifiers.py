@@ -6,11 +6,10 @@ import re
 from collections.abc import Iterator
 
 from textattack_cf.text.edits import Edit
-from textattack_cf.text.english import forms, usual_forms, with_article_mended
+from textattack_cf.text.english import NOUNS, forms, usual_forms, with_article_mended
 from textattack_cf.text.typography import deleted, neighbours
 from textattack_cf.text.words import Word
 
-_NOUNS = frozenset({"NN", "NNS"})
 _JOINT = r"(?: ?,(?: and)?| and) "
 _ADVERB = r"(?:(?:\w+ly|very|quite|rather|often) )?"
 _before = re.compile(rf"(?<![\w'’-])([\w-]+)({_JOINT}{_ADVERB})$")
@@ -32,7 +31,7 @@ def without_modifier(word: Word, text: str) -> Edit | None:
     else:
         # After an adverb it would leave that stranded: "a very film".
         opens = "determiner" in forms(previous) and previous not in ("this", "that", "all", "both")
-        modifies = _kind(word.text) == "JJ" and opens and bool(after & _NOUNS)
+        modifies = _kind(word.text) == "JJ" and opens and bool(after & NOUNS)
     return with_article_mended(deleted(word, text), text) if modifies else None
 
 
@@ -41,7 +40,7 @@ def without_conjunct(word: Word, text: str) -> Iterator[tuple[str, Edit]]:
     kind, (previous, following) = _kind(word.text), neighbours(word, text)
     if kind is None:
         return
-    ends_its_phrase = not following or (kind == "JJ" and bool(usual_forms(following) & _NOUNS))
+    ends_its_phrase = not following or (kind == "JJ" and bool(usual_forms(following) & NOUNS))
     before = _before.search(text, max(word.start - 60, 0), word.start)
     if before and _kind(before[1]) == kind and ends_its_phrase:
         # The last of three would take the list's "and" along.
@@ -65,4 +64,4 @@ def _kind(word: str) -> str | None:
     own = usual_forms(word)
     if word.lower().endswith("ly") and own <= {"RB"}:
         return "RB"
-    return "JJ" if "JJ" in own else "NN" if own and own <= _NOUNS else None
+    return "JJ" if "JJ" in own else "NN" if own and own <= NOUNS else None

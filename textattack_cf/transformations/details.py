@@ -25,7 +25,6 @@ VERDICT = 2.2
 _PROMISE, _FIT = -1.5, 0.2
 _LEAST_FIT = -6.5
 _PLACES = 8
-_NOUNS = frozenset({"NN", "NNS"})
 _CLOSING_PHRASES = (" in the ", " for a ", " with a ", " after ", " at the ")
 _OPENERS = frozenset({"preposition", "conjunction", "question"})
 _stop = re.compile(r" ?(?:[.,;:!?]|\Z)")
@@ -41,7 +40,7 @@ def noun_gaps(words: list[Word], fields: dict[str, str]) -> list[Word]:
         word
         for word in words
         if "determiner" in english.forms(neighbours(word, fields[word.field])[0])
-        and english.usual_forms(word.text) & _NOUNS
+        and english.usual_forms(word.text) & english.NOUNS
     ]
 
 
@@ -82,7 +81,7 @@ class DetailSwap(WholeWordSwap):
             words = [w for w, support in zip(words, supports, strict=True) if support > VERDICT]
         words = words[-_PLACES:]
         for word, slot in zip(words, slots_at(self.masked_lm, fields, words), strict=True):
-            line, tags = fields[word.field], english.usual_forms(word.text) or _NOUNS
+            line, tags = fields[word.field], english.usual_forms(word.text) or english.NOUNS
             for new, promise in _likely(slot, tags, self.count):
                 turns = not is_verdict or self.goal.support([new])[0] < -VERDICT
                 if turns and new.lower() not in line.lower():
@@ -133,7 +132,7 @@ class DetailDeletion(WordTransformation):
             line, own = fields[word.field], english.usual_forms(word.text)
             previous, following = neighbours(word, line)
             after = english.forms(following)
-            modifies = ("JJ" in own and after & _NOUNS) or (own == {"RB"} and following)
+            modifies = ("JJ" in own and after & english.NOUNS) or (own == {"RB"} and following)
             is_needed = "be" in english.forms(previous) or english.usual_forms(previous) == {"RB"}
             if modifies and "VBG" not in own and not is_needed:
                 yield english.with_article_mended(deleted(word, line), line)

@@ -16,7 +16,7 @@ from textattack.shared import AttackedText
 from textattack_cf.goal_functions import Contrast
 from textattack_cf.models.proposers.masked_lm import MaskedLM
 from textattack_cf.text import english, negation
-from textattack_cf.text.clauses import clauses
+from textattack_cf.text.clauses import Clause, clauses
 from textattack_cf.text.edited_text import fields_of
 from textattack_cf.text.edits import Edit, diff
 from textattack_cf.text.identity_terms import touches_a_group
@@ -72,6 +72,11 @@ def _is_fixed(word: Word, line: str) -> bool:
     return is_name(word, line) or _is_phrasal(word, line)
 
 
+def _speaks_for_itself(word: Word, line: str) -> bool:
+    """Whether its own leaning is the text's: no negation turns it, and it is not about people."""
+    return not (_is_negated(word.start, line) or touches_a_group(word, line))
+
+
 class OppositeSwap(WholeWordSwap):
     """Swaps a word for the opposites that suit its place best.
 
@@ -106,11 +111,13 @@ class OppositeSwap(WholeWordSwap):
                     yield _swapped(word, new, fields[word.field]), promise
 
     def _may_try(self, word: Word, text: AttackedText) -> bool:
-        if not (opposites(word.text) and _is_lone(text)):
-            return bool(opposites(word.text))
-        is_free = not (touches_a_group(word, text.text) or _is_negated(word.start, text.text))
-        is_free &= "preposition" not in english.forms(word.text)
-        return is_free and self.goal.support([word.text.lower()])[0] > -_LEANS
+        if not opposites(word.text):
+            return False
+        return not _is_lone(text) or (
+            _speaks_for_itself(word, text.text)
+            and "preposition" not in english.forms(word.text)
+            and self.goal.support([word.text.lower()])[0] > -_LEANS
+        )
 
     def _carriers(self, words: Sequence[Word], fields: dict[str, str]) -> dict[Word, float]:
         """The words that lean to the old label, and could be reversed."""
@@ -118,8 +125,7 @@ class OppositeSwap(WholeWordSwap):
             word
             for word in words
             if (opposites(word.text) or may_describe(word.text))
-            and not _is_negated(word.start, fields[word.field])
-            and not touches_a_group(word, fields[word.field])
+            and _speaks_for_itself(word, fields[word.field])
         ]
         supports = zip(words, self.goal.support([w.text.lower() for w in words]), strict=True)
         return {w: s for w, s in supports if s > (_LEANS if opposites(w.text) else VERDICT)}
@@ -149,9 +155,8 @@ def _suited_opposites(word: Word, slot: Slot) -> list[str]:
     own = [slot.share(tag) for tag in english.usual_forms(word.text)]
     least = max(_POSSIBLE, _RIVAL * max([*shares.values(), *own], default=0))
     is_a_noun = "NN" in english.forms(word.text) and slot.share("NN") > _NOUN
-    if (
-        len(own) == 1 and not is_a_noun
-    ):  # It has no other part of speech, whatever a fragment's end suggests.
+    # It has no other part of speech, whatever a fragment's end suggests.
+    if len(own) == 1 and not is_a_noun:
         least = 0
     suited = list(dict.fromkeys(new for new, tag in tagged if not tag or shares[tag] >= least))
     return sorted(
@@ -205,11 +210,7 @@ class VerdictDrop(WordTransformation):
         fields = fields_of(text)
         for word in words if _is_lone(text) else ():
             line = fields[word.field]
-            if (
-                _is_fixed(word, line)
-                or _is_negated(word.start, line)
-                or touches_a_group(word, line)
-            ):
+            if _is_fixed(word, line) or not _speaks_for_itself(word, line):
                 continue
             if (edit := without_modifier(word, line)) and self._support(word.text) > _PLAINLY:
                 yield edit, _DROP
@@ -228,23 +229,23 @@ class NegationToggle(WordTransformation):
         self.goal = goal
 
     def propose(self, text: AttackedText, words: list[Word]) -> Iterator[Proposal]:
-        fields = fields_of(text)
+        fields, turned = fields_of(text), self._edited_clauses(text)
         for word in words:
             line = fields[word.field]
             if edit := negation.affirmed(word, line):
                 safe = _is_lone(text) and self._turns(word, edit, line)
                 yield english.with_article_mended(edit, line), _NEGATION if safe else _TRIED
-            elif (edit := negation.negated(word, line)) and not self._is_turned(edit, text):
+            elif (edit := negation.negated(word, line)) and not any(c.holds(edit) for c in turned):
                 denied = line[word.start : negation.reach(line, word.end)]
                 if not gives_a_verdict(self.goal, text) or self.goal.support([denied])[0] > _LEANS:
                     yield edit, 2.5 * _TRIED
 
-    def _is_turned(self, edit: Edit, text: AttackedText) -> bool:
-        """Whether the clause has been edited. To negate it too would turn it back."""
+    def _edited_clauses(self, text: AttackedText) -> list[Clause]:
+        """To negate one of these too would turn it back."""
         fields = fields_of(text)
         made = diff(fields, fields_of(self.goal.initial_attacked_text))
-        own = (clause for clause in clauses(edit.field, fields[edit.field]) if clause.holds(edit))
-        return any(clause.holds(other) for clause in own for other in made)
+        every = (clause for field, line in fields.items() for clause in clauses(field, line))
+        return [clause for clause in every if any(map(clause.holds, made))]
 
     def _turns(self, word: Word, edit: Edit, line: str) -> bool:
         previous = neighbours(word, line)[0]

@@ -87,7 +87,8 @@ class VerdictSwap(WholeWordSwap):
 
     def _may_give_way(self, word: Word, is_firm: bool) -> bool:
         """A noun must give a verdict itself. Others say what the text is about, or are names."""
-        least = VERDICT / (2 if is_firm else -2) if may_describe(word.text) else VERDICT
+        to_describe = VERDICT / 2 if is_firm else -VERDICT / 2
+        least = to_describe if may_describe(word.text) else VERDICT
         return self.goal.support([word.text.lower()])[0] > least
 
 
