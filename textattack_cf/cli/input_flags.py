@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import argparse
+from pathlib import Path
+from typing import Any
 
 from textattack_cf.cli.flags import positive_int
+from textattack_cf.errors import UsageError
 from textattack_cf.inputs import FORMATS, open_input
 from textattack_cf.inputs.objects import Input
 
@@ -39,18 +42,35 @@ def add_input_flags(parser: argparse.ArgumentParser, *, required: bool = True) -
     group.add_argument("--split", metavar="NAME", help="the split of a data set")
 
 
+def add_train_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--train",
+        metavar="FILE",
+        help="the classifier's labelled training rows, read with the input's column flags",
+    )
+
+
 def input_from(args: argparse.Namespace) -> Input:
+    return _opened(args, args.input, limit=args.limit, sheet=args.sheet, split=args.split)
+
+
+def train_from(args: argparse.Namespace) -> Input | None:
+    """The flags that pick rows are the input's alone. Of a data set, the split `train` is read."""
+    if args.train == "-" == args.input:
+        raise UsageError("Only one of --input and --train can be standard input.")
+    return _opened(args, args.train, split="train") if args.train else None
+
+
+def _opened(args: argparse.Namespace, source: str, **picking: Any) -> Input:
+    # A format that is named for the input says nothing of a file with another suffix.
+    is_alike = Path(source).suffix == Path(args.input or source).suffix
     rows = open_input(
-        args.input,
+        source,
         args.text_column or (),
         args.label_column,
-        args.limit,
-        format=args.input_format,
+        format=args.input_format if is_alike else None,
         encoding=args.encoding,
-        sheet=args.sheet,
-        split=args.split,
         no_header=args.no_header,
+        **picking,
     )
-    return Input(
-        rows, "standard input" if args.input == "-" else args.input, None, rows.label_column
-    )
+    return Input(rows, "standard input" if source == "-" else source, None, rows.label_column)
