@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from textattack_cf.errors import UsageError
 
 if TYPE_CHECKING:
-    from textattack_cf.models.readers.judge import Judge
+    from textattack_cf.models.readers.classifier import ClassifierReader
 
 
 def add_judge_flags(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +26,7 @@ def add_judge_flags(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def judge_from(args: argparse.Namespace, label_names: Sequence[str]) -> Judge | None:
+def judge_from(args: argparse.Namespace, label_names: Sequence[str]) -> ClassifierReader | None:
     """The judge, or None without --judge. Load it before a long run, so mistakes show early."""
     if not args.judge:
         if args.judge_prompt:

@@ -89,7 +89,7 @@ def compare(
                 "perplexity_models": perplexity_models,
                 "sentence_model": None if sentence_model in _OFF else sentence_model,
                 "judge": None if judge is None else _name(judge) or type(judge).__name__,
-                "judge_prompt": getattr(meters.get("judge"), "template", None),
+                "judge_prompt": judge_prompt,
             },
             earlier_usage={} if overwrite else recorded_usage(folder),
         )

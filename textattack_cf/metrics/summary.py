@@ -18,7 +18,7 @@ from textattack_cf.text.words import MAX_CHARACTERS
 
 if TYPE_CHECKING:
     from textattack_cf.metrics.sentence_encoder import SentenceEncoder
-    from textattack_cf.models.readers.judge import Judge
+    from textattack_cf.models.readers.classifier import ClassifierReader
 
 
 def _ratio_of_medians(pairs: np.ndarray) -> float:
@@ -85,7 +85,7 @@ def summarize(
     *,
     perplexity_models: Sequence[str] = (),
     sentence_encoder: SentenceEncoder | None = None,
-    judge: Judge | None = None,
+    judge: ClassifierReader | None = None,
 ) -> Summary:
     """Measure the results from their texts. Only the models that are named get loaded.
 
@@ -141,12 +141,12 @@ def prefetch_perplexities(sets: Iterable[Iterable[Explanation]], models: Sequenc
             perplexities(map(_scorable, texts), model, progress=True)
 
 
-def agreements(results: Sequence[Explanation], judge: Judge) -> list[bool | None]:
+def agreements(results: Sequence[Explanation], judge: ClassifierReader) -> list[bool | None]:
     """For each flip, whether the judge also gives the new label. None for the other rows."""
     flips = [final_texts(result) for result in results if result.flipped]
-    verdicts = iter(measures.by_shape(judge.labels, flips))
+    labels = iter(measures.by_shape(judge.labels, flips))
     return [
-        next(verdicts) == result.counterfactual_label if result.flipped else None
+        next(labels) == result.counterfactual_label if result.flipped else None
         for result in results
     ]
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from scipy.special import logit
 
 from textattack_cf.goal_functions import LabelFlip
+from textattack_cf.models.odds import log_odds
 from textattack_cf.models.proposers.word_table import word_embeddings
 from textattack_cf.search_methods import shapley
 from textattack_cf.search_methods.shapley_rounds import Place, ShapleyRounds
@@ -74,7 +74,7 @@ class AdaptiveShapleyScorer:
     ) -> np.ndarray:
         places, rng = _places(space, moves), _rng(space, self.seed)
         estimate, size = ShapleyRounds(places), max(1, len(places) // 2)
-        reserved, start = space.queries_left // 2, _log_odds(space.initial)
+        reserved, start = space.queries_left // 2, log_odds(space.initial.score)
         for _ in range(self.rounds):
             drawn = estimate.draw(self.round_size, size, rng)
             drawn = [_without_collisions(coalition, moves) for coalition in drawn]
@@ -82,7 +82,8 @@ class AdaptiveShapleyScorer:
             results = _probe(space, moves, drawn, spare)
             if not results:
                 break
-            estimate.learn({c: _log_odds(r) - start for c, r in zip(drawn, results, strict=False)})
+            gains = log_odds([result.score for result in results]) - start
+            estimate.learn(dict(zip(drawn, gains, strict=False)))
             if any(map(flips, results)) and not (size := size // 2):
                 break
         return estimate.values
@@ -125,11 +126,6 @@ def _probe(
     affordable = coalitions[: int(min(len(coalitions), max(most, 0)))]
     edits = ((edit for number in members for edit in moves[number].edits) for members in affordable)
     return space.probe([edited(space.original, each) for each in edits])
-
-
-def _log_odds(result: Result) -> float:
-    """Edits add up in log-odds, where a sure classifier's probability hardly moves."""
-    return float(logit(np.clip(result.score, 1e-12, 1 - 1e-12)))
 
 
 def _without_collisions(coalition: shapley.Coalition, moves: Sequence[Move]) -> shapley.Coalition:

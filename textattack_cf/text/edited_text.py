@@ -122,12 +122,6 @@ def editable_words(text: AttackedText, indices: Collection[int]) -> list[Word]:
     return [word for word in whole_words(fields_of(text)) if index.permits(word, allowed)]
 
 
-def editable_fields(text: AttackedText, indices: Collection[int]) -> list[str]:
-    """The fields that hold any of TextAttack's word `indices`."""
-    index, allowed = WordIndex(text), set(indices)
-    return [field for field in text.column_labels if allowed.intersection(index.of_field(field))]
-
-
 def indices_of(text: AttackedText, words: Iterable[Word]) -> tuple[int, ...]:
     """TextAttack's indices for whole words."""
     index = WordIndex(text)

@@ -7,14 +7,16 @@ from scoring_samples import character_tokenizer, saved, tiny_model
 from transformers import AutoModelForSeq2SeqLM
 
 from textattack_cf.errors import UsageError
-from textattack_cf.models.readers.judge import ClassifierJudge, InstructionJudge, load_judge
+from textattack_cf.models.readers.classifier import ClassifierReader
+from textattack_cf.models.readers.judge import load_judge
 
 ROWS = [{"text": text} for text in ("a", "a much longer text", "middling", "a")]
 
 
 def classifier(*names):
     """Gives its first class to the first row, its second to the second, and so on."""
-    return SimpleNamespace(label_names=names, probabilities=lambda r: np.eye(len(names))[: len(r)])
+    scores = np.eye(len(names))
+    return SimpleNamespace(name="", label_names=names, probabilities=lambda r: scores[: len(r)])
 
 
 @pytest.mark.parametrize(
@@ -26,21 +28,23 @@ def classifier(*names):
     ],
 )
 def test_a_classifier_is_matched_by_name_or_else_by_order(own, expected):
-    judge = ClassifierJudge(classifier(*own), ["negative", "positive"])
+    judge = ClassifierReader(classifier(*own), ["negative", "positive"])
     assert judge.labels(ROWS[: len(own)]) == expected
     assert judge.labels([]) == []
 
 
 def test_a_classifier_for_another_task_is_refused():
     with pytest.raises(UsageError, match="same task"):
-        ClassifierJudge(classifier("a", "b", "c"), ["negative", "positive"])
+        ClassifierReader(classifier("a", "b", "c"), ["negative", "positive"])
 
 
-def instruction_judge(names, prompt=None):
-    return InstructionJudge(tiny_model(), character_tokenizer(), names, prompt)
+@pytest.fixture
+def instruction_judge(tmp_path):
+    folder = saved(tiny_model(), tmp_path)
+    return lambda names, prompt=None: load_judge(folder, names, prompt).classifier
 
 
-def test_prompts():
+def test_prompts(instruction_judge):
     row = {"text": "so {labels}"}
     assert instruction_judge(["NEGATIVE", "POSITIVE"]).prompt(row) == (
         "Review: so {labels}\nIs this review positive or negative?"
@@ -61,7 +65,7 @@ def test_prompts():
         (["x", "y"], "Is it x?", "needs {text}"),
     ],
 )
-def test_questions_that_cannot_be_answered_are_refused(names, prompt, message):
+def test_questions_that_cannot_be_answered_are_refused(instruction_judge, names, prompt, message):
     with pytest.raises(UsageError, match=message):
         instruction_judge(names, prompt)
 
@@ -86,14 +90,14 @@ def test_batched_scores_are_each_labels_likelihood(kind, tmp_path):
             tokens, labels = prompt + answer, [-100] * len(prompt) + answer
         return -model(torch.tensor([tokens]), labels=torch.tensor([labels])).loss * len(answer)
 
-    prompts = [judge.encode(row["text"]) for row in ROWS]
+    prompts = [judge.classifier.encode(row["text"]) for row in ROWS]
     expected = torch.tensor(
         [
             [torch.stack([likelihood(p, s) for s in label]).logsumexp(0) for label in spellings]
             for p in prompts
         ]
     )
-    assert judge.log_probabilities(ROWS) == pytest.approx(expected.numpy(), abs=1e-3)
+    assert judge.classifier.log_probabilities(ROWS) == pytest.approx(expected.numpy(), abs=1e-3)
     assert judge.labels(ROWS) == [judge.label_names[i] for i in expected.argmax(dim=1)]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -28,7 +28,8 @@ class EntailmentClassifier(HeadClassifier):
     """Scores as a zero-shot pipeline does, in one pass for each text and label.
 
     `template` holds {label} or {}, and `task` is a sentence to put before it. A lone label, or
-    each of a `multi_label` classifier's, is scored by entailment against contradiction.
+    each of a `multi_label` classifier's, is scored by entailment against contradiction. `head`
+    is the model's `Network`, if it has one already.
     """
 
     def __init__(
@@ -42,6 +43,7 @@ class EntailmentClassifier(HeadClassifier):
         fast: bool = False,
         multi_label: bool = False,
         flip_label: str | None = None,
+        head: Network | None = None,
     ) -> None:
         self.name = model.config.name_or_path or type(model).__name__
         self.entailment = self._entailment(model.config)
@@ -53,34 +55,31 @@ class EntailmentClassifier(HeadClassifier):
         check_label_count(names, len(names))
         self._labels = absent_present(names[0]) if len(names) == 1 else names
         self.multi_label, self.flip_label = multi_label and len(names) > 1, flip_label
-        self._hypotheses = [self._template.replace("{label}", name) for name in names]
-        self._head = Network(model, tokenizer, None, fast)
+        self.hypotheses = [self._template.replace("{label}", name) for name in names]
+        self._head = head or Network(model, tokenizer, None, fast)
 
     @cached_property
     def fingerprint(self) -> str:
-        return digest(self._head.fingerprint, self._hypotheses, self.multi_label)
+        return digest(self._head.fingerprint, self.hypotheses, self.multi_label)
 
-    def logits(self, pairs: Sequence[Fields]) -> Tensor:
-        """The model's own logits, for any premises and hypotheses."""
-        return self._head.logits(pairs)
+    def logits(self, texts: Sequence[str], hypotheses: Sequence[str], estimated: bool) -> Tensor:
+        """The model's logits: texts by hypotheses by its own classes."""
+        pairs = [{"premise": text, "hypothesis": one} for text in texts for one in hypotheses]
+        run = self._head.estimate if estimated else self._head.logits
+        return run(pairs).unflatten(0, (len(texts), -1))
 
     def estimates(self, rows: Sequence[Fields]) -> np.ndarray:
         if not rows or not self.approximate:
             return self.probabilities(rows)
-        return self._classes(self._read(rows, self._head.estimate))
+        return self._classes(self._read(rows, estimated=True))
 
     def _scores(self, rows: Sequence[Fields]) -> np.ndarray:
-        return self._read(rows, self._head.logits)
+        return self._read(rows, estimated=False)
 
-    def _read(self, rows: Sequence[Fields], run: Callable[[list[Fields]], Tensor]) -> np.ndarray:
-        pairs: list[Fields] = [
-            {"premise": " ".join(row.values()), "hypothesis": hypothesis}
-            for row in rows
-            for hypothesis in self._hypotheses
-        ]
-        logits = run(pairs).unflatten(0, (len(rows), -1))
+    def _read(self, rows: Sequence[Fields], estimated: bool) -> np.ndarray:
+        logits = self.logits([" ".join(row.values()) for row in rows], self.hypotheses, estimated)
         entailed = logits[..., self.entailment]
-        if not self.multi_label and len(self._hypotheses) > 1:
+        if not self.multi_label and len(self.hypotheses) > 1:
             return entailed.softmax(1).numpy()
         contradicted = logits[..., -1 if self.entailment == 0 else 0]
         return _with_absence((entailed - contradicted).sigmoid().numpy())
@@ -143,8 +142,7 @@ class RenamedOrZeroShot(TransformersClassifier):
 
     def __init__(self, model: Any, tokenizer: Any, reading: Reading, pipeline: Any = None) -> None:
         super().__init__(model, tokenizer, reading, pipeline)
-        self._zero_shot = EntailmentClassifier(model, tokenizer, self._labels)
-        self._zero_shot._head = self._head
+        self._zero_shot = EntailmentClassifier(model, tokenizer, self._labels, head=self._head)
         self._met: set[int] = set()
 
     def meet(self, row: Fields) -> None:

@@ -8,14 +8,11 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from transformers import AutoConfig
 
-from textattack_cf.cache import digest
 from textattack_cf.errors import UsageError
 from textattack_cf.inputs import FORMATS, open_input
 from textattack_cf.inputs.objects import as_rows
-from textattack_cf.models.classifiers.base import Classifier
 from textattack_cf.models.classifiers.entailment import entailment_column
 from textattack_cf.models.classifiers.instruction import (
     InstructionClassifier,
@@ -26,8 +23,8 @@ from textattack_cf.models.classifiers.source import ModelSource
 from textattack_cf.models.pretrained import load
 from textattack_cf.models.readers import zero_shot
 from textattack_cf.models.readers.base import Reader
+from textattack_cf.models.readers.classifier import ClassifierReader
 from textattack_cf.models.readers.examples import ExampleReader
-from textattack_cf.text.words import Fields
 
 
 def load_reader(reader: Any, label_names: Sequence[str], task: str | None = None) -> Reader:
@@ -71,29 +68,3 @@ def _is_entailment_model(name: str) -> bool:
         return entailment_column(load(AutoConfig, name, "reader")) is not None
     except UsageError:
         return False  # Perhaps a TextAttack shortcut. If not, the classifier loader says so.
-
-
-class ClassifierReader(Reader):
-    """Its classes are matched to `label_names` by name, or else by order."""
-
-    def __init__(self, classifier: Classifier, label_names: Sequence[str]) -> None:
-        super().__init__(classifier.name, label_names)
-        own = [zero_shot.spoken(name) for name in classifier.label_names]
-        wanted = [zero_shot.spoken(name) for name in label_names]
-        if set(wanted) <= set(own):
-            self._columns = [own.index(name) for name in wanted]
-        elif len(own) == len(wanted):
-            self._columns = list(range(len(own)))
-        else:
-            raise UsageError(
-                f"The reader's labels ({', '.join(classifier.label_names)}) do not match the "
-                f"classifier's ({', '.join(label_names)}). Give `reader=` one for the same task."
-            )
-        self._classifier = classifier
-
-    @property
-    def fingerprint(self) -> str:
-        return digest(self._classifier.fingerprint, self._columns)
-
-    def read(self, rows: Sequence[Fields]) -> np.ndarray:
-        return self._classifier.probabilities(rows)[:, self._columns]

@@ -10,14 +10,15 @@ from functools import cached_property, lru_cache
 
 import lemminflect
 import numpy as np
-from scipy.special import expit, logsumexp, softmax
+from scipy.special import expit, softmax
 from transformers import AutoModelForSequenceClassification
 
 from textattack_cf.cache import digest
 from textattack_cf.errors import UsageError
-from textattack_cf.models.classifiers.entailment import entailment_column
+from textattack_cf.models.classifiers.entailment import EntailmentClassifier
 from textattack_cf.models.classifiers.network import Network
 from textattack_cf.models.embeddings import load_embedder
+from textattack_cf.models.odds import log_odds
 from textattack_cf.models.pretrained import load_pretrained
 from textattack_cf.models.readers.base import Reader
 from textattack_cf.text.words import Fields
@@ -103,15 +104,17 @@ class ZeroShotReader(_EntailmentReader):
         self._asked = [*affirmed] if len(affirmed) == 1 else self._spoken
         describes = all("ADJ" in lemminflect.getAllLemmas(label) for label in self._asked)
         template = "This text is {label}." if describes else "This text is about {label}."
-        if task:
-            template = task if "{label}" in task else f"{task} {template}"
-        self._hypotheses = [template.replace("{label}", label) for label in self._asked]
-        self._entailment = entailment_column(self._network.model.config) or 0
+        if task and "{label}" in task:
+            template, task = task, None
+        head = self._network
+        self._classifier = EntailmentClassifier(
+            head.model, head.tokenizer, self._asked, template, task=task, head=head
+        )
         self._name_vectors = load_embedder()(self._asked) if len(self._asked) > _SHORTLIST else None
 
     @cached_property
     def fingerprint(self) -> str:
-        return digest(self._network.fingerprint, self._hypotheses)
+        return digest(self._network.fingerprint, self._classifier.hypotheses)
 
     def _read_one(self, row: Fields) -> np.ndarray:
         text = " ".join(row.values())
@@ -119,17 +122,15 @@ class ZeroShotReader(_EntailmentReader):
         if self._name_vectors is not None:
             tried = np.argsort(-self._name_vectors @ load_embedder()([text])[0])[:_SHORTLIST]
         odds = np.full(len(self._asked), -np.inf)
-        odds[tried] = self._log_odds(text, [self._hypotheses[index] for index in tried])
+        odds[tried] = self._support(text, [self._classifier.hypotheses[at] for at in tried])
         if len(odds) > 1:
             return softmax(odds / _LABEL_TEMPERATURE)
         signs = [1 if label == self._asked[0] else -1 for label in self._spoken]
         return expit(odds * signs)
 
-    def _log_odds(self, text: str, hypotheses: Sequence[str]) -> np.ndarray:
-        """That each hypothesis follows: the mean over passages, since a verdict may come last."""
+    def _support(self, text: str, hypotheses: Sequence[str]) -> np.ndarray:
+        """The log-odds that each follows: the mean over passages, as what decides may come last."""
         count = math.ceil(len(text) / _PASSAGE)
         passages = count > 1 and textwrap.wrap(text, len(text) // count + 40)
-        pairs = [{"text": p, "hypothesis": h} for p in passages or [text] for h in hypotheses]
-        logits = self._network.estimate(pairs).numpy()
-        others = logsumexp(np.delete(logits, self._entailment, axis=1), axis=1)
-        return (logits[:, self._entailment] - others).reshape(-1, len(hypotheses)).mean(axis=0)
+        logits = self._classifier.logits(passages or [text], hypotheses, estimated=True)
+        return log_odds(logits.softmax(2)[..., self._classifier.entailment].numpy()).mean(axis=0)
