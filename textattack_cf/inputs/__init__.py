@@ -21,6 +21,8 @@ logger = logging.getLogger(__name__)
 
 __all__ = ["FORMATS", "open_input"]
 
+_SHORT = 200
+
 
 def open_input(
     source: str | os.PathLike[str],
@@ -113,7 +115,10 @@ class TableRows:
             # -1 marks a label that is withheld.
             known = gold.isdecimal() and int(gold) < len(classes)
             gold = ClassNumber.of(int(gold), classes) if known else ""
-        return Row(index, fields, gold or None)
+        used = {*self._texts.values(), None if isinstance(label, list) else self.label_column}
+        cells = {name: str(cell) for name, cell in record.items() if cell is not None}
+        others = {n: c.strip() for n, c in cells.items() if n not in used and len(c) <= _SHORT}
+        return Row(index, fields, gold or None, others=others)
 
 
 class _Unreadable(Exception):

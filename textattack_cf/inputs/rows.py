@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Protocol
 
 
@@ -15,6 +15,8 @@ class Row:
     """The gold label as typed: a name or a number."""
     problem: str | None = None
     """Why the row could not be read. It gets an `error` record, and the run goes on."""
+    others: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+    """The row's other cells that are short enough to name a group, by column."""
 
 
 class Rows(Protocol):

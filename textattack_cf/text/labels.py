@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from textattack_cf.errors import UsageError, unknown
+
+_number = re.compile(r"-?\d+(?:\.\d+)?")
 
 
 class ClassNumber(str):
@@ -26,29 +29,37 @@ class ClassNumber(str):
 
 
 def find_label(label: str | int, names: Sequence[str]) -> int:
-    """A class by its name, in any letter case, or else by its number."""
-    typed = str(label).strip()
-    if typed in names:
-        return names.index(typed)
-    folded = [_folded(name) for name in names]
-    if _folded(typed) in folded:
-        return folded.index(_folded(typed))
-    number = typed.removesuffix(".0")  # as spreadsheets and pandas save whole numbers
-    if number in names:
-        return names.index(number)
+    """A class by its name, however a file may spell that, or else by its number."""
+    if label in names:
+        return names.index(label)
+    key, keys = _key(str(label)), list(map(_key, names))
+    if key in keys:
+        return keys.index(key)
     # Where the classes are named by numbers, such as stars, a number is never a position.
-    if number.isdecimal() and int(number) < len(names) and not all(map(str.isdecimal, names)):
-        return int(number)
+    if key.isdecimal() and int(key) < len(names) and not all(map(_number.fullmatch, keys)):
+        return int(key)
     raise unknown("label", label, names)
 
 
-def pick_label(label: str | None, names: Sequence[str]) -> int:
-    if label is None:
+def check_numbering(typed: Iterable[str | None], names: Sequence[str]) -> None:
+    """Refuse labels such as 1/2 or -1/1 for named classes. Some would pass for positions."""
+    keys = {_key(label) for label in typed if label and not isinstance(label, ClassNumber)}
+    numbers = sorted(filter(_number.fullmatch, keys - set(map(_key, names))))
+    fitting = {number for number in numbers if gold_label(number, names) in names}
+    if fitting and len(fitting) < len(numbers) and "0" not in fitting:
         raise UsageError(
-            "The model's scores do not add up to 1, so it is multi-label. Name the label to flip "
-            f"with `target=`: one of {', '.join(names)}."
+            f"The labels {', '.join(numbers[:8])} do not count from 0, so they do not say which of "
+            f"{', '.join(names[:8])} they mean. Give them in the order of those classes with "
+            "`label_names=`."
         )
-    return find_label(label, names)
+
+
+def renamed(own: Sequence[str], given: Sequence[str] | None) -> list[str]:
+    """A model's classes under the user's names, which go by position unless they are its own."""
+    by_key = {_key(name): name for name in given or ()}
+    if len(given or ()) != len(own) or by_key.keys() != set(map(_key, own)):
+        return list(given or own)
+    return [by_key[_key(name)] for name in own]
 
 
 def absent_present(label: str) -> list[str]:
@@ -90,9 +101,13 @@ def _matched(classes: tuple[str, ...], names: tuple[str, ...]) -> dict[str, str]
     return found | dict(zip((c for c in classes if c not in found), free, strict=False))
 
 
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
+@lru_cache(maxsize=4096)
+def _key(name: str) -> str:
+    """Spreadsheets and pandas save 1 as 1.0 or as True."""
+    folded = unicodedata.normalize("NFKC", name).casefold().strip().removesuffix(".")
+    whole = folded.removesuffix(".0") if _number.fullmatch(folded) else folded
+    return {"true": "1", "false": "0"}.get(whole, whole)
 
 
 def _letters(name: str) -> str:
-    return "".join(filter(str.isalnum, _folded(name)))
+    return "".join(filter(str.isalnum, _key(name)))
