@@ -1,14 +1,16 @@
 """Loading from the hub or a folder, with errors that name the fix.
 
-What is in the Hugging Face cache is used as it is, with no word to the hub.
+What is in the Hugging Face cache is used as it is, with no word to the hub, until `refresh`.
 """
 
 from __future__ import annotations
 
+import logging
 import sys
 import threading
 from contextlib import suppress
 from fnmatch import filter as matching
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,9 @@ from tqdm import tqdm
 
 from textattack_cf.errors import UsageError, first_line
 
+logger = logging.getLogger(__name__)
+
+_HUB_SECONDS = 5
 _ADVICE = (
     "Give a Hugging Face hub id that this machine can reach, or a folder written by "
     "save_pretrained."
@@ -45,6 +50,7 @@ def load_pretrained(
 
 def load_model(auto_class: Any, name: str, role: str, advice: str = _ADVICE, **how: Any) -> Any:
     """Refuses a checkpoint that lacks the head for its role, which would be left random."""
+    how.setdefault("dtype", torch.float32)
     model, report = load(auto_class, name, role, advice, output_loading_info=True, **how)
     if report["missing_keys"]:
         raise UsageError(
@@ -76,6 +82,32 @@ def load(loader: Any, name: str, role: str, advice: str = _ADVICE, **how: Any) -
             raise UsageError(f"Cannot load the {role} {name!r}. {advice} ({reason})") from error
         finally:
             transformers.logging.set_verbosity(verbosity)
+
+
+def refresh(name: str) -> str | None:
+    """Make the hub's latest commit of a model the one that is loaded. None if it names none."""
+    if Path(name).exists():
+        return None
+    cached = None
+    with suppress(OSError, ValueError):
+        cached = Path(hub.snapshot_download(name, local_files_only=True)).name
+    try:
+        # Asked first since it gives up at once, where a download tries again for half a minute.
+        latest = hub.model_info(name, timeout=_HUB_SECONDS).sha
+        if cached not in (None, latest):
+            # Any request for a file moves the cache on, even for one that an adapter lacks.
+            with suppress(hub.errors.EntryNotFoundError):
+                hub.hf_hub_download(name, "config.json")
+    except (OSError, ValueError) as error:
+        if cached and not hub.constants.HF_HUB_OFFLINE:
+            _warn_of_cached(name, type(error).__name__)
+        return cached
+    return latest
+
+
+@cache
+def _warn_of_cached(name: str, reason: str) -> None:
+    logger.warning("Cannot ask the hub for a newer %s (%s). Using the cached one.", name, reason)
 
 
 def _from_cache(loader: Any, name: str, **how: Any) -> Any:

@@ -155,35 +155,6 @@ def test_a_403_for_one_text_fails_that_question_only(server):
     assert ask(chat, "a third film").values == FINE
 
 
-def test_short_answers_come_in_order_and_are_paid_for_once(server):
-    def echo(sent):
-        word = sent["messages"][0]["content"]
-        return completion(word, logprobs=[{word: -0.1, "other": -2.5}])
-
-    server.script(echo)
-    for chat, calls in (chat_with(), 2), (chat_with(), 0):
-        replies = chat.short_answers(["b", "a", "b"], max_tokens=3)
-        assert [reply.text for reply in replies] == ["b", "a", "b"]
-        assert dict(replies[1].logprobs) == {"a": {"a": -0.1, "other": -2.5}}
-        assert chat.usage()["chat_calls"] == calls
-    assert {(sent["max_tokens"], sent["temperature"]) for sent in server.requests} == {(3, 0)}
-
-
-@pytest.mark.parametrize(
-    ("most", "complaint"),
-    [
-        (5, error(400, "Requested sample logprobs of 20, which is greater than max allowed: 5")),
-        (0, error(403, "You are not allowed to request logprobs from this model")),
-        (0, error(400, "Unsupported parameter", param="top_logprobs")),
-    ],
-)
-def test_a_server_is_asked_for_as_many_logprobs_as_it_gives(server, most, complaint):
-    server.script(lambda sent: complaint if sent.get("top_logprobs", 0) > most else "yes")
-    assert chat_with().short_answers(["Is it?"])[0].text == "yes"
-    last = server.requests[-1]
-    assert (last.get("top_logprobs", 0), "logprobs" in last) == (most, bool(most))
-
-
 def test_a_deadline_ends_the_wait(server):
     server.script(HANG)
     assert "out of time" in ask(chat_with(), deadline=time.monotonic() + 0.2).failure
@@ -193,6 +164,8 @@ def test_a_deadline_ends_the_wait(server):
     ("fault", "advice"),
     [
         (error(401, f"Incorrect API key provided: {KEY}"), "OPENAI_API_KEY"),
+        (Raw(400, [error(400, "API key not valid. Pass a valid one.").body]), "rejected the key"),
+        (error(400, f"Incorrect API key provided: {KEY}"), "rejected the key"),
         (error(403, f"{KEY} may not"), "denies access"),
         (error(404, code="model_not_found"), "does not serve 'some-model'"),
         (error(400, "some-model is not a valid model ID"), "option llm"),

@@ -7,9 +7,7 @@ import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
-from functools import partial
-from itertools import islice
+from collections.abc import Callable
 from typing import Generic, NamedTuple, TypeVar
 
 from textattack_cf.cache import cache_path, digest, write_atomically
@@ -22,13 +20,11 @@ from textattack_cf.models.chat.messages import (
     Request,
     Unusable,
 )
-from textattack_cf.models.chat.prefetch import Prefetcher
 from textattack_cf.options.rewrite import ChatOptions
 
 T = TypeVar("T")
 
 _MOST_ROOM = 16
-_SHORT_ANSWERS_AHEAD = 256  # Each waits in a thread of its own.
 _counting = threading.Lock()  # Outside the class, which must pickle.
 
 
@@ -83,32 +79,6 @@ class Chat:
         flaws = Counter(reply.flaw for reply in replies)
         tally = ", ".join(f"{number} {flaw}" for flaw, number in flaws.items()) or "out of time"
         return Answers([], f"{self.model} gave no usable answer ({tally}).")
-
-    def short_answers(self, prompts: Sequence[str], max_tokens: int = 16) -> list[Reply]:
-        """A server's greedy answer to each prompt, with log-probabilities where it has them."""
-        prefetcher: Prefetcher[Reply] = Prefetcher(self._options.concurrency)
-        jobs = [(p, partial(self._short_answer, p, max_tokens)) for p in dict.fromkeys(prompts)]
-        coming, replies = iter(jobs), {}
-        try:
-            for job in islice(coming, _SHORT_ANSWERS_AHEAD):
-                prefetcher.start(*job)
-            for prompt, answer in jobs:
-                replies[prompt] = prefetcher.result(prompt, answer)
-                if following := next(coming, None):
-                    prefetcher.start(*following)
-        finally:
-            prefetcher.cancel()
-        return [replies[prompt] for prompt in prompts]
-
-    def _short_answer(self, prompt: str, max_tokens: int) -> Reply:
-        key = digest(self.location, self.model, prompt, max_tokens)
-        replies = self._recall(key)
-        if not replies:
-            question = Question(prompt, max_tokens, (), "")
-            replies = self._complete(Request(question, 1, 0, 1, math.inf, short=True))
-            if replies[0].text:
-                self._keep(key, replies)
-        return replies[0]
 
     def _complete(self, request: Request) -> list[Reply]:
         replies, sent, written = self._backend.complete(request)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
@@ -51,6 +52,8 @@ class Response(NamedTuple):
 
 CUT_OFF = "cut off"
 REFUSED = "refused"
+THINKING_TAG = re.compile(r"[<\[](/?)(?:\w+:)?(?:think(?:ing)?|thought|reasoning)[>\]]", re.I)
+"""Its group is the slash of a closing tag."""
 
 
 class Backend(Protocol):

@@ -19,6 +19,7 @@ HARMLESS = {"n", "max_tokens", _WHOLE_ANSWERS, _MANY_LOGPROBS}
 _REASONING_TOKENS = 4096
 OVERFLOW = re.compile(r"context.(length|size|window)|too long|tokens \+ ", re.IGNORECASE)
 """How servers say that the prompt and the answer's limit do not fit together."""
+LOGPROBS = re.compile(r"log.?prob", re.IGNORECASE)
 
 
 def adapted(wanted: Mapping[str, Any], refusals: Refusals, *, fixed_limit: bool) -> dict[str, Any]:
@@ -48,7 +49,9 @@ def _blamed(status: int, param: str | None, message: str, sent: Mapping[str, Any
         return frozenset()
     if param is not None and param in sent:
         return frozenset([param])
-    named = {name for name in sent if re.search(rf"(?<![\\\w]){name}(?!\w)", message)}
+    named = {name for name in sent if re.search(rf"(?<![\\\w]){name}(?!\w)", message, re.I)}
+    if "logprobs" in sent and LOGPROBS.search(message):
+        named.add("logprobs")
     if "n" in sent and re.search(r"\b(choices?|candidates?|n_cmpl)\b", message):
         named.add("n")
     if "stream" not in sent and re.search(r"\bstream\b", message):
@@ -56,4 +59,4 @@ def _blamed(status: int, param: str | None, message: str, sent: Mapping[str, Any
     if named or status in (403, 500) or param:
         return frozenset(named)
     # The server does not say what it dislikes. Try the likeliest, then the barest request.
-    return frozenset(["n"] if "n" in sent else sent)
+    return frozenset(sent.keys() & {"n", "logprobs"} or sent)

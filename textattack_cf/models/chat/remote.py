@@ -16,7 +16,14 @@ import openai
 
 from textattack_cf.errors import UsageError
 from textattack_cf.models.chat.messages import REFUSED, ChatError, Reply, Request, Response
-from textattack_cf.models.chat.parameters import HARMLESS, OVERFLOW, Refusals, adapted, refusals_in
+from textattack_cf.models.chat.parameters import (
+    HARMLESS,
+    LOGPROBS,
+    OVERFLOW,
+    Refusals,
+    adapted,
+    refusals_in,
+)
 from textattack_cf.models.chat.wire import read_response
 from textattack_cf.options.rewrite import ChatOptions
 
@@ -35,7 +42,16 @@ _NO_SUCH_MODEL = re.compile(
 _MODERATED = re.compile(
     r"moderation|flagged|guardrail|request blocked|content.(filter|policy)", re.IGNORECASE
 )
+_BAD_KEY = re.compile(
+    r"(api.?key|authori[sz]ation)\W+(is |was |has )?(not valid|invalid|expired|missing)"
+    r"|(valid|incorrect|missing) (api.?key|authori[sz]ation)",
+    re.IGNORECASE,
+)
 _setting_up = threading.Lock()
+
+
+class Unreachable(UsageError):
+    pass
 
 
 class RemoteBackend:
@@ -140,19 +156,20 @@ class RemoteBackend:
     def _end_run_if_hopeless(self, error: Exception, *, last_try: bool) -> None:
         # A server that has answered before may be restarting.
         if _never_connected(error) and (last_try or not self._reached):
-            raise UsageError(
+            raise Unreachable(
                 f"Cannot reach {self._server}. Check that it is running, and OPENAI_BASE_URL."
             )
         if not isinstance(error, openai.APIStatusError):
             return
         status, said = error.status_code, self._describe(error)
-        if status == 401:  # Its message is left out: OpenAI's quotes part of the key.
+        # Gemini answers 400 to a wrong key. The message is left out, as it may quote the key.
+        if status == 401 or (status == 400 and not self._answered and _BAD_KEY.search(said)):
             fault = "rejected the key. Check" if _key() else "needs a key. Set"
             raise UsageError(f"{self._server} {fault} OPENAI_API_KEY.")
         if status == 402 or "insufficient_quota" in (error.code, error.type):
             raise UsageError(f"The account at {self._server} has no credit left ({said}).")
         # OpenAI also answers 403 where a model has no log-probabilities.
-        if status == 403 and not self._answered and "logprobs" not in said:
+        if status == 403 and not self._answered and not LOGPROBS.search(said):
             raise UsageError(
                 f"{self._server} denies access to {self._model!r} ({said}). "
                 "Check OPENAI_API_KEY and the option llm."

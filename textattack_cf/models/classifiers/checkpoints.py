@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import torch
 import transformers
 from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM
 from transformers import AutoModelForSequenceClassification as AutoClassifier
@@ -16,7 +17,7 @@ from textattack_cf.models.classifiers.instruction import (
     is_instruction_model,
     load_instruction_model,
 )
-from textattack_cf.models.pretrained import best_device, load, load_model, load_tokenizer
+from textattack_cf.models.pretrained import best_device, load, load_model, load_tokenizer, refresh
 
 _WRITING_TASKS = {"CAUSAL_LM": AutoModelForCausalLM, "SEQ_2_SEQ_LM": AutoModelForSeq2SeqLM}
 _LAST_LAYERS = ("classifier.weight", "score.weight", "out_proj.weight", "logits_proj.weight")
@@ -24,6 +25,7 @@ _LAST_LAYERS = ("classifier.weight", "score.weight", "out_proj.weight", "logits_
 
 def load_checkpoint(name: str) -> tuple[Any, Any]:
     """A classifier, an instruction model, or a PEFT adapter on either."""
+    refresh(name)
     if Path(name, "adapter_config.json").is_file():
         return _with_adapter(name)
     try:
@@ -55,6 +57,7 @@ def _with_adapter(name: str) -> tuple[Any, Any]:
     base, weights = adapter.base_model_name_or_path, peft.load_peft_weights(name, device="cpu")
     if not base:
         raise UsageError(f"The adapter {name} does not name its base model. Load it in Python.")
+    refresh(base)
     # An adapter's files need hold no config, so only its head says how many classes there are.
     has_config = Path(name, "config.json").is_file()
     config = load(transformers.AutoConfig, name if has_config else base, "base model")
@@ -66,10 +69,13 @@ def _with_adapter(name: str) -> tuple[Any, Any]:
         base,
         "base model",
         config=config,
+        dtype=torch.float32,
         ignore_mismatched_sizes=True,
         output_loading_info=True,
     )
-    left_random = [*report["missing_keys"], *report["mismatched_keys"]]
+    # transformers 5 gives each key with its two shapes.
+    resized = [key if isinstance(key, str) else key[0] for key in report["mismatched_keys"]]
+    left_random = [*report["missing_keys"], *resized]
     if lacking := [key for key in left_random if not any(w.endswith(key) for w in weights)]:
         raise UsageError(
             f"Neither the adapter {name} nor {base} has weights for {sorted(lacking)[0]}. "

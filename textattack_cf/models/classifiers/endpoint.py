@@ -5,17 +5,21 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from textattack_cf.cache import digest
-from textattack_cf.errors import UsageError
-from textattack_cf.models.chat import escape_markup, load_chat
+from textattack_cf.errors import UsageError, unknown
+from textattack_cf.models.chat import escape_markup
 from textattack_cf.models.chat.messages import Reply
+from textattack_cf.models.chat.short import ShortAnswers
 from textattack_cf.models.classifiers.base import Classifier, favouring
 from textattack_cf.models.classifiers.prompt import Prompt, as_text
 from textattack_cf.models.classifiers.reading import Reading
+from textattack_cf.models.classifiers.source import ENDPOINT_OPTIONS
 from textattack_cf.models.tokens import tokenizable
+from textattack_cf.options import check_options, split_recipe
 from textattack_cf.options.rewrite import ChatOptions
 from textattack_cf.text.words import Fields
 
@@ -36,13 +40,19 @@ class EndpointClassifier(Classifier):
     remote = answers_alone = True
 
     def __init__(self, model: str, reading: Reading) -> None:
-        self.name, self._labels = model, reading.choices(model)
+        """`model` is the server's name for it, with any options as in `name^concurrency=4`."""
+        self.name, given = split_recipe(model)
+        for option in given.keys() - {*ENDPOINT_OPTIONS, "max_tokens"}:
+            raise unknown("option", option, (*ENDPOINT_OPTIONS, "max_tokens"))
+        self._labels = reading.choices(self.name)
         template, task = reading.template_and_task
         self._prompt = Prompt(self._labels, template, task, default=_TEMPLATE)
         self._plain = [_plain(name) for name in self._labels]
         if not all(self._plain) or len(set(self._plain)) < len(self._plain):
             raise UsageError("The `label_names=` of a chat model must differ in letters or digits.")
-        self._chat = load_chat(ChatOptions.model_validate({"llm": model, "backend": "openai"}))
+        options: Any = check_options(ChatOptions, given | {"llm": self.name})
+        limit = _SPARE_TOKENS + max(len(name.encode()) for name in self._labels) // 2
+        self._chat = ShortAnswers(self.name, options, limit, self._opens_with_a_label)
 
     @property
     def fingerprint(self) -> str:
@@ -53,8 +63,7 @@ class EndpointClassifier(Classifier):
 
     def _scores(self, rows: Sequence[Fields]) -> np.ndarray:
         prompts = [self._prompt.fill(escape_markup(tokenizable(as_text(row)))) for row in rows]
-        limit = _SPARE_TOKENS + max(len(name.encode()) for name in self._labels) // 2
-        replies = self._chat.short_answers(prompts, max_tokens=limit)
+        replies = self._chat.ask(prompts)
         if answered := [reply for reply in replies if reply.text]:
             self.graded = any(reply.logprobs for reply in answered)
         return np.array([self._read(reply) for reply in replies])
@@ -66,9 +75,13 @@ class EndpointClassifier(Classifier):
         mass = self._masses(label, reply.logprobs)
         return favouring(mass / mass.sum(), label) if mass[label] else np.eye(len(mass))[label]
 
+    def _opens_with_a_label(self, answer: str) -> bool:
+        """Whether its first sentence is a label and nothing else."""
+        return _plain(re.split(r"\n|\.\s", answer)[0]) in self._plain
+
     def _named_in(self, answer: str) -> int | None:
         """The label that an answer is, or opens with, or else the only one that it mentions."""
-        said = f" {_plain(answer.rpartition('</think>')[2])} "
+        said = f" {_plain(answer)} "
         longest_first = sorted(self._plain, key=len, reverse=True)
         found = re.findall(f"(?<= )(?:{'|'.join(map(re.escape, longest_first))})(?= )", said)
         if found and (said.startswith(f" {found[0]} ") or len(set(found)) == 1):

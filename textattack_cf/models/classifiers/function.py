@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -23,6 +24,7 @@ _PROBES = (
     "This is awful, you idiot. Why is my order late?",
     "Win a free prize now",
 )
+_WANTS_A_TABLE = re.compile(r"Expected 2D array|dataframes?\b", re.IGNORECASE)
 
 
 class FunctionClassifier(Classifier):
@@ -62,10 +64,12 @@ class FunctionClassifier(Classifier):
             try:
                 self._scores([dict.fromkeys(fields, text) for text in _PROBES])
                 return
-            except UsageError:
-                raise
             except Exception as error:
+                if self._has_answered:
+                    raise
                 errors.append(error)
+        if isinstance(errors[0], UsageError):
+            raise errors[0]
         raise UsageError(f"{self.name} fails on a list of texts ({first_line(errors[0])}).")
 
     def _scores(self, rows: Sequence[Fields]) -> np.ndarray:
@@ -102,7 +106,15 @@ class FunctionClassifier(Classifier):
 
     def _ask(self, inputs: list[Any]) -> np.ndarray | list[Top | None]:
         """A table of scores, or each text's top label."""
-        output = self._function(inputs)
+        try:
+            output = self._function(inputs)
+        except ValueError as error:
+            if self._has_answered or not _WANTS_A_TABLE.search(str(error)):
+                raise
+            raise UsageError(
+                f"{self.name} is given a list of texts, and wants a table ({first_line(error)}). "
+                "Wrap it: lambda texts: model.predict_proba(pandas.DataFrame({'text': texts}))."
+            ) from error
         try:
             answers = read_output(output, len(inputs))
         except (ValueError, TypeError, LookupError) as error:

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Sequence
+from datetime import date
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
 from textattack_cf.cache import digest
 from textattack_cf.errors import UsageError
 from textattack_cf.models import tokens
 from textattack_cf.models.chat import defuse
+from textattack_cf.models.chat.messages import THINKING_TAG
 from textattack_cf.models.classifiers.answers import Answer, Answers
 from textattack_cf.models.classifiers.base import Classifier
 from textattack_cf.models.classifiers.fingerprint import fingerprint
@@ -23,9 +26,14 @@ from textattack_cf.models.classifiers.prompt import Prompt, as_text
 from textattack_cf.models.pretrained import load, load_pretrained
 from textattack_cf.text.words import Fields
 
+logger = logging.getLogger(__name__)
+
 _WRITERS = ("ForConditionalGeneration", "ForCausalLM", "LMHeadModel")
 # Kept free in the window for the answer, and for the names of a pair's fields.
 _SPARE_TOKENS = 32
+# Some templates hold the date, and the same text must score the same on any day.
+_TEMPLATE_DAY = date(2025, 1, 1)
+_LEAST_MASS = 0.01
 
 
 class InstructionClassifier(Classifier):
@@ -49,7 +57,7 @@ class InstructionClassifier(Classifier):
         self.name = model.config.name_or_path or type(model).__name__
         self._model, self._tokenizer, self._verbatim = model, tokenizer, verbatim
         self._labels = list(label_names)
-        self._rounds = is_half_precision(model)
+        self._rounds, self._has_warned = is_half_precision(model), False
         self._prompt = Prompt(label_names, template, task)
         self._answers = Answers(model, {name: self._spellings(name) for name in label_names})
         self._text_tokens = text_tokens or self._room()
@@ -84,7 +92,20 @@ class InstructionClassifier(Classifier):
         for batch in tokens.batches_by_length([len(prompt) for prompt in prompts], title):
             with evaluating(self._model):
                 scores[batch] = self._answers.log_probabilities([prompts[at] for at in batch])
+        if len(scores) and not self._has_warned:
+            self._warn_if_unlikely(float(np.exp(logsumexp(scores, axis=1).max())))
         return scores[order]
+
+    def _warn_if_unlikely(self, mass: float) -> None:
+        if mass < _LEAST_MASS:
+            self._has_warned = True
+            logger.warning(
+                "%s would seldom start its answer with a label (probability %.1g), so its scores "
+                "may say little. Change `model_prompt=`, or put a model that thinks first on a "
+                "chat server.",
+                self.name,
+                mass,
+            )
 
     def prompt(self, row: Fields) -> str:
         share = self._text_tokens // max(1, len(row))
@@ -104,7 +125,11 @@ class InstructionClassifier(Classifier):
             tokenize=False,
             add_generation_prompt=True,
             enable_thinking=False,
+            strftime_now=_TEMPLATE_DAY.strftime,
         )
+        *_, tag = None, *THINKING_TAG.finditer(conversation)
+        if tag and not tag[1] and not conversation[tag.end() :].strip():
+            conversation += f"\n{tag[0][0]}/{tag[0][1:]}\n\n"  # It opens a thought regardless.
         return self._tokens(conversation)
 
     def _room(self) -> int:
@@ -135,7 +160,7 @@ def is_instruction_model(name: str) -> bool:
         return False  # Perhaps a TextAttack shortcut. If not, the classifier loader says so.
     # Old fine-tuned classifiers still list the architecture of the model that they started from.
     is_writer = any(kind.endswith(_WRITERS) for kind in config.architectures or ())
-    return is_writer and not config.finetuning_task
+    return is_writer and not getattr(config, "finetuning_task", None)
 
 
 def load_instruction_model(name: str, role: str) -> tuple[Any, Any]:

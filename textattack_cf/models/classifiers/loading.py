@@ -9,13 +9,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import torch
 import transformers
 from textattack import ModelArgs
 from textattack.model_args import HUGGINGFACE_MODELS, TEXTATTACK_MODELS
 from textattack.models.wrappers import HuggingFaceModelWrapper, ModelWrapper
 
 from textattack_cf.errors import UsageError
-from textattack_cf.models.classifiers.base import Classifier, regression_error
+from textattack_cf.models.classifiers.base import Classifier
 from textattack_cf.models.classifiers.checkpoints import load_checkpoint
 from textattack_cf.models.classifiers.endpoint import EndpointClassifier
 from textattack_cf.models.classifiers.entailment import (
@@ -24,15 +25,14 @@ from textattack_cf.models.classifiers.entailment import (
     ZeroShotPipeline,
     entailment_column,
 )
+from textattack_cf.models.classifiers.foreign import call_pipeline, exported, predicting
 from textattack_cf.models.classifiers.function import FunctionClassifier
 from textattack_cf.models.classifiers.instruction import InstructionClassifier
 from textattack_cf.models.classifiers.reading import Reading
-from textattack_cf.models.classifiers.scikit import ScikitClassifier, vocabulary_of
+from textattack_cf.models.classifiers.scikit import ScikitClassifier, on_texts, vocabulary_of
+from textattack_cf.models.classifiers.source import ENDPOINT
 from textattack_cf.models.classifiers.transformer import TransformersClassifier
 from textattack_cf.models.pretrained import load_tokenizer
-
-ENDPOINT = "openai:"
-"""Only a name that starts so sends texts to a server."""
 
 # TextAttack's shortcuts name their classes LABEL_0 and so on. By the task that ends the shortcut:
 _SHORTCUT_LABELS = {
@@ -64,11 +64,12 @@ def load_classifier(
     if isinstance(model, str | os.PathLike):
         reading = replace(reading, label_names=label_names or _shortcut_labels(str(model)))
         model = _load_by_name(str(model))
-    if _is_pipeline(model) and isinstance(model, transformers.ZeroShotClassificationPipeline):
+    parts, pipeline = _model_and_tokenizer(model), model if _is_pipeline(model) else None
+    if parts and _has_head(parts[0]) and not isinstance(parts[0], torch.nn.Module):
+        return exported(*parts, reading, pipeline)
+    if pipeline and isinstance(model, transformers.ZeroShotClassificationPipeline):
         return ZeroShotPipeline(model, reading)
-    parts = _model_and_tokenizer(model)
     if parts and not _has_own_call(model):
-        pipeline = model if _is_pipeline(model) else None
         return _transformers(*parts, reading, pipeline)
     if prompt is not None:
         raise UsageError("Only an entailment, instruction or chat model takes `model_prompt=`.")
@@ -171,7 +172,7 @@ def _called_through(outer: Any, inside: TransformersClassifier, reading: Reading
     """The model inside only lends its gradients."""
     reading = replace(reading, multi_label=inside.multi_label or reading.multi_label)
     if _is_pipeline(outer):
-        outside = FunctionClassifier(partial(_call_pipeline, outer), inside.name, reading)
+        outside = FunctionClassifier(partial(call_pipeline, outer), inside.name, reading)
     else:
         is_one_logit = inside.config.num_labels == 1
         scores = reading.scores or ("logits" if is_one_logit else None)
@@ -181,15 +182,6 @@ def _called_through(outer: Any, inside: TransformersClassifier, reading: Reading
     return outside
 
 
-def _call_pipeline(pipeline: Any, inputs: list[Any]) -> Any:
-    if not isinstance(pipeline, transformers.TextClassificationPipeline):
-        return pipeline(inputs)
-    rows = [
-        row if isinstance(row, str) else {"text": row[0], "text_pair": row[1]} for row in inputs
-    ]
-    return pipeline(rows, top_k=None, truncation=True)
-
-
 def _callable(model: Any, reading: Reading) -> Classifier:
     name = getattr(model, "__name__", type(model).__name__)
     if isinstance(model, ModelWrapper):
@@ -197,12 +189,7 @@ def _callable(model: Any, reading: Reading) -> Classifier:
     if hasattr(model, "classes_") and hasattr(model, "predict"):
         return ScikitClassifier(model, name, reading)
     if hasattr(model, "predict") or hasattr(model, "predict_proba"):
-        methods = ("predict_proba", "decision_function", "predict")
-        method = next(method for method in methods if hasattr(model, method))
-        if method == "predict" and hasattr(model, "fit"):
-            raise regression_error(name)
-        names = reading.label_names or [str(label) for label in getattr(model, "classes_", ())]
-        model, reading = getattr(model, method), replace(reading, label_names=names)
+        return predicting(model, name, reading)
     if not callable(model):
         raise UsageError(
             f"A {type(model).__name__} is not a classifier. Give a model name, a transformers "
@@ -210,4 +197,4 @@ def _callable(model: Any, reading: Reading) -> Classifier:
         )
     if getattr(model, "__name__", None) == "decision_function":
         reading = replace(reading, scores=reading.scores or "margins")
-    return FunctionClassifier(model, name, reading)
+    return FunctionClassifier(on_texts(model), name, reading)

@@ -34,6 +34,10 @@ def read_output(output: Any, count: int) -> np.ndarray | list[Named]:
         answers = [_named(item) for item in output]
     else:
         answers = np.asarray(output)
+        if answers.ndim == 3 and answers.shape[2] == 2:
+            # Each label's absence and presence. scikit-learn gives a list, with a table a label.
+            is_by_label = isinstance(output, list) and answers.shape[1] == count
+            answers = answers[..., 1].T if is_by_label else answers[..., 1]
         if answers.ndim not in (1, 2):
             raise ValueError(f"shape {answers.shape} for {count} texts")
         if answers.ndim == 1 and answers.dtype.kind in "biu":

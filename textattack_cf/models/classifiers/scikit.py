@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from textattack_cf.errors import UsageError
 from textattack_cf.models.classifiers.base import favouring
@@ -53,7 +56,7 @@ class ScikitClassifier(FunctionClassifier):
         if self._method is None:
             predicted = self._predicted(inputs)
             return predicted if predicted.ndim == 2 else np.eye(len(self._classes_of))[predicted]
-        scores = getattr(self._estimator, self._method)(inputs)
+        scores = on_texts(getattr(self._estimator, self._method))(inputs)
         if not isinstance(scores, list) or not isinstance(self._present, list):
             return dense(scores)
         outputs = zip(scores, self._classes_of, self._present, strict=True)
@@ -61,7 +64,7 @@ class ScikitClassifier(FunctionClassifier):
 
     def _predicted(self, inputs: list[Any]) -> np.ndarray:
         """Each text's class by its position, or which of its labels are on."""
-        predicted = np.asarray(dense(self._estimator.predict(inputs)))
+        predicted = np.asarray(dense(on_texts(self._estimator.predict)(inputs)))
         if predicted.ndim == 2 and predicted.shape[1] > 1:
             return predicted == self._present
         return np.array([self._classes_of.index(label) for label in predicted.ravel()])
@@ -85,6 +88,30 @@ class ScikitClassifier(FunctionClassifier):
                 self._method,
             )
         return agreed
+
+
+def on_texts(method: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """The method of an estimator that was fitted to a DataFrame, as a function of texts."""
+    first: Any = getattr(method, "__self__", None)
+    columns = list(getattr(first, "feature_names_in_", ()))
+    while hasattr(first, "steps"):
+        first = first.steps[0][1]
+    if columns and hasattr(
+        first, "transformers_"
+    ):  # It may drop most of them.
+        parts = [np.ravel(used) for _, step, used in first.transformers_ if step != "drop"]
+        used = {columns[c] if isinstance(c, np.integer) else c for part in parts for c in part}
+        columns = [name for name in columns if name in used]
+    return partial(_on_frame, method, columns) if columns else method
+
+
+def _on_frame(method: Callable[[Any], Any], columns: list[str], inputs: list[Any]) -> Any:
+    if len(columns) != (1 if isinstance(inputs[0], str) else len(inputs[0])):
+        raise UsageError(
+            f"The model reads the columns {', '.join(columns)}. Give a text for each, in that "
+            "order, or wrap it in a function that makes such a DataFrame from a list of texts."
+        )
+    return method(pd.DataFrame(inputs, columns=columns))
 
 
 def vocabulary_of(part: Any) -> list[str]:

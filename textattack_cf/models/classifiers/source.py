@@ -6,7 +6,7 @@ import os
 import re
 import runpy
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from textattack_cf.models.classifiers.base import Classifier
 
 KEYWORDS = ("label_names", "model_prompt", "scores", "multi_label")
+ENDPOINT = "openai:"
+"""Only a name that starts so sends texts to a server."""
+ENDPOINT_OPTIONS = ("chat_cache", "concurrency", "request_timeout", "retries")
 
 
 @dataclass(frozen=True)
@@ -52,8 +55,16 @@ class ModelSource:
         reading = self.label_names, self.flip_label, self._prompt(), self.scores, self.multi_label
         return ModelSource, (self.model, self.file, *reading)
 
+    def asked_with(self, options: Mapping[str, Any]) -> ModelSource:
+        """With those options that say how to ask a server. The ones after its name win."""
+        if not (isinstance(self.model, str) and self.model.startswith(ENDPOINT)):
+            return self
+        name, *own = self.model.split("^", 1)
+        shared = [f"{key}={options[key]}" for key in ENDPOINT_OPTIONS if key in options]
+        return replace(self, model="^".join([name, *shared, *own]))
+
     def load(self, fast: bool = True) -> Classifier:
-        key = self.flip_label, fast
+        key = self.flip_label, fast, isinstance(self.model, str) and self.model
         if key not in self._loaded:
             from textattack_cf.models.classifiers.loading import load_classifier
 

@@ -38,17 +38,9 @@ class TransformersClassifier(HeadClassifier):
     def __init__(self, model: Any, tokenizer: Any, reading: Reading, pipeline: Any = None) -> None:
         self.config = config = model.config
         self.name = config.name_or_path or type(model).__name__
-        task = str(config.finetuning_task).lower()
-        is_regression = config.problem_type == "regression" or task in ("stsb", "sts-b")
-        if is_regression and not reading.has_logits:
-            raise regression_error(self.name)
-        names = list(reading.label_names or (config.id2label[i] for i in range(config.num_labels)))
-        if config.num_labels == 1 and len(names) == 1:
-            names = ["LABEL_0", "LABEL_1"] if names == ["LABEL_0"] else absent_present(names[0])
-        check_label_count(names, max(config.num_labels, 2))
-        self._labels, self.flip_label = names, reading.flip_label
+        self._labels, self.flip_label = head_labels(config, reading, self.name), reading.flip_label
         column = 0 if config.num_labels == 1 else None
-        self.multi_label = column is None and _is_multi_label(config, reading, pipeline)
+        self.multi_label = column is None and is_multi_label(config, reading, pipeline)
         if self.multi_label and self.flip_label is not None:
             column = self._flipped_column()
         self.network = self._head = Network(model, tokenizer, column, reading.fast, pipeline)
@@ -62,7 +54,19 @@ class TransformersClassifier(HeadClassifier):
         return self._head.estimate(rows).softmax(1).numpy()
 
 
-def _is_multi_label(config: Any, reading: Reading, pipeline: Any) -> bool:
+def head_labels(config: Any, reading: Reading, name: str) -> list[str]:
+    task = str(getattr(config, "finetuning_task", None)).lower()
+    is_regression = config.problem_type == "regression" or task in ("stsb", "sts-b")
+    if is_regression and not reading.has_logits:
+        raise regression_error(name)
+    names = list(reading.label_names or (config.id2label[i] for i in range(config.num_labels)))
+    if config.num_labels == 1 and len(names) == 1:
+        names = ["LABEL_0", "LABEL_1"] if names == ["LABEL_0"] else absent_present(names[0])
+    check_label_count(names, max(config.num_labels, 2))
+    return names
+
+
+def is_multi_label(config: Any, reading: Reading, pipeline: Any) -> bool:
     if reading.multi_label is not None:
         return reading.multi_label
     function = pipeline._postprocess_params.get("function_to_apply") if pipeline else None
