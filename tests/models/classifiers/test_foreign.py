@@ -81,6 +81,14 @@ def test_a_function_may_give_a_table_for_each_label(count):
     assert classifier.label_names == ["not b", "b"]
 
 
+def test_a_models_own_labels_in_another_order_are_matched_by_name():
+    pipeline = make_pipeline(CountVectorizer(), LogisticRegression()).fit(TEXTS, list("abab"))
+    network = random_model("bert", id2label={0: "a", 1: "b"}), word_tokenizer()
+    for model in (pipeline, pipeline.predict_proba, network):
+        assert load_classifier(model, ["B", "A"]).label_names == ["A", "B"]
+        assert load_classifier(model, ["y", "x"]).label_names == ["y", "x"]
+
+
 def test_a_pipeline_that_was_fitted_to_a_dataframe():
     frame = pd.DataFrame({"id": range(4), "body": TEXTS})
 

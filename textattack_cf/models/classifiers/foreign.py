@@ -15,6 +15,7 @@ from textattack_cf.models.classifiers.base import Classifier, regression_error
 from textattack_cf.models.classifiers.function import FunctionClassifier
 from textattack_cf.models.classifiers.reading import Reading
 from textattack_cf.models.classifiers.transformer import head_labels, is_multi_label
+from textattack_cf.text.labels import renamed
 
 
 def exported(model: Any, tokenizer: Any, reading: Reading, pipeline: Any) -> Classifier:
@@ -66,11 +67,11 @@ def predicting(model: Any, name: str, reading: Reading) -> Classifier:
         raise regression_error(name)
     if method == "decision_function":
         reading = replace(reading, scores=reading.scores or "margins")
-    reading = replace(reading, label_names=reading.label_names or _own_labels(model))
+    reading = replace(reading, label_names=renamed(own_labels(model), reading.label_names))
     return FunctionClassifier(getattr(model, method), name, reading)
 
 
-def _own_labels(model: Any) -> list[str]:
+def own_labels(model: Any) -> list[str]:
     """SetFit's `labels` name a head's numbered classes. Named ones keep the head's order."""
     head = getattr(model, "model_head", model)
     classes = [label for label in getattr(head, "classes_", ()) if np.ndim(label) == 0]

@@ -25,7 +25,7 @@ from textattack_cf.models.classifiers.entailment import (
     ZeroShotPipeline,
     entailment_column,
 )
-from textattack_cf.models.classifiers.foreign import call_pipeline, exported, predicting
+from textattack_cf.models.classifiers.foreign import call_pipeline, exported, own_labels, predicting
 from textattack_cf.models.classifiers.function import FunctionClassifier
 from textattack_cf.models.classifiers.instruction import InstructionClassifier
 from textattack_cf.models.classifiers.reading import Reading
@@ -33,6 +33,7 @@ from textattack_cf.models.classifiers.scikit import ScikitClassifier, on_texts, 
 from textattack_cf.models.classifiers.source import ENDPOINT
 from textattack_cf.models.classifiers.transformer import TransformersClassifier
 from textattack_cf.models.pretrained import load_tokenizer
+from textattack_cf.text.labels import renamed
 
 # TextAttack's shortcuts name their classes LABEL_0 and so on. By the task that ends the shortcut:
 _SHORTCUT_LABELS = {
@@ -195,6 +196,9 @@ def _callable(model: Any, reading: Reading) -> Classifier:
             f"A {type(model).__name__} is not a classifier. Give a model name, a transformers "
             "model or pipeline, a TextAttack wrapper, a scikit-learn pipeline or a function."
         )
+    own = own_labels(getattr(model, "__self__", None))  # It may be an estimator's method.
+    if reading.label_names:
+        reading = replace(reading, label_names=renamed(own, reading.label_names))
     if getattr(model, "__name__", None) == "decision_function":
         reading = replace(reading, scores=reading.scores or "margins")
     return FunctionClassifier(on_texts(model), name, reading)

@@ -16,6 +16,7 @@ from textattack_cf.models.classifiers.base import favouring
 from textattack_cf.models.classifiers.function import FunctionClassifier
 from textattack_cf.models.classifiers.outputs import dense
 from textattack_cf.models.classifiers.reading import Reading
+from textattack_cf.text.labels import renamed
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +38,7 @@ class ScikitClassifier(FunctionClassifier):
                 "returns the probabilities of the one output to explain."
             )
         own = range(len(self._classes_of)) if has_outputs else self._classes_of
-        names = reading.label_names or [str(label) for label in own]
+        names = renamed([str(label) for label in own], reading.label_names)
         super().__init__(self._own_scores, name, replace(reading, label_names=names))
         # In a multi-output model the last class of each output counts as its presence.
         self._present = [c[-1] if len(c) > 1 else 1 for c in self._classes_of] if has_outputs else 1
@@ -96,9 +97,7 @@ def on_texts(method: Callable[[Any], Any]) -> Callable[[Any], Any]:
     columns = list(getattr(first, "feature_names_in_", ()))
     while hasattr(first, "steps"):
         first = first.steps[0][1]
-    if columns and hasattr(
-        first, "transformers_"
-    ):  # It may drop most of them.
+    if columns and hasattr(first, "transformers_"):  # It may drop most of them.
         parts = [np.ravel(used) for _, step, used in first.transformers_ if step != "drop"]
         used = {columns[c] if isinstance(c, np.integer) else c for part in parts for c in part}
         columns = [name for name in columns if name in used]

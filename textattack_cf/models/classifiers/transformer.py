@@ -12,7 +12,7 @@ from textattack_cf.models.classifiers.base import Classifier, regression_error
 from textattack_cf.models.classifiers.guard import Guard
 from textattack_cf.models.classifiers.network import Network
 from textattack_cf.models.classifiers.reading import Reading
-from textattack_cf.text.labels import absent_present, check_label_count
+from textattack_cf.text.labels import absent_present, check_label_count, renamed
 from textattack_cf.text.words import Fields
 
 
@@ -59,7 +59,7 @@ def head_labels(config: Any, reading: Reading, name: str) -> list[str]:
     is_regression = config.problem_type == "regression" or task in ("stsb", "sts-b")
     if is_regression and not reading.has_logits:
         raise regression_error(name)
-    names = list(reading.label_names or (config.id2label[i] for i in range(config.num_labels)))
+    names = renamed([config.id2label[i] for i in range(config.num_labels)], reading.label_names)
     if config.num_labels == 1 and len(names) == 1:
         names = ["LABEL_0", "LABEL_1"] if names == ["LABEL_0"] else absent_present(names[0])
     check_label_count(names, max(config.num_labels, 2))
