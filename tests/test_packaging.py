@@ -19,5 +19,6 @@ def test_the_wheel_holds_the_hook_and_the_templates_and_nothing_of_textattacks(t
         (scripts,) = (wheel.read(name).decode() for name in names if "entry_points" in name)
     assert "textattack_cf.pth" in names
     assert "textattack_cf/report/templates/audit.html" in names
+    assert "textattack_cf/app/static/page.js" in names
     assert all(name.startswith("textattack_cf") for name in names)
     assert scripts.split()[1:] == ["textattack-cf", "=", "textattack_cf.cli:main"]

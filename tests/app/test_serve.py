@@ -29,6 +29,25 @@ def test_the_last_decision_on_an_edit_counts_and_a_torn_line_loses_no_other(tmp_
     assert exported(decisions) == ["text,text_pair,label,source_row", "c,,1,", "a,d,bad,0"]
 
 
+@pytest.mark.parametrize("form", ["{}\n\n", "{}", "\ufeff{}\r\n \r\n", "\n{}\n"])
+def test_a_released_file_is_read_however_an_editor_saved_it(tmp_path, form):
+    line = (
+        '{"row": "k", "original": {"text": "a"}, "edited": {"text": "b"}, "label": "good", '
+        '"source_row": 4, "accepted": true, "time": 1.0}'
+    )
+    path = tmp_path / "decisions.jsonl"
+    path.write_bytes(form.format(line).encode())
+    path.chmod(0o600)
+    decisions = Decisions(path)
+    decisions.add(Decision({"text": "a"}, {"text": "c"}, "bad", accepted=True))
+    assert exported(decisions) == ["text,label,source_row", "b,1,4", "c,bad,"]
+    assert path.stat().st_mode & 0o777 == 0o600
+
+    for offered in "bc":
+        decisions.add(Decision({"text": "a"}, {"text": "d"}, "bad", 4, True, 2, {"text": offered}))
+    assert exported(decisions) == ["text,label,source_row", "d,bad,4"]
+
+
 @pytest.mark.parametrize("content", ["my notes", '{"row": 0, "status": "flipped"}\n'])
 def test_another_file_is_not_taken_for_decisions(tmp_path, content):
     (tmp_path / "file").write_text(content)
@@ -37,7 +56,6 @@ def test_another_file_is_not_taken_for_decisions(tmp_path, content):
 
 
 def test_a_busy_port_is_refused_before_the_model_loads(tmp_path, monkeypatch, capsys):
-    pytest.importorskip("gradio")
     monkeypatch.chdir(tmp_path)
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert main(["serve", "--model", "no/such", "--port", str(taken.getsockname()[1])]) == 2

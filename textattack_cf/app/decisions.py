@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import codecs
+import json
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from textattack_cf.augmenting.output import NewRow, write_csv
-from textattack_cf.cache import digest
+from textattack_cf.cache import digest, write_atomically
 from textattack_cf.errors import UsageError
-from textattack_cf.runs.resume import Log, open_log
+from textattack_cf.runs.resume import open_log
 
 _OPENING = b'{"row"'
 
@@ -25,41 +27,54 @@ class Decision:
     source_row: int | None = None
     accepted: bool = False
     time: float = field(default_factory=time.time)
+    offered: dict[str, str] | None = None
+    """The search's result, of which `edited` may be a correction."""
 
     @property
     def key(self) -> str:
-        """A later decision on the same edit replaces an earlier one."""
-        return digest(list(self.original.values()), list(self.edited.values()))
+        """A later decision on the same result, or on a correction of it, replaces this one."""
+        return digest(list(self.original.values()), list((self.offered or self.edited).values()))
+
+
+_FIELDS = Decision.__dataclass_fields__.keys()
 
 
 class Decisions:
     def __init__(self, path: Path) -> None:
-        self.path, self._writing = path, threading.Lock()
+        self.path, self._lock = path, threading.RLock()
         self.read()  # A file of another kind is refused before the page opens.
 
     def read(self) -> dict[str, Decision]:
         """By key, the oldest first."""
         try:
+            with self._lock:
+                content = self.path.read_bytes() if self.path.exists() else b""
             found = [
-                Decision(**{name: entry[name] for name in Decision.__dataclass_fields__})
-                for entry in Log(self.path, _OPENING)
+                Decision(**{name: entry[name] for name in entry.keys() & _FIELDS})
+                for entry in _entries(content)
             ]
-        except (KeyError, IsADirectoryError):
+        except (ValueError, TypeError, AttributeError, IsADirectoryError):
             raise UsageError(
                 f"{self.path} holds something else than decisions. Name another with `decisions=`."
             ) from None
         return {each.key: each for each in sorted(found, key=lambda each: each.time)}
 
     def add(self, decision: Decision) -> None:
-        with self._writing, open_log(self.path, _OPENING) as log:
-            log.keep(bool)
-            log.extend([{"row": decision.key, **asdict(decision)}])
+        with self._lock, open_log(self.path) as log:  # Another page's process may share the file.
+            decided = self.read() | {decision.key: decision}
+            lines = (json.dumps({"row": key, **asdict(each)}) for key, each in decided.items())
+            log.path.touch()
+            mode = log.path.stat().st_mode
+            write_atomically(log.path, "".join(f"{line}\n" for line in lines).encode())
+            log.path.chmod(mode)
 
     def export(
         self, file: TextIO, columns: Sequence[str], label_column: str, spelt: Mapping[str, str]
     ) -> None:
         """The accepted edits, as `augment` writes its rows. `columns` may name a spare second."""
-        accepted = [each for each in self.read().values() if each.accepted]
+        # Two results may have been corrected to one text.
+        latest = {digest(each.original, each.edited): each for each in self.read().values()}
+        accepted = [each for each in latest.values() if each.accepted]
         columns = columns[: max((len(each.edited) for each in accepted), default=len(columns))]
         rows = (
             NewRow(
@@ -70,3 +85,15 @@ class Decisions:
             for each in accepted
         )
         write_csv(file, [*columns, label_column], rows)
+
+
+def _entries(content: bytes) -> Iterator[dict[str, Any]]:
+    """An editor may have left a byte-order mark, blank lines, or no end to the last line."""
+    lines = content.removeprefix(codecs.BOM_UTF8).split(b"\n")
+    for line in filter(bytes.strip, lines):
+        try:
+            yield json.loads(line)
+        except ValueError:
+            is_cut_short = line is lines[-1] and _OPENING.startswith(line[: len(_OPENING)])
+            if not is_cut_short:
+                raise

@@ -2,32 +2,35 @@
 
 from __future__ import annotations
 
-import io
+import json
 import logging
 import socket
-import warnings
 from collections.abc import Awaitable, Callable
-from importlib.resources import files
 from ipaddress import ip_address
-from itertools import islice
+from typing import Any
 
-import gradio as gr
 import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.middleware.trustedhost import TrustedHostMiddleware
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
 
 from textattack_cf.app.decisions import Decisions
-from textattack_cf.app.page import DOWNLOAD, Page
+from textattack_cf.app.page import Page
 from textattack_cf.app.workbench import Workbench
-from textattack_cf.augmenting.output import spellings
-from textattack_cf.errors import UsageError
+from textattack_cf.errors import UsageError, first_line, with_flags
 from textattack_cf.inputs.objects import Input
 
 logger = logging.getLogger(__name__)
 
-LISTED_ROWS = 2000
-# The browser itself then refuses anything from another host. Gradio needs inline code and eval.
-_POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'self'"
+_HEADERS = {
+    # The browser itself then refuses anything from another host, and any script in a text.
+    "Content-Security-Policy": (
+        "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:; "
+        "frame-ancestors 'self'"
+    ),
+    "Cache-Control": "no-cache",
+}
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -45,51 +48,44 @@ def build_server(
     bench: Workbench, decisions: Decisions, rows: Input | None, listener: socket.socket
 ) -> uvicorn.Server:
     """Start it with `run([listener])`."""
-    listed = list(islice(rows or (), LISTED_ROWS))
-    if rows and len(rows) > LISTED_ROWS:
-        logger.warning("The page lists the first %d rows of %d.", LISTED_ROWS, len(rows))
-    columns = list(listed[0].fields) if listed else ["text", "text_pair"]
-    bench.warm_up(dict.fromkeys(columns if listed else columns[:1], "A text."))
-    spelt = spellings((row.label for row in rows or ()), bench.classifier.label_names)
-    label_column = (rows and rows.label_column) or "label"
-    # Gradio's own, at every click, and nothing that a user could mend.
-    warnings.filterwarnings("ignore", message="'HTTP_422", module="gradio")
-    app = FastAPI(openapi_url=None)
+    page, app = Page(bench, decisions, rows), FastAPI(openapi_url=None)
+    for name in ("row", "predict", "search", "watch", "score", "read", "decide", "decisions"):
+        app.post(f"/{name}", response_class=_Json, response_model=None)(getattr(page, name))
+    app.mount("/static", StaticFiles(packages=[(__package__, "static")]))
 
-    @app.get(f"/{DOWNLOAD}")
+    @app.get("/")
+    def index() -> Response:
+        return Response(page.html().encode(errors="replace"), media_type="text/html")
+
+    @app.get("/accepted.csv")
     def download() -> Response:
-        file = io.StringIO(newline="")
-        decisions.export(file, columns, label_column, spelt)
-        headers = {"Content-Disposition": f"attachment; filename={DOWNLOAD}"}
-        return Response(file.getvalue(), media_type="text/csv", headers=headers)
+        headers = {"Content-Disposition": "attachment; filename=accepted.csv"}
+        return Response(page.download().encode(errors="replace"), 200, headers, "text/csv")
 
     @app.middleware("http")
     async def confine(request: Request, then: Callable[[Request], Awaitable[Response]]) -> Response:
-        response = await then(request)
-        response.headers["Content-Security-Policy"] = _POLICY
+        # No other site can make a browser send this type without asking first.
+        if request.method == "POST" and request.headers.get("Content-Type") != "application/json":
+            return Response(status_code=415)
+        try:
+            response = await then(request)
+        except UsageError as error:
+            response = _Json({"error": with_flags(str(error))}, 400)
+        except Exception as error:  # The user's own model may raise anything.
+            logger.debug("A request failed", exc_info=True)
+            response = _Json({"error": f"That failed ({first_line(error)})."}, 500)
+        response.headers.update(_HEADERS)
         return response
 
-    host, port = listener.getsockname()[:2]
+    host = listener.getsockname()[0]
     if ip_address(host).is_loopback:
         # Or another site could point its own name at this machine, and read the page.
         app.add_middleware(TrustedHostMiddleware, allowed_hosts=["localhost", host, f"[{host}]"])
     else:
         logger.warning("The page has no login: whoever reaches it can read and change all in it.")
-    gr.mount_gradio_app(
-        app,
-        Page(bench, decisions, listed, columns).blocks,
-        "/",
-        server_name=host,
-        server_port=port,
-        theme=gr.themes.Default(primary_hue="blue", font=["system-ui", "sans-serif"]),
-        css=files(__package__).joinpath("page.css").read_text(encoding="utf-8"),
-        footer_links=[],
-        enable_monitoring=False,
-        ssr_mode=False,
-        mcp_server=False,
-        max_file_size=0,
-    )
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1))
-    # An open tab never hangs up, and cutting it off at Ctrl-C is no error.
-    logging.getLogger("uvicorn.error").addFilter(lambda _: not server.should_exit)
-    return server
+    return uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1))
+
+
+class _Json(JSONResponse):
+    def render(self, content: Any) -> bytes:
+        return json.dumps(content).encode()  # In ASCII, as a text may hold a lone surrogate.

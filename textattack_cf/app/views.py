@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib.resources import files
 from typing import Any
+
+import jinja2
+from more_itertools import take, unique_everseen
 
 from textattack_cf.app.decisions import Decision
 from textattack_cf.report.page import environment
@@ -13,6 +16,7 @@ from textattack_cf.text.edits import diff
 from textattack_cf.text.words import Fields, Word
 
 _SHOWN_LABELS, _NAMED_WORDS, _SHOWN_DECISIONS = 4, 5, 50
+_FAINT = 0.1  # A word that matters less is neither marked nor named.
 _VERDICTS = {
     "changed": "the meaning changed",
     "kept": "the meaning stayed",
@@ -21,41 +25,46 @@ _VERDICTS = {
 
 
 @cache
-def _macros() -> Any:
-    source = files(__package__).joinpath("views.html").read_text(encoding="utf-8")
-    return environment().from_string(source, {"edits_between": diff}).module
+def _template(name: str) -> jinja2.Template:
+    source = files(__package__).joinpath(name).read_text(encoding="utf-8")
+    return environment().from_string(source, {"edits_between": diff})
 
 
-def message(text: str, is_error: bool = False) -> str:
-    return str(_macros().message(text, is_error))
+def _macro(name: str, *values: Any) -> str:
+    return str(getattr(_template("views.html").module, name)(*values))
 
 
-def prediction(fields: Fields, scores: Mapping[str, float], reliance: Mapping[Word, float]) -> str:
-    strongest = sorted(reliance, key=lambda word: -reliance[word])[:_NAMED_WORDS]
+def page(**context: Any) -> str:
+    return _template("page.html").render(context)
+
+
+def prediction(
+    fields: Fields, scores: Mapping[str, float], reliance: Mapping[Word, float], *about: Any
+) -> str:
+    """`about` is the rest of what the macro takes."""
+    reliance = {word: weight for word, weight in reliance.items() if weight >= _FAINT}
+    ranked = (word.text for word in sorted(reliance, key=lambda word: -reliance[word]))
+    strongest = take(_NAMED_WORDS, unique_everseen(ranked, str.casefold))
     runs = {name: list(_weighted_runs(name, text, reliance)) for name, text in fields.items()}
-    return str(_macros().prediction(_leading(scores), runs, [word.text for word in strongest]))
+    return _macro("prediction", _leading(scores), runs, strongest, *about)
 
 
-def result(draft: Decision, scores: Mapping[str, float]) -> str:
-    return str(_macros().result(draft, _leading(scores)))
+def result(draft: Decision, scores: Mapping[str, float], window: int | None = None) -> str:
+    return _macro("result", draft, _leading(scores), window)
 
 
 def verdict(meaning: str | None, change: str | None = None) -> str:
+    """Plain text."""
     kind = f" Kind of change: {change}." if change else ""
-    return message(f"Reader: {_VERDICTS[meaning]}.{kind}") if meaning else ""
+    return f"Reader: {_VERDICTS[meaning]}.{kind}" if meaning else ""
 
 
-def standing(decision: Decision | None) -> str:
-    if decision is None:
-        return message("Not decided.")
-    return message(f"Accepted as {decision.label}." if decision.accepted else "Rejected.")
-
-
-def decisions(decided: Iterable[Decision]) -> str:
-    newest_first = list(decided)[::-1]
-    accepted = sum(each.accepted for each in newest_first)
-    shown = newest_first[:_SHOWN_DECISIONS]
-    return str(_macros().decisions(shown, accepted, len(newest_first) - accepted))
+def decisions(
+    decided: Mapping[str, Decision], warnings: Mapping[str, str], everything: bool
+) -> str:
+    accepted = sum(each.accepted for each in decided.values())
+    shown = list(decided.values())[::-1][: None if everything else _SHOWN_DECISIONS]
+    return _macro("decisions", shown, warnings, accepted, len(decided) - accepted)
 
 
 def _leading(scores: Mapping[str, float]) -> list[tuple[str, float]]:

@@ -5,18 +5,19 @@ from __future__ import annotations
 import logging
 import threading
 from collections.abc import Sequence
-from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 
+from textattack_cf.app.search import Search, Turns
+from textattack_cf.auditing.training import TrainingRows
+from textattack_cf.constraints import ProtectedText
 from textattack_cf.errors import UsageError
 from textattack_cf.goal_functions import LabelFlip
 from textattack_cf.goal_functions.importance import importance
-from textattack_cf.inputs.rows import Row
+from textattack_cf.inputs.objects import Input
 from textattack_cf.models.classifiers.source import ModelSource
 from textattack_cf.models.readers.base import Reader
 from textattack_cf.models.readers.loading import load_reader
-from textattack_cf.records import Explanation
 from textattack_cf.runs.explainer import Explainer
 from textattack_cf.runs.job import Job
 from textattack_cf.text.edited_text import new_text
@@ -29,57 +30,56 @@ KINDS = {
     "contrast-flip": "One that changes the meaning",
     "paraphrase-flip": "One that keeps the meaning",
 }
-
-
-class _Turns:
-    """A lock that a thread cannot take back while another is waiting for it."""
-
-    def __init__(self) -> None:
-        self._next, self._held = threading.Lock(), threading.Lock()
-
-    def __enter__(self) -> None:
-        with self._next:
-            self._held.acquire()
-
-    def __exit__(self, *_: object) -> None:
-        self._held.release()
-
-    def give_way(self) -> None:
-        self.__exit__()
-        self.__enter__()
+NEEDS_EDITOR = "contrast-flip"
 
 
 class Workbench:
     """One thread at a time is inside a model, so the user's need not be thread-safe."""
 
-    def __init__(self, source: ModelSource, reader: Any = None, **options: Any) -> None:
-        self._source, self._options, self._turns = source, options, _Turns()
+    def __init__(
+        self, source: ModelSource, reader: Any = None, train: Input | None = None, **options: Any
+    ) -> None:
+        self._source, self._options, self._turns = source, options, Turns()
         self.classifier = Job.create(source, **options).classifier()
+        names = self.classifier.label_names
+        self.training = None if train is None else TrainingRows(train, names)
+        # A multi-label model's target is the label to flip. Any other's is only the first choice.
+        self.target = None if self.classifier.multi_label else options.pop("target", None)
         self.reader: Reader | None = None
         try:
-            self.reader = load_reader(reader, self.classifier.label_names, options.get("task"))
+            self.reader = load_reader(
+                train if reader is None else reader, names, options.get("task")
+            )
         except UsageError as error:
             if reader is not None:
                 raise
             logger.warning("The page has no reader, so it gives no verdicts. %s", error)
 
     def warm_up(self, example: Fields) -> None:
-        """Load every recipe's models now. One that cannot run says why when it is chosen."""
-        for kind in KINDS:
+        """Load the small models now. A recipe that cannot run says why when it is chosen."""
+        for kind in KINDS.keys() - {NEEDS_EDITOR}:
             with suppress(UsageError):
-                self._explainer(kind, example, {})
+                Explainer(self._job(kind, {}), [example])
         if self.reader:
             with suppress(UsageError):
                 self.reader.probabilities([example])
 
     def predict(self, fields: Fields) -> dict[str, float]:
+        """The likeliest label first."""
         if reason := refusal(fields):
             raise UsageError(reason)
         with self._turns:
             (scores,) = self.classifier.probabilities([fields]).tolist()
         if any(score != score for score in scores):
-            raise UsageError("The classifier gave a score that is not a number.")
-        return dict(zip(self.classifier.label_names, scores, strict=True))
+            raise UsageError("The classifier gave no usable answer for this text.")
+        named = zip(self.classifier.label_names, scores, strict=True)
+        return dict(sorted(named, key=lambda pair: -pair[1]))
+
+    def cut_at(self, fields: Fields) -> int | None:
+        """The tokens that the classifier reads, if the text has more."""
+        network = self.classifier.network
+        with self._turns:
+            return network.window if network and not network.sees_all_of(fields) else None
 
     def reliance(self, fields: Fields) -> dict[Word, float]:
         """How much the prediction rests on each word, from 0 to 1."""
@@ -90,55 +90,37 @@ class Workbench:
         top = max(scores.values(), default=0.0)
         return {word: score / top for word, score in scores.items() if score > 0}
 
-    def meaning(self, original: Fields, edited: Fields, old: str, new: str) -> str | None:
+    def read(self, original: Fields, edited: Fields) -> tuple[str | None, str | None]:
+        """The reader's verdict on an edit, and the label if it and the classifier agree on one."""
+        if self.reader is None:
+            return None, None
+        old, new = (next(iter(self.predict(fields))) for fields in (original, edited))
         with self._turns:
-            return self.reader.meaning(original, edited, old, new) if self.reader else None
+            is_agreed = self.reader.sure_labels([edited]) == [new]
+            return self.reader.meaning(original, edited, old, new), new if is_agreed else None
 
     def search(
         self, kind: str, fields: Fields, target: str | None, locked: Sequence[str], count: int
     ) -> Search:
-        """Starts at once, and gives way to other tabs before each batch of queries."""
+        """It starts at once, in another thread."""
+        if reason := refusal(fields):
+            raise UsageError(reason)
+        if absent := [item for item in locked if not ProtectedText(item).spans(fields)]:
+            raise UsageError(
+                f"Cannot lock “{absent[0]}”: it is not in the text. Give whole words or phrases, "
+                "with commas between."
+            )
         chosen: dict[str, Any] = {"num_counterfactuals": count}
         chosen["protect"] = (*self._options.get("protect", ()), *locked)
         if target is not None:
             chosen["target"] = target
-        search = Search()
-
-        def run() -> None:
-            try:
-                with self._turns:
-                    explainer = self._explainer(kind, fields, chosen)
-                    search.follow(explainer.attack, self._turns)
-                    search.result.set_result(explainer.explain(Row(0, dict(fields))))
-            except Exception as error:
-                search.result.set_exception(error)
-
-        threading.Thread(target=run, daemon=True).start()
+        search = Search(self._job(kind, chosen), fields, self._turns)
+        threading.Thread(target=search.run, daemon=True).start()
         return search
 
     def close(self) -> None:
         """Keeps every thread out of the models for good. Torch aborts if Python exits under it."""
         self._turns.__enter__()
 
-    def _explainer(self, kind: str, fields: Fields, chosen: dict[str, Any]) -> Explainer:
-        options = self._options | {"reader": self.reader} | chosen
-        return Explainer(Job.create(self._source, kind, **options), [fields])
-
-
-class Search:
-    """A search that is running in another thread."""
-
-    def __init__(self) -> None:
-        self.result: Future[Explanation] = Future()
-        self.queries = 0
-        self.stopped = False
-
-    def follow(self, attack: Any, turns: _Turns) -> None:
-        goal, ask = attack.goal_function, attack.search_method.get_goal_results
-
-        def ask_in_turn(*args: Any, **kwargs: Any) -> Any:
-            turns.give_way()
-            self.queries, goal.stopped = goal.num_queries, self.stopped
-            return ask(*args, **kwargs)
-
-        attack.search_method.get_goal_results = ask_in_turn
+    def _job(self, kind: str, chosen: dict[str, Any]) -> Job:
+        return Job.create(self._source, kind, **self._options | {"reader": self.reader} | chosen)

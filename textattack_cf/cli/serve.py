@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import argparse
-import os
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
 from textattack_cf.cli import flags
-from textattack_cf.cli.input_flags import add_input_flags, input_from
+from textattack_cf.cli.input_flags import add_input_flags, add_train_flag, input_from, train_from
 from textattack_cf.cli.model_flags import add_model_flags
 from textattack_cf.errors import UsageError
 from textattack_cf.recipes.catalog import DEFAULT_RECIPE
@@ -28,15 +27,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_model_flags(parser)
     add_input_flags(parser, required=False)
+    add_train_flag(parser)
     flags.add_search_flags(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    if not find_spec("gradio"):
-        raise UsageError("The page needs Gradio. Install the extra `app`: pip install '.[app]'")
-    rows = input_from(args) if args.input else None
+    if not (find_spec("fastapi") and find_spec("uvicorn")):
+        raise UsageError("The page needs the extra `app`. Install it: pip install '.[app]'")
+    rows, train = input_from(args) if args.input else None, train_from(args)
     job = flags.job_from(args, DEFAULT_RECIPE)
-    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
     from textattack_cf.app.decisions import Decisions
     from textattack_cf.app.server import build_server, listen
     from textattack_cf.app.workbench import Workbench
@@ -44,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
     stem = f"{Path(args.input).stem}." if args.input and Path(args.input).is_file() else ""
     decisions = Decisions(args.decisions or Path(f"{stem}decisions.jsonl"))
     with listen(args.host, args.port) as listener:
-        bench = Workbench(job.source, **job.options)
+        bench = Workbench(job.source, train=train, **job.options)
         server = build_server(bench, decisions, rows, listener)
         host = f"[{args.host}]" if ":" in args.host else args.host
         print(f"Open http://{host}:{listener.getsockname()[1]}", flush=True)

@@ -1,0 +1,35 @@
+// Asking the server, for as long as it takes to come back.
+
+export const $ = (selector, within = document) => within.querySelector(selector);
+export const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
+
+// Gives the server's answer, or {error}. Every question is safe to ask twice.
+export async function ask(name, question) {
+  const headers = { "Content-Type": "application/json" };
+  for (;;) {
+    try {
+      const response = await fetch(name, { method: "POST", headers, body: JSON.stringify(question) });
+      const body = await response.text();
+      $("#offline").hidden = true;
+      if (response.headers.get("Content-Type") === "application/json") {
+        const answer = JSON.parse(body);
+        if (response.ok || answer.error) return answer;
+      }
+      return { error: `The server failed (HTTP ${response.status}).` };
+    } catch {
+      $("#offline").hidden = false;
+      await pause(1000);
+    }
+  }
+}
+
+export function say(element, text, kind = "") {
+  element.textContent = text;
+  for (const each of ["problem", "warning"]) element.classList.toggle(each, each === kind);
+}
+
+// The server has escaped all that is in `html`.
+export function show(element, html, error) {
+  element.innerHTML = error ? '<p class="problem" role="alert"></p>' : html;
+  if (error) element.firstChild.textContent = error;
+}
