@@ -25,9 +25,8 @@ MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 # In the page's own clock: from a click or a keystroke until `part` shows something new that fits.
 WATCH = """([part, pattern]) => { window.delay = new Promise(done => {
     let start;
-    // Not all of the element: Gradio keeps a hidden timer in it.
     const element = document.querySelector(part);
-    const shown = () => element.querySelector(".html-container").textContent, before = shown();
+    const shown = () => element.textContent, before = shown();
     for (const kind of ["click", "input"])
         addEventListener(kind, () => start ??= performance.now(), {capture: true, once: true});
     new MutationObserver(() => {

@@ -105,14 +105,10 @@ class Page:
         fields, row = self._typed(asked)
         if row and row.problem:
             raise UsageError(row.problem)
-        bench = self._bench
-        scores, gold = bench.predict(fields), self._gold(row)
-        labels = [label for label in dict.fromkeys([next(iter(scores)), gold]) if label in scores]
-        near = {
-            label: bench.training.nearest(fields, str(label)) for label in labels if bench.training
-        }
-        reliance, window = bench.reliance(fields), bench.cut_at(fields)
-        return {"html": views.prediction(fields, scores, reliance, window, gold, near)}
+        found, gold = self._bench.predict(fields, with_reliance=True), self._gold(row)
+        training, labels = self._bench.training, [found.label, *found.scores.keys() & {gold}]
+        nearest = {label: training.nearest(fields, label) for label in labels if training}
+        return {"html": views.prediction(fields, found, gold, nearest)}
 
     def search(self, asked: Request) -> Answer:
         """Asking again with the same `id` starts nothing, so a lost answer does no harm."""
@@ -148,7 +144,7 @@ class Page:
 
     def score(self, draft: Decision) -> Answer:
         draft = self._in_order(draft)
-        scores, window = self._bench.predict(draft.edited), self._bench.cut_at(draft.edited)
+        scores, window, _ = self._bench.predict(draft.edited)
         return {"view": views.result(draft, scores, window)}
 
     def read(self, draft: Decision) -> Answer:

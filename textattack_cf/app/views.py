@@ -11,6 +11,8 @@ import jinja2
 from more_itertools import take, unique_everseen
 
 from textattack_cf.app.decisions import Decision
+from textattack_cf.app.workbench import Prediction
+from textattack_cf.auditing.training import Neighbour
 from textattack_cf.report.page import environment
 from textattack_cf.text.edits import diff
 from textattack_cf.text.words import Fields, Word
@@ -39,14 +41,15 @@ def page(**context: Any) -> str:
 
 
 def prediction(
-    fields: Fields, scores: Mapping[str, float], reliance: Mapping[Word, float], *about: Any
+    fields: Fields, found: Prediction, gold: str | None, nearest: Mapping[str, list[Neighbour]]
 ) -> str:
-    """`about` is the rest of what the macro takes."""
-    reliance = {word: weight for word, weight in reliance.items() if weight >= _FAINT}
+    reliance = {word: weight for word, weight in found.reliance.items() if weight >= _FAINT}
     ranked = (word.text for word in sorted(reliance, key=lambda word: -reliance[word]))
     strongest = take(_NAMED_WORDS, unique_everseen(ranked, str.casefold))
     runs = {name: list(_weighted_runs(name, text, reliance)) for name, text in fields.items()}
-    return _macro("prediction", _leading(scores), runs, strongest, *about)
+    return _macro(
+        "prediction", _leading(found.scores), runs, strongest, found.window, gold, nearest
+    )
 
 
 def result(draft: Decision, scores: Mapping[str, float], window: int | None = None) -> str:

@@ -6,7 +6,7 @@ import logging
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from textattack_cf.app.search import Search, Turns
 from textattack_cf.auditing.training import TrainingRows
@@ -31,6 +31,19 @@ KINDS = {
     "paraphrase-flip": "One that keeps the meaning",
 }
 NEEDS_EDITOR = "contrast-flip"
+
+
+class Prediction(NamedTuple):
+    scores: dict[str, float]
+    """The likeliest label first."""
+    window: int | None
+    """The tokens that the classifier reads, if the text has more."""
+    reliance: dict[Word, float]
+    """How much it rests on each word, from 0 to 1."""
+
+    @property
+    def label(self) -> str:
+        return next(iter(self.scores))
 
 
 class Workbench:
@@ -64,37 +77,29 @@ class Workbench:
             with suppress(UsageError):
                 self.reader.probabilities([example])
 
-    def predict(self, fields: Fields) -> dict[str, float]:
-        """The likeliest label first."""
+    def predict(self, fields: Fields, *, with_reliance: bool = False) -> Prediction:
+        """In one turn, since each may have to wait for a batch of a search."""
         if reason := refusal(fields):
             raise UsageError(reason)
-        with self._turns:
-            (scores,) = self.classifier.probabilities([fields]).tolist()
-        if any(score != score for score in scores):
-            raise UsageError("The classifier gave no usable answer for this text.")
-        named = zip(self.classifier.label_names, scores, strict=True)
-        return dict(sorted(named, key=lambda pair: -pair[1]))
-
-    def cut_at(self, fields: Fields) -> int | None:
-        """The tokens that the classifier reads, if the text has more."""
         network = self.classifier.network
         with self._turns:
-            return network.window if network and not network.sees_all_of(fields) else None
-
-    def reliance(self, fields: Fields) -> dict[Word, float]:
-        """How much the prediction rests on each word, from 0 to 1."""
-        with self._turns:
             goal, text = LabelFlip(self.classifier), new_text(fields)
-            goal.init_attack_example(text, None)
-            scores = importance(goal, text, whole_words(fields))
-        top = max(scores.values(), default=0.0)
-        return {word: score / top for word, score in scores.items() if score > 0}
+            result, _ = goal.init_attack_example(text, None)
+            weights = importance(goal, text, whole_words(fields)) if with_reliance else {}
+            is_cut = network and not network.sees_all_of(fields)
+        named = zip(result.label_names, result.raw_output.tolist(), strict=True)
+        top = max(weights.values(), default=0.0)
+        return Prediction(
+            dict(sorted(named, key=lambda pair: -pair[1])),
+            network.window if network and is_cut else None,
+            {word: weight / top for word, weight in weights.items() if weight > 0},
+        )
 
     def read(self, original: Fields, edited: Fields) -> tuple[str | None, str | None]:
         """The reader's verdict on an edit, and the label if it and the classifier agree on one."""
         if self.reader is None:
             return None, None
-        old, new = (next(iter(self.predict(fields))) for fields in (original, edited))
+        old, new = (self.predict(fields).label for fields in (original, edited))
         with self._turns:
             is_agreed = self.reader.sure_labels([edited]) == [new]
             return self.reader.meaning(original, edited, old, new), new if is_agreed else None
