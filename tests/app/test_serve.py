@@ -29,7 +29,7 @@ def test_the_last_decision_on_an_edit_counts_and_a_torn_line_loses_no_other(tmp_
     assert exported(decisions) == ["text,text_pair,label,source_row", "c,,1,", "a,d,bad,0"]
 
 
-@pytest.mark.parametrize("form", ["{}\n\n", "{}", "\ufeff{}\r\n \r\n", "\n{}\n"])
+@pytest.mark.parametrize("form", ["{}\n\n", "{}", "{0}\r{0}\r", "\ufeff{}\r\n \r\n", "\n{}\n"])
 def test_a_released_file_is_read_however_an_editor_saved_it(tmp_path, form):
     line = (
         '{"row": "k", "original": {"text": "a"}, "edited": {"text": "b"}, "label": "good", '

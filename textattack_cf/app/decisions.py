@@ -53,11 +53,12 @@ class Decisions:
                 Decision(**{name: entry[name] for name in entry.keys() & _FIELDS})
                 for entry in _entries(content)
             ]
+            found.sort(key=lambda each: each.time)
         except (ValueError, TypeError, AttributeError, IsADirectoryError):
             raise UsageError(
                 f"{self.path} holds something else than decisions. Name another with `decisions=`."
             ) from None
-        return {each.key: each for each in sorted(found, key=lambda each: each.time)}
+        return {each.key: each for each in found}
 
     def add(self, decision: Decision) -> None:
         with self._lock, open_log(self.path) as log:  # Another page's process may share the file.
@@ -89,11 +90,11 @@ class Decisions:
 
 def _entries(content: bytes) -> Iterator[dict[str, Any]]:
     """An editor may have left a byte-order mark, blank lines, or no end to the last line."""
-    lines = content.removeprefix(codecs.BOM_UTF8).split(b"\n")
+    lines = content.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
     for line in filter(bytes.strip, lines):
         try:
             yield json.loads(line)
         except ValueError:
-            is_cut_short = line is lines[-1] and _OPENING.startswith(line[: len(_OPENING)])
-            if not is_cut_short:
+            # A kill or a full disk may have cut an earlier version's last line short.
+            if line.endswith((b"\n", b"\r")) or not _OPENING.startswith(line[: len(_OPENING)]):
                 raise

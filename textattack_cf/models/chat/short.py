@@ -86,7 +86,7 @@ class ShortAnswers:
 
     def _fetch(self, prompts: list[str], version: str) -> dict[str, Reply]:
         prefetcher: Prefetcher[Reply] = Prefetcher(self._options.concurrency)
-        replies = {}
+        replies: dict[str, Reply] = {}
         try:
             for chunk in chunked(prompts, _AT_ONCE):
                 jobs = {prompt: partial(self._answer, prompt, version) for prompt in chunk}
