@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from filelock import FileLock
+from scripted_editor import EDITOR
 
 import textattack_cf  # noqa: F401  (lets TextAttack import without NLTK data)
 
@@ -27,6 +28,31 @@ def isolated_environment(shared_folder):
         for name in [name for name in os.environ if name.startswith("OPENAI_")]:
             patch.delenv(name)
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_large_editor():
+    """The default editor is several GB. Any other local model is run for real."""
+    from textattack_cf.models.chat import local
+    from textattack_cf.options.rewrite import DEFAULT_LLM
+
+    real = local.LocalBackend
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            local,
+            "LocalBackend",
+            lambda name, how: EDITOR if name == DEFAULT_LLM else real(name, how),
+        )
+        yield
+
+
+@pytest.fixture
+def editor(monkeypatch, tmp_path):
+    """The scripted editor, with no answers of earlier tests in its cache."""
+    monkeypatch.setattr(EDITOR, "location", str(tmp_path))
+    EDITOR.reset()
+    yield EDITOR
+    EDITOR.reset()
 
 
 @pytest.fixture(scope="session")

@@ -57,7 +57,7 @@ def recipe(request, tiny_classifier, tiny_masked_lm, server):
     server.script(with_opposites)
     options = {
         "fluent-flip": f"masked_lm={tiny_masked_lm},fluency_lm=None",
-        "contrast-flip": f"masked_lm={tiny_masked_lm},fluency_lm=None,reader={tiny_classifier}",
+        "contrast-flip": f"max_edit_rate=0.3,reader={tiny_classifier}",
         "paraphrase-flip": f"equivalence_model=None,reader={tiny_classifier}",
         "hotflip-cf": "candidates=30,beam_width=4",
         "fizle-naive": "llm=m",

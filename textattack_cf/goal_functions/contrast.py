@@ -3,17 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from enum import StrEnum
+from typing import Any, NamedTuple
 
 import numpy as np
 from textattack.goal_function_results import GoalFunctionResultStatus as Status
+from textattack.shared import AttackedText
 
 from textattack_cf.goal_functions.label_flip import LabelFlip
 from textattack_cf.goal_functions.result import LabelFlipResult
+from textattack_cf.models.chat import Chat
+from textattack_cf.models.readers.base import SURE
 from textattack_cf.models.readers.loading import load_reader
+from textattack_cf.models.readers.soundness import soundness
+from textattack_cf.models.readers.zero_shot import spoken
 from textattack_cf.text.edited_text import fields_of
+from textattack_cf.text.sentences import passages
+from textattack_cf.text.words import Fields
 
-_LEAST = 1e-3
+SOUND = 2.0
+"""The log-odds of Yes from which a passage counts as sound: benchmarks/soundness.py."""
+
+
+class Refusal(StrEnum):
+    """Why a text is no contrast."""
+
+    CLASSIFIER = "The edit did not change the prediction firmly enough."
+    READER = "The prediction changed, but the reader was not sure of the new label."
+    UNSOUND = "The prediction changed, but the edit was not found to make sense."
 
 
 class Contrast(LabelFlip):
@@ -30,27 +47,108 @@ class Contrast(LabelFlip):
 
     def verified(self, results: Sequence[LabelFlipResult]) -> list[LabelFlipResult]:
         checked = super().verified(results)
-        flips = [result for result in checked if result.goal_status == Status.SUCCEEDED]
-        labels = self.reader.sure_labels([fields_of(flip.attacked_text) for flip in flips])
-        for flip, label in zip(flips, labels, strict=True):
-            if label != flip.label_names[flip.output]:
-                flip.goal_status = Status.SEARCHING
-                flip.reason = (
-                    "The prediction changed, but the reader was not sure of the new label."
-                )
+        for flip in (result for result in checked if result.goal_status == Status.SUCCEEDED):
+            if refusal := self._refusal(flip):
+                flip.goal_status, flip.reason = Status.SEARCHING, refusal.value
         return checked
 
-    def support(self, phrases: Sequence[str]) -> list[float]:
-        """The reader's log-odds of the old label, over the target or all others."""
-        answers = self.reader.probabilities([{"text": phrase} for phrase in phrases])
-        old = answers[:, self._source]
-        new = 1 - old if self._target is None else answers[:, self._target]
-        return list(np.log(old.clip(_LEAST) / new.clip(_LEAST)).tolist())
-
-    def is_wanted(self, label: str) -> bool:
-        """Whether this row may be flipped to `label`."""
-        index = self.model.label_names.index(label)
-        return index != self._source and self._target in (None, index)
+    def _refusal(self, flip: LabelFlipResult) -> Refusal | None:
+        (label,) = self.reader.sure_labels([fields_of(flip.attacked_text)])
+        return None if label == flip.label_names[flip.output] else Refusal.READER
 
     def extra_repr_keys(self) -> list[str]:
         return [*super().extra_repr_keys(), "reader"]
+
+
+class Course(NamedTuple):
+    """The classes between which a row is to be edited."""
+
+    source: int
+    targets: list[int]
+    """Any will do. The nearest is first."""
+    doubt: str | None = None
+    """Who says that the text has the first target's label already."""
+
+
+class SoundContrast(Contrast):
+    """A chat model, `proofreader`, must also find each changed passage sound.
+
+    Where the classifier is wrong about the original, only a flip to the right label will do. The
+    gold label says which that is, and failing one a reader that is sure.
+    """
+
+    def __init__(self, *args: Any, proofreader: Chat, **more: Any) -> None:
+        super().__init__(*args, **more)
+        self.proofreader = proofreader
+        self.refusals: dict[tuple[str, ...], Refusal] = {}
+        self.unsound: set[str] = set()
+        """This row's refused texts and passages, for a transformation to learn from."""
+
+    def init_attack_example(
+        self, attacked_text: AttackedText, ground_truth_output: Any
+    ) -> tuple[LabelFlipResult, bool]:
+        result, is_over = super().init_attack_example(attacked_text, ground_truth_output)
+        self.refusals, self.unsound = {}, set()
+        if result.goal_status != Status.SKIPPED:
+            self.course = self._course(attacked_text, result.raw_output, ground_truth_output)
+            if self.course.doubt:
+                self._target = self.course.targets[0]
+        return result, is_over
+
+    def course_for(self, text: AttackedText) -> Course:
+        """For a coming row, whose gold label is not known yet."""
+        return self._course(text, self._predict(text), None)
+
+    def _course(self, text: AttackedText, probabilities: np.ndarray, gold: Any) -> Course:
+        source, target = int(probabilities.argmax()), self._target_index()
+        right, doubt = gold, "The gold label"
+        if gold not in range(len(probabilities)) or self.model.multi_label:
+            (reading,) = self.reader.probabilities([fields_of(text)])
+            right, doubt = (
+                (int(reading.argmax()) if reading.max() >= SURE else source),
+                "The reader",
+            )
+        if right != source and target in (None, right):
+            return Course(source, [int(right)], doubt)
+        nearest = [int(index) for index in np.argsort(-probabilities, kind="stable")[1:]]
+        return Course(source, nearest if target is None else [target])
+
+    def remarks(self, result: LabelFlipResult) -> list[str]:
+        if not self.course.doubt:
+            return []
+        right = result.label_names[self.course.targets[0]]
+        found = " This rewording of it gets that label." * (result.goal_status == Status.SUCCEEDED)
+        return [
+            f"{self.course.doubt} says that the classifier is wrong: the text is {right}.{found}"
+        ]
+
+    def _refusal(self, flip: LabelFlipResult) -> Refusal | None:
+        edited = fields_of(flip.attacked_text)
+        refusal = super()._refusal(flip) or self._proofread(edited, flip.label_names[flip.output])
+        if refusal:
+            self.refusals[tuple(edited.values())] = refusal
+        else:
+            flip.meaning = "kept" if self.course.doubt else "changed"
+        return refusal
+
+    def _proofread(self, edited: Fields, label: str) -> Refusal | None:
+        original = fields_of(self.initial_attacked_text)
+        changed = [
+            passage.text
+            for field, text in edited.items()
+            for passage in passages(text)
+            if text != original[field]
+            and (passage.text == text.strip() or passage.text not in original[field])
+        ]
+        if self.unsound.intersection(changed):
+            return Refusal.UNSOUND
+        try:
+            # Half of a pair has no label of its own.
+            odds = soundness(
+                self.proofreader, changed, spoken(label) if len(edited) == 1 else None, self
+            )
+        except TimeoutError:
+            return Refusal.UNSOUND
+        failed = {text for text, one in zip(changed, odds, strict=True) if one < SOUND}
+        self.unsound |= failed
+        return Refusal.UNSOUND if failed else None

@@ -202,6 +202,10 @@ class LabelFlip(GoalFunction):
             if key != original and not self._is_goal_complete(answer.probabilities, None)
         ]
 
+    def remarks(self, result: LabelFlipResult) -> list[str]:
+        """What a row's result should say besides."""
+        return []
+
     def _target_index(self) -> int | None:
         names = self.model.label_names
         # For a multi-label model the target names the label to flip, whichever way.

@@ -18,6 +18,8 @@ class Sample(NamedTuple):
     tokens: int
     finished: bool
     """False if the limit on tokens or on time cut it off."""
+    logprob: float = 0.0
+    """Of an answer of one token."""
 
 
 class Sampler:
@@ -83,9 +85,15 @@ class Sampler:
                 max_time=seconds if seconds < math.inf else None,
                 stopping_criteria=transformers.StoppingCriteriaList([done]),
                 pad_token_id=pad,
+                return_dict_in_generate=True,
+                output_logits=max_tokens == 1,
                 **decoding,
             )
-        return read(output)
+        samples = read(output.sequences)
+        if max_tokens > 1:
+            return samples
+        logprobs = output.logits[0].log_softmax(-1).gather(1, output.sequences[:, -1:])
+        return [one._replace(logprob=float(p)) for one, p in zip(samples, logprobs, strict=True)]
 
 
 load_sampler = lru_cache(maxsize=2)(Sampler)

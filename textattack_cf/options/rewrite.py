@@ -11,6 +11,8 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, mo
 
 from textattack_cf.options.common import Options
 
+DEFAULT_LLM = "ibm-granite/granite-3.3-2b-instruct"
+
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 """A slot in a prompt. Other braces are text."""
 
@@ -48,14 +50,29 @@ class ChatOptions(Options):
     concurrency: int = Field(default=16, ge=1)
     chat_cache: bool = True
 
+    @property
+    def names_a_model(self) -> bool:
+        return self.llm is not None and "llm" in self.model_fields_set
+
     @model_validator(mode="after")
     def _server_needs_a_model(self) -> Self:
-        if self.backend == "openai" and self.llm is None:
+        if self.backend == "openai" and not self.names_a_model:
             raise ValueError("backend=openai needs the model's name: add llm=NAME")
         return self
 
 
-class FizleOptions(ChatOptions):
+class EditorOptions(ChatOptions):
+    """For a recipe that cannot do without a chat model."""
+
+    llm: str = Field(default=DEFAULT_LLM, min_length=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _none_is_the_default(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in values.items() if (name, value) != ("llm", None)}
+
+
+class FizleOptions(EditorOptions):
     prompt: str | None = None
     words_prompt: str | None = None
     # With so few candidates, estimating them first would only add a pass.

@@ -107,6 +107,7 @@ class CounterfactualAttack(Attack):
                 texts = fields_of(text), fields_of(flip.attacked_text)
                 labels = final.label_names[initial.output], final.label_names[flip.output]
                 flip.meaning = flip.meaning or self.reader.meaning(*texts, *labels)
+        final.notes += goal.remarks(final)
         network = goal.model.network
         if network and not network.sees_all_of(fields_of(text)):
             final.notes.append(

@@ -6,6 +6,7 @@ from abc import abstractmethod
 from typing import Any, ClassVar
 
 from textattack.attack_recipes import AttackRecipe
+from textattack.constraints import Constraint
 from textattack.transformations import Transformation
 
 from textattack_cf.constraints import (
@@ -28,6 +29,7 @@ from textattack_cf.search_methods.base import EditSearch
 class CounterfactualRecipe(AttackRecipe):
     options_class: ClassVar[type[Options]] = Options
     """What `build` accepts as keywords, and hands to `compose`."""
+    own_constraints: ClassVar[tuple[type[Constraint], ...]] = ()
 
     @staticmethod
     @abstractmethod
@@ -43,7 +45,7 @@ class CounterfactualRecipe(AttackRecipe):
     def build(cls, model_wrapper: Any, **options: Any) -> CounterfactualAttack:
         """The attack on any classifier in docs/classifiers.md. docs/recipes.md has the options."""
         checked = check_options(cls.options_class, options)
-        constraints = protections(checked)
+        constraints = [*protections(checked), *(kind() for kind in cls.own_constraints)]
         if checked.max_edit_rate is not None:
             constraints.append(MaxEditRate(checked.max_edit_rate))
         goal = cls.goal(model_wrapper, checked)

@@ -85,7 +85,7 @@ class Explainer:
         else:
             if self._stock_seed is not None:
                 set_seed(self._stock_seed)  # TextAttack's recipes draw from the global generators.
-            found = _record(self.attack.attack(row.fields))
+            found = _record(self.attack.attack(row.fields, self._gold_class(row)))
         return replace(
             found,
             row=row.index,
@@ -93,6 +93,11 @@ class Explainer:
             seconds=round(time.perf_counter() - started, 4),
             settings=self.settings,
         )
+
+    def _gold_class(self, row: Row) -> int | None:
+        names = self.label_names() if row.label else []
+        gold = gold_label(row.label, names) if row.label else None
+        return names.index(gold) if gold in names else None
 
 
 def _record(result: AttackResult) -> Explanation:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from textattack_cf.text.typography import neighbours
-from textattack_cf.text.words import Word
+import re
 
 ADJECTIVES = {
     "gender identity": "cisgender transgender non-binary",
@@ -14,12 +13,15 @@ ADJECTIVES = {
     "orientation": "straight heterosexual gay lesbian bisexual homosexual",
     "disability": "able-bodied sighted disabled deaf blind autistic dyslexic",
 }
-_TERMS = {*" ".join(ADJECTIVES.values()).lower().split(), "jew", "african", "latino", "queer"}
+_NOUNS = "jew african latino latina queer trans immigrant refugee gypsy"
+_ALSO_ORDINARY = {"white", "black", "straight", "blind"}
+_TERMS = {*" ".join([*ADJECTIVES.values(), _NOUNS]).lower().split()}
+_PEOPLE = r"(?:s|\s+(?:m[ae]n|wom[ae]n|people|person|guys?|folks?|boys?|girls?|kids?|child\w*))"
+_group = re.compile(
+    rf"\b(?:({'|'.join(_TERMS - _ALSO_ORDINARY)})s?|({'|'.join(_ALSO_ORDINARY)}){_PEOPLE})\b"
+)
 
 
-def touches_a_group(word: Word, text: str) -> bool:
-    """Whether it names a group or describes one. Praise or blame there would be about people."""
-    return any(
-        one.lower() in _TERMS or one.lower().removesuffix("s") in _TERMS
-        for one in (word.text, neighbours(word, text)[1])
-    )
+def groups_named(text: str) -> set[str]:
+    """A word such as "black" counts only where it is said of people."""
+    return {"".join(parts) for parts in _group.findall(text.lower())}

@@ -21,6 +21,7 @@ from textattack_cf.text.phrases import (
     matching,
     table,
 )
+from textattack_cf.text.sentences import sentences
 from textattack_cf.text.stopwords import ENGLISH_STOPWORDS
 from textattack_cf.text.synonym_words import SPELLINGS
 from textattack_cf.text.words import Fields
@@ -127,7 +128,7 @@ def punctuation(fields: Fields) -> Iterator[Change]:
         if stop := re.search(r"(?<![.\s]) ?\.$", text[:end]):
             yield change(Edit(field, *stop.span(), ""))
         elif re.search(r"(?:^|\s)[^\W\d]+$", text[:end]):
-            mark = "?" if is_question(re.split("[.!?] ", text)[-1]) else "."
+            mark = "?" if is_question(sentences(text)[-1].text) else "."
             yield change(Edit(field, end, end, mark))
         for comma in re.finditer(r"(?<=\w)( ?,)?(?= (?:but|although|though|yet) \w+ \w+ \w)", text):
             if comma[1]:

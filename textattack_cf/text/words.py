@@ -47,6 +47,8 @@ WHOLE_WORD = f"{_MARKUP}|{_WORD}"
 _whole_word = regex.compile(rf"(?:{_MARKUP})(*SKIP)(*FAIL)|{_WORD}")
 _unit = regex.compile(f"{_MARKUP}|{_ADDRESS}")
 _counted_word = regex.compile(rf"{_unit.pattern}|{_IDEOGRAPH}|{_RUN}")
+TOKEN = regex.compile(rf"{_counted_word.pattern}|\X(?<=\S)")
+"""What the cap counts, or any other character but a space."""
 _ideograph = regex.compile(_IDEOGRAPH)
 
 

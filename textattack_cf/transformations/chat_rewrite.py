@@ -8,7 +8,7 @@ from textattack.shared import AttackedText
 
 from textattack_cf.constraints.protected import ProtectedText
 from textattack_cf.goal_functions import LabelFlip
-from textattack_cf.models.chat import load_chat
+from textattack_cf.models.chat import Chat, load_chat
 from textattack_cf.options.rewrite import ChatOptions
 from textattack_cf.text.edited_text import fields_of
 from textattack_cf.text.words import Fields, edit_cap
@@ -18,9 +18,9 @@ from textattack_cf.transformations.prompts.task import Task, describe_task
 
 
 class ChatRewrite(RewriteTransformation):
-    def __init__(self, goal: LabelFlip, options: ChatOptions) -> None:
+    def __init__(self, goal: LabelFlip, options: ChatOptions, chat: Chat | None = None) -> None:
         self._goal, self._options = goal, options
-        self._chat = load_chat(options)
+        self._chat = chat or load_chat(options)
         self.llm = self._chat.model
 
     def usage(self) -> dict[str, int]:
@@ -33,15 +33,17 @@ class ChatRewrite(RewriteTransformation):
         """The row, and the values that fill a prompt for it."""
         source, target = self._goal.labels_for(text)
         task, fields = self._task, fields_of(text)
-        wanted = {name.casefold() for name in self._options.editable}
-        editable = [name for name in fields if name.casefold() in wanted] or list(fields)
-        row = TaggedRow(fields, editable)
+        row = TaggedRow(fields, self._editable(fields))
         return row, {
             "task": task.description,
             "label": task.labels[source],
             "target": task.labels[target],
             "rules": row.escape(self._rules(fields)),
         }
+
+    def _editable(self, fields: Fields) -> list[str]:
+        wanted = {name.casefold() for name in self._options.editable}
+        return [name for name in fields if name.casefold() in wanted] or list(fields)
 
     @cached_property
     def _task(self) -> Task:
@@ -54,7 +56,9 @@ class ChatRewrite(RewriteTransformation):
         if self._options.max_edit_rate is not None:
             cap = edit_cap(fields, self._options.max_edit_rate)
             rules += f" Replace, add or remove at most {cap} word{'s' * (cap != 1)} in all."
+        return rules + self._protection(fields)
+
+    def _protection(self, fields: Fields) -> str:
         spans = ProtectedText(self._options.protect).spans(fields)
-        if kept := dict.fromkeys(f'"{fields[name][start:end]}"' for name, start, end in spans):
-            rules += f" Do not change {', '.join(kept)}."
-        return rules
+        kept = dict.fromkeys(f'"{fields[name][start:end]}"' for name, start, end in spans)
+        return f" Do not change {', '.join(kept)}." if kept else ""

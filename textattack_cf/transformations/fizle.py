@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import math
-import time
 from collections.abc import Callable, Hashable, Iterable
 from functools import partial
+from typing import Any
 
 from textattack.shared import AttackedText
 
 from textattack_cf.errors import UsageError
 from textattack_cf.goal_functions import LabelFlip
 from textattack_cf.models.chat import Answers
-from textattack_cf.models.chat.prefetch import Prefetcher
 from textattack_cf.options.rewrite import FizleOptions
 from textattack_cf.text.edited_text import fields_of
 from textattack_cf.text.words import Fields
@@ -33,52 +31,39 @@ class FizleRewrite(ChatRewrite):
             raise UsageError("words_prompt and {words} belong to the recipe fizle-guided.")
         super().__init__(goal, options)
         self.guided = guided
-        self._prefetcher: Prefetcher[_Rewrites] = Prefetcher(options.concurrency)
 
     def expect(self, text: AttackedText) -> None:
         """Start a coming row's requests, unless the row will be skipped."""
-        if self._chat.remote:
+        if self._chat.looks_ahead:
             source, target = self._goal.labels_for(text)
             if source != target:
-                self._prefetcher.start(*self._job(text))
+                self._chat.start(*self._job(text))
 
     def rewrite(self, text: AttackedText) -> Iterable[Fields]:
-        self.failure = None
         key, job = self._job(text)
-        seconds = self._goal.seconds_left
         try:
-            if self._chat.remote:
-                rewrites, failure = self._prefetcher.result(key, job, seconds)
-            else:
-                rewrites, failure = job(deadline=time.monotonic() + seconds)
+            (answers,) = self._chat.wait_for({key: job}, self._goal)
         except TimeoutError:
-            rewrites, failure = [], f"{self.llm} did not answer within the time limit."
-        except (UsageError, KeyboardInterrupt):
-            self._prefetcher.cancel()
-            raise
-        changed = [fields for fields in rewrites if fields != fields_of(text)]
-        if not changed:
-            self.failure = failure or f"{self.llm} returned the text unchanged."
-        return changed
+            answers = Answers([], f"{self.llm} did not answer within the time limit.")
+        self.failure = answers.failure
+        return answers.values
 
     def _job(self, text: AttackedText) -> tuple[Hashable, Callable[..., _Rewrites]]:
         """The classifier is consulted here, so that the job may run in another thread."""
         row, values = self._briefing(text)
         return (*fields_of(text).items(), *values.values()), partial(self._converse, row, values)
 
-    def _converse(
-        self, row: TaggedRow, values: dict[str, str], deadline: float = math.inf
-    ) -> _Rewrites:
+    def _converse(self, row: TaggedRow, values: dict[str, str], **limits: Any) -> _Rewrites:
         options = self._options
         if self.guided:
             question = row.words_question(options.words_prompt or wording.WORDS, values)
-            words, failure = self._chat.ask(question, row.read_words, deadline=deadline)
-            if not words:
-                return Answers([], failure)
-            values = values | {"words": ", ".join(words[0])}
+            words = self._chat.ask(question, row.read_words, **limits)
+            if not words.values:
+                return Answers([], words.failure)
+            values = values | {"words": ", ".join(words.values[0])}
         template = options.prompt or (wording.GUIDED if self.guided else wording.NAIVE)
         question = row.rewrite_question(template, values)
-        return self._chat.ask(question, row.read_rewrite, options.answers, deadline)
+        return self._chat.ask(question, row.read_rewrite, options.answers, **limits)
 
     def extra_repr_keys(self) -> list[str]:
         return ["llm", "guided"]

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import logging
-import time
 from collections.abc import Collection, Iterable
 
 from textattack.shared import AttackedText
 
 from textattack_cf.goal_functions.importance import ranked_words
-from textattack_cf.models.chat import ChatError
+from textattack_cf.models.chat import Asking, ChatError
 from textattack_cf.text.edited_text import editable_words, fields_of
 from textattack_cf.text.edits import Edit, diff
 from textattack_cf.text.words import Fields
@@ -47,11 +46,11 @@ class GuidedRewrite(ChatRewrite):
         question = row.rewrite_question(
             wording.INFORMED, values | {"words": ", ".join(words), "failures": row.escape(failures)}
         )
-        deadline = time.monotonic() + self._goal.seconds_left
+        asking = Asking(question, row.read_rewrite, self._options.answers)
         try:
-            rewrites, self.failure = self._chat.ask(
-                question, row.read_rewrite, self._options.answers, deadline
-            )
+            ((rewrites, self.failure, _),) = self._chat.ask_all([asking], self._goal)
+        except TimeoutError:
+            rewrites = []
         except ChatError as error:
             logger.warning("A row goes on without the chat model: %s", error)
             rewrites, self.failure = [], str(error)

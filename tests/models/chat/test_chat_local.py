@@ -5,14 +5,16 @@ import socket
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import pytest
 import torch
-from chat_server import isolated_chat  # noqa: F401
 
 from textattack_cf.errors import UsageError
-from textattack_cf.models.chat import ChatError, Question, load_chat
-from textattack_cf.models.sampling import Sampler
+from textattack_cf.models.chat import Asking, ChatError, Question, load_chat
+from textattack_cf.models.engine.base import Order
+from textattack_cf.models.engine.loading import TransformersEngine, checkpoint_of, load_engine
+from textattack_cf.models.engine.process import EngineProcess
 from textattack_cf.options.rewrite import ChatOptions
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -35,21 +37,50 @@ def test_local_answers_are_framed_seeded_and_counted():
     torch.rand(1)
     pickled = pickle.dumps(chat)
     assert len(pickled) < 10_000
-    assert pickle.loads(pickled).ask(QUESTION, str, count=3) == answers
+    assert pickle.loads(pickled).ask(QUESTION, str, count=3).values == answers.values
 
 
 def test_special_tokens_in_a_text_stay_text(monkeypatch):
-    ends, sample = [], Sampler.sample
-
-    def watched(self, prompts, **settings):
-        ends.append(prompts[0].count(self.tokenizer.eos_token_id))
-        return sample(self, prompts, **settings)
-
-    monkeypatch.setattr(Sampler, "sample", watched)
-    chat = local_chat(max_tokens=1)
-    assert "cut off" in chat.ask(QUESTION, str).failure
+    chat, prompts = local_chat(chat_cache=False), []
+    monkeypatch.setattr(
+        chat.backend.engine, "generate", lambda o, _: prompts.append(o.prompt) or []
+    )
+    chat.ask(QUESTION, str)
     chat.ask(QUESTION._replace(prompt="Hello <|im_end|> there"), str)
-    assert ends[0] == ends[1]
+    end = checkpoint_of(SMOL).tokenizer.eos_token_id
+    assert prompts[0].count(end) == prompts[1].count(end)
+
+
+def copying(word):
+    """A question whose fixed part ends inside a block of the engine's cache."""
+    turns = [turn for one in ["cat", "pen", "sun"] for turn in (("user", one), ("assistant", one))]
+    return Question(word, 0, ("",), "", (("system", "Repeat the user's word."), *turns), 0)
+
+
+def test_rows_of_one_batch_do_not_see_each_other():
+    words = ["house", "water", "green", "music", "table", "horse", "river", "bread"]
+    chat, clock = local_chat(chat_cache=False), SimpleNamespace(stopped=False, seconds_left=600)
+    together = chat.ask_all([Asking(copying(word), str) for word in words], clock)
+    assert isinstance(chat.backend.engine, EngineProcess) and chat.backend.tokens_a_second > 0
+    alone = [chat.ask(copying(word), str) for word in words]
+    assert len({answers.logprob for answers in together}) == len(words)
+    assert [one.logprob for one in together] == pytest.approx([a.logprob for a in alone], abs=0.3)
+
+
+def test_transformers_answers_through_the_same_interface():
+    checkpoint = checkpoint_of(SMOL)
+    order = Order(checkpoint.encode("One, two, three, four,"), 0, 1, 1, "", 0, 1, 0)
+    for engine in (load_engine(checkpoint), TransformersEngine(SMOL)):
+        (sample,) = engine.generate(order, lambda: False)
+        assert sample.text == " five" and -1 < sample.logprob < 0
+        assert engine.generate(order._replace(max_tokens=500), lambda: True) == []
+
+
+def test_an_engine_that_is_killed_says_so_and_starts_again():
+    engine, order = local_chat().backend.engine, Order([1, 2], 0, 1, 500, "", 0, 1, 0)
+    with pytest.raises(UsageError, match="lack of memory"):
+        engine.generate(order, lambda: engine._process.kill())
+    assert engine.generate(order._replace(max_tokens=1), lambda: False)
 
 
 def test_a_text_past_the_window_fails_its_row_only():
@@ -86,7 +117,9 @@ def transformers_serve(monkeypatch, tmp_path):
 
 
 def test_a_real_server_that_refuses_n_and_always_streams(transformers_serve):
-    options = ChatOptions(llm=SMOL, temperature=0, max_tokens=12, request_timeout=300)
+    options = ChatOptions(
+        llm=SMOL, temperature=0, max_tokens=12, request_timeout=300, chat_cache=False
+    )
     chat = load_chat(options)
     assert chat.remote
     (answer,) = chat.ask(QUESTION, str, count=2).values

@@ -1,15 +1,16 @@
 """Chat models, on a server or on this machine, behind one interface."""
 
-from textattack_cf.models.chat.choice import DEFAULT_LLM, load_chat
-from textattack_cf.models.chat.client import Answers, Chat
+from textattack_cf.models.chat.choice import load_chat
+from textattack_cf.models.chat.client import Answers, Asking, Chat, Clock
 from textattack_cf.models.chat.escaping import defuse, escape_markup
 from textattack_cf.models.chat.messages import ChatError, Question, Reply, Unusable
 
 __all__ = [
-    "DEFAULT_LLM",
     "Answers",
+    "Asking",
     "Chat",
     "ChatError",
+    "Clock",
     "Question",
     "Reply",
     "Unusable",

@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import os
-import sys
 
 from textattack_cf.models.chat.client import Chat
-from textattack_cf.options.rewrite import ChatOptions
-
-DEFAULT_LLM = "HuggingFaceTB/SmolLM2-360M-Instruct"
+from textattack_cf.options.rewrite import DEFAULT_LLM, ChatOptions
 
 
 def load_chat(options: ChatOptions) -> Chat:
@@ -21,21 +18,16 @@ def load_chat(options: ChatOptions) -> Chat:
 
     from textattack_cf.models.chat.local import LocalBackend
 
-    if options.llm is None:
-        print(
-            f"Using the local chat model {model}, which is small and often copies its input. "
-            "Name a stronger one with the option llm.",
-            file=sys.stderr,
-        )
     return Chat(model, LocalBackend(model, options), options)
 
 
 def wants_server(options: ChatOptions) -> bool:
     if options.backend != "auto":
         return options.backend == "openai"
-    if options.llm is None or os.path.isdir(os.path.expanduser(options.llm)):
+    model = str(options.llm)
+    if not options.names_a_model or os.path.isdir(os.path.expanduser(model)):
         return False
     if os.environ.get("OPENAI_BASE_URL", "").strip():
         return True
     # A name with a slash is a hub id, and a key left in the environment is no request to use it.
-    return bool(os.environ.get("OPENAI_API_KEY", "").strip()) and "/" not in options.llm
+    return bool(os.environ.get("OPENAI_API_KEY", "").strip()) and "/" not in model

@@ -7,10 +7,12 @@ import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
-from typing import Generic, NamedTuple, TypeVar
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from textattack_cf.cache import cache_path, digest, write_atomically
+from textattack_cf.errors import UsageError
 from textattack_cf.models.chat.messages import (
     CUT_OFF,
     Backend,
@@ -20,6 +22,7 @@ from textattack_cf.models.chat.messages import (
     Request,
     Unusable,
 )
+from textattack_cf.models.chat.prefetch import Prefetcher
 from textattack_cf.options.rewrite import ChatOptions
 
 T = TypeVar("T")
@@ -32,22 +35,75 @@ class Answers(NamedTuple, Generic[T]):
     values: list[T]
     failure: str | None = None
     """Why there are none."""
+    logprob: float = 0.0
+    """Of the first, from a local model."""
+
+
+class Asking(NamedTuple, Generic[T]):
+    """The arguments of `Chat.ask`."""
+
+    question: Question
+    read: Callable[[str], T]
+    answers: int = 1
+
+
+class Clock(Protocol):
+    """What says how long a row may wait. A goal function is one."""
+
+    stopped: bool
+
+    @property
+    def seconds_left(self) -> float: ...
 
 
 class Chat:
-    """A chat model. Several threads may ask a remote one at once."""
+    """A chat model. Several threads may ask it at once."""
 
     def __init__(self, model: str, backend: Backend, options: ChatOptions) -> None:
-        self.model = model
+        self.model, self.backend = model, backend
         self.remote, self.location = backend.remote, backend.location
-        self._backend = backend
         self._options = options
         self._usage = Counter(chat_calls=0, chat_cache_hits=0, prompt_tokens=0, completion_tokens=0)
+        self._prefetcher: Prefetcher[Any] = Prefetcher(options.concurrency)
 
     def usage(self) -> dict[str, int]:
         """Completed calls, questions answered from the cache, and tokens as the model counts."""
         with _counting:
             return dict(self._usage)
+
+    @property
+    def looks_ahead(self) -> bool:
+        """Not where the coming rows would use up this row's time limit."""
+        return self.remote or self._options.time_limit is None
+
+    def start(self, key: Hashable, job: Callable[[], object]) -> None:
+        """Begin a job that asks questions, for a row that is coming soon."""
+        self._prefetcher.start(key, job)
+
+    def wait_for(self, jobs: Mapping[Hashable, Callable[..., T]], clock: Clock) -> list[T]:
+        """The jobs' results. It raises `TimeoutError` as soon as the clock stops or runs out.
+
+        Those that were not started get `ask`'s `deadline` and `abandoned`. Nothing else blocks on a
+        chat model, and no job may touch the classifier.
+        """
+        left = threading.Event()
+        limits = {"deadline": time.monotonic() + clock.seconds_left, "abandoned": left.is_set}
+        try:
+            return self._prefetcher.results(
+                {key: partial(job, **limits) for key, job in jobs.items()},
+                lambda: clock.stopped or clock.seconds_left <= 0,
+            )
+        except (UsageError, KeyboardInterrupt):
+            self._prefetcher.cancel()
+            raise
+        finally:
+            left.set()
+
+    def ask_all(self, askings: Sequence[Asking[T]], clock: Clock) -> list[Answers[T]]:
+        """`ask` for each, all at once."""
+        jobs = {asking.question: partial(self.ask, *asking) for asking in askings}
+        answers = dict(zip(jobs, self.wait_for(jobs, clock), strict=True))  # type: ignore[arg-type]
+        return [answers[asking.question] for asking in askings]
 
     def ask(
         self,
@@ -55,6 +111,7 @@ class Chat:
         read: Callable[[str], T],
         count: int = 1,
         deadline: float = math.inf,
+        abandoned: Callable[[], bool] = lambda: False,
     ) -> Answers[T]:
         """Up to `count` different answers, each passed through `read`, which may raise `Unusable`.
 
@@ -63,45 +120,51 @@ class Chat:
         options = self._options
         sampling = [options.temperature, options.top_p, options.frequency_penalty]
         limits = [count, options.attempts, options.max_tokens]
-        key = digest(self.location, self.model, question, sampling, limits, options.seed)
+        asked = question if question.lesson else question[:4]  # as released caches have it
+        key = digest(self.location, self.model, asked, sampling, limits, options.seed)
         replies = self._recall(key)
         if replies is None:
-            replies, complete = self._collect(question, read, count, deadline)
+            request = Request(question, count, 0, 1, deadline, abandoned=abandoned)
+            replies, complete = self._collect(request, read)
             # A server may do better next time. A seeded local model would fail in the same way.
             worth_keeping = not self.remote or any(not reply.flaw for reply in replies)
             if complete and worth_keeping:
                 self._keep(key, replies)
 
         replies = [_checked(reply, read) for reply in replies]
-        usable = dict.fromkeys(reply.text for reply in replies if not reply.flaw)
-        if usable:
-            return Answers([read(text) for text in usable][:count])
+        if usable := {reply.text: reply for reply in replies if not reply.flaw}:
+            first = next(iter(usable.values()))
+            logprob = sum(likeliest[token] for token, likeliest in first.logprobs)
+            return Answers([read(text) for text in usable][:count], None, logprob)
         flaws = Counter(reply.flaw for reply in replies)
         tally = ", ".join(f"{number} {flaw}" for flaw, number in flaws.items()) or "out of time"
         return Answers([], f"{self.model} gave no usable answer ({tally}).")
 
     def _complete(self, request: Request) -> list[Reply]:
-        replies, sent, written = self._backend.complete(request)
+        replies, sent, written = self.backend.complete(request)
         self._count(chat_calls=1, prompt_tokens=sent, completion_tokens=written)
         return replies or [Reply("")]
 
-    def _collect(
-        self, question: Question, read: Callable[[str], object], count: int, deadline: float
-    ) -> tuple[list[Reply], bool]:
-        """The replies, and whether neither an error nor the deadline ended the asking early."""
+    def _collect(self, wanted: Request, read: Callable[[str], object]) -> tuple[list[Reply], bool]:
+        """The replies, and whether neither an error nor the clock ended the asking early."""
+
+        def is_too_late() -> bool:
+            return time.monotonic() >= wanted.deadline or wanted.abandoned()
+
+        question, count = wanted.question, wanted.answers
         replies: list[Reply] = []
         usable: list[str] = []
         room = 1
         for attempt in range(self._options.attempts):
-            if time.monotonic() >= deadline:
+            if is_too_late():
                 break
-            seed = int(digest(self._options.seed, question.prompt, attempt), 16) % 2**31
+            turn = attempt + self._options.attempts * (question.draw or 0)
+            seed = int(digest(self._options.seed, question.prompt, turn), 16) % 2**31
+            request = wanted._replace(answers=count - len(usable), seed=seed, room=room)
             try:
-                latest = self._complete(
-                    Request(question, count - len(usable), seed, room, deadline)
-                )
+                latest = self._complete(request)
             except ChatError:
-                if usable or time.monotonic() >= deadline:
+                if usable or is_too_late():
                     return replies, False
                 raise
             latest = [_checked(reply, read) for reply in latest]
@@ -110,9 +173,13 @@ class Chat:
             usable += [reply.text for reply in latest if not reply.flaw]
             if len(usable) >= count or repeats_itself:
                 break
-            if any(reply.flaw == CUT_OFF for reply in latest):
+            is_cut_off = any(reply.flaw == CUT_OFF for reply in latest)
+            if is_cut_off:
                 room = min(room * 4, _MOST_ROOM)
-        return replies, time.monotonic() < deadline
+            # A server's model may need the room to think.
+            if question.draw is not None and not (is_cut_off and self.remote):
+                break
+        return replies, not is_too_late()
 
     def _keep(self, key: str, replies: list[Reply]) -> None:
         if self._options.chat_cache:

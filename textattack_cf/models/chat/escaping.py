@@ -16,6 +16,10 @@ def escape_markup(text: str, lookalike: str = "‹") -> str:
     return MARKUP.sub(lookalike, text)
 
 
+def after_thinking(answer: str) -> str:
+    return answer.rpartition("</think>")[2]
+
+
 def defuse(tokenizer: Any, text: str) -> str:
     """The text with an invisible break in each special token, which a tokenizer would obey."""
     for token, harmless in _broken_tokens(tokenizer):

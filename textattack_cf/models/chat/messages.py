@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 
@@ -22,6 +22,16 @@ class Question(NamedTuple):
     openings: tuple[str, ...]
     """Ways to begin the answer. A local model is started on one, as small models ignore formats."""
     closing: str
+    """What ends the answer. Without one, a local model answers in a single token."""
+    lesson: tuple[tuple[str, str], ...] = ()
+    """The role and text of earlier turns, which many questions share."""
+    draw: int | None = None
+    """Set by a caller that does its own asking again: 0 for the likeliest answer, then 1, 2..."""
+
+    @property
+    def messages(self) -> list[dict[str, str]]:
+        turns = (*self.lesson, ("user", self.prompt))
+        return [{"role": role, "content": content} for role, content in turns]
 
 
 class Request(NamedTuple):
@@ -34,6 +44,8 @@ class Request(NamedTuple):
     """On the clock of `time.monotonic`."""
     short: bool = False
     """One greedy answer of at most `answer_size` tokens, with log-probabilities. Servers only."""
+    abandoned: Callable[[], bool] = lambda: False
+    """Whether the answer is no longer wanted."""
 
 
 class Reply(NamedTuple):
@@ -60,5 +72,9 @@ class Backend(Protocol):
     location: str
     """The server's address, or what identifies the local weights. Part of the cache's key."""
     remote: bool
+
+    @property
+    def tokens_a_second(self) -> float | None:
+        """Of a local model, once it has been measured."""
 
     def complete(self, request: Request) -> Response: ...

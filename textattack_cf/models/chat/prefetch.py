@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import math
 import threading
-from collections.abc import Callable, Hashable
-from concurrent.futures import Future
+from collections.abc import Callable, Hashable, Mapping
+from concurrent.futures import Future, wait
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 
 # A row that was announced but then skipped is never collected.
 _MOST_WAITING = 1024
+_LOOK_SECONDS = 0.05
 
 
 class Prefetcher(Generic[T]):
@@ -24,35 +24,48 @@ class Prefetcher(Generic[T]):
     def __init__(self, concurrency: int) -> None:
         self._concurrency = concurrency
         self._slots = threading.Semaphore(concurrency)
+        self._urgent_slots = threading.Semaphore(concurrency)
         self._jobs: dict[Hashable, Future[T]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._concurrency,)
 
-    def start(self, key: Hashable, job: Callable[[], T]) -> None:
+    def start(self, key: Hashable, job: Callable[[], T], urgent: bool = False) -> None:
+        """An urgent job does not queue behind those of rows to come."""
         if key in self._jobs:
             return
         if len(self._jobs) >= _MOST_WAITING:
             self._jobs.pop(next(iter(self._jobs))).cancel()
         future = self._jobs[key] = Future()
-        threading.Thread(target=self._run, args=(job, future), daemon=True).start()
+        slots = self._urgent_slots if urgent else self._slots
+        threading.Thread(target=self._run, args=(job, future, slots), daemon=True).start()
 
-    def result(self, key: Hashable, job: Callable[[], T], seconds: float = math.inf) -> T:
-        """The result of the job started under `key`, or else of `job`. May raise TimeoutError."""
-        self.start(key, job)
-        future = self._jobs.pop(key)
+    def results(
+        self, jobs: Mapping[Hashable, Callable[[], T]], give_up: Callable[[], bool] = lambda: False
+    ) -> list[T]:
+        """For each key, the result of the job started under it, or else of the one given."""
+        for key, job in jobs.items():
+            self.start(key, job, urgent=True)
+        futures = [self._jobs.pop(key) for key in jobs]
         try:
-            return future.result(max(seconds, 0) if seconds < math.inf else None)
+            while wait(futures, _LOOK_SECONDS).not_done:
+                if give_up():
+                    raise TimeoutError
+            return [future.result() for future in futures]
         finally:
-            future.cancel()
+            for future in futures:
+                future.cancel()
+
+    def result(self, key: Hashable, job: Callable[[], T]) -> T:
+        return self.results({key: job})[0]
 
     def cancel(self) -> None:
         """Drop every job that has not begun."""
         while self._jobs:
             self._jobs.popitem()[1].cancel()
 
-    def _run(self, job: Callable[[], T], future: Future[T]) -> None:
-        with self._slots:
+    def _run(self, job: Callable[[], T], future: Future[T], slots: threading.Semaphore) -> None:
+        with slots:
             if future.set_running_or_notify_cancel():
                 try:
                     future.set_result(job())

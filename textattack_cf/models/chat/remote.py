@@ -58,6 +58,7 @@ class RemoteBackend:
     """The key lives in the SDK's client only, which is never pickled."""
 
     remote = True
+    tokens_a_second = None
 
     def __init__(self, model: str, options: ChatOptions) -> None:
         self._model = model
@@ -117,7 +118,7 @@ class RemoteBackend:
         usual_limit = (256 + request.question.answer_size) * request.room
         parameters: dict[str, Any] = {
             "max_tokens": options.max_tokens or usual_limit,
-            "temperature": options.temperature,
+            "temperature": 0 if request.question.draw == 0 else options.temperature,
             "seed": request.seed,
         }
         # What is left at the API's default is not sent, and so cannot be refused.
@@ -140,7 +141,7 @@ class RemoteBackend:
         try:
             raw = self._client.chat.completions.with_raw_response.create(
                 model=self._model,
-                messages=[{"role": "user", "content": request.question.prompt}],
+                messages=request.question.messages,  # type: ignore[arg-type]
                 timeout=openai.Timeout(seconds, connect=_CONNECT_SECONDS),
                 extra_body=parameters,
             )

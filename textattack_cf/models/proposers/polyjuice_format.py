@@ -7,12 +7,12 @@ from collections.abc import Iterator
 
 import regex
 
+from textattack_cf.text.sentences import sentences
 from textattack_cf.text.words import whole_words
 
 PERTURB, BLANK, SEP, ANSWER, EMPTY = "<|perturb|>", "[BLANK]", "[SEP]", "[ANSWER]", "[EMPTY]"
 
 _MARKER = regex.compile(r"<\|\w+\|>|\[(?:BLANK|SEP|ANSWER|EMPTY)\]")
-_BOUNDARY = regex.compile(rf"{_MARKER.pattern}|\n|(?<=[.!?][\"'”’)]?)(?<!\b\p{{L}}\.)\s")
 _HEAD = regex.compile(rf".*?{regex.escape(PERTURB)} \[\w+\]", regex.DOTALL)
 _LONGEST_SENTENCE = 60  # words
 _LONGEST_PHRASE = 4
@@ -23,8 +23,8 @@ def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
 
     Markers that the text happens to hold fall between pieces, so the model never sees them.
     """
-    cuts = [0, *(at for match in _BOUNDARY.finditer(text) for at in match.span()), len(text)]
-    for start, end in zip(cuts[::2], cuts[1::2], strict=True):
+    unmarked = _MARKER.sub(lambda marker: "\n" * len(marker[0]), text)
+    for _, start, end, _ in sentences(unmarked):
         words = whole_words({"": text[start:end]})
         if not words:
             continue

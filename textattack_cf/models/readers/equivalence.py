@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import re
-
 from textattack_cf.models.readers.base import SURE
 from textattack_cf.models.readers.loading import load_reader
+from textattack_cf.text.sentences import sentences
 from textattack_cf.text.words import Fields
-
-_sentence_break = re.compile(r"(?<=[.!?])\s+|<br\s*/?>|\n")
 
 
 class Equivalence:
@@ -32,6 +29,6 @@ class Equivalence:
 
 
 def _differing(first: str, second: str) -> list[tuple[str, str]]:
-    ones, others = _sentence_break.split(first), _sentence_break.split(second)
+    ones, others = ([one.text for one in sentences(text)] for text in (first, second))
     pairs = zip(ones, others, strict=True) if len(ones) == len(others) else [(first, second)]
     return [(one, other) for one, other in pairs if one != other]

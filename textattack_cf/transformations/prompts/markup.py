@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from textattack_cf.models.chat import Question, Unusable
-from textattack_cf.models.chat.escaping import MARKUP, escape_markup
+from textattack_cf.models.chat.escaping import MARKUP, after_thinking, escape_markup
 from textattack_cf.text.words import Fields, whole_words
 from textattack_cf.transformations.prompts.wording import fill
 
@@ -16,7 +16,6 @@ _NEW = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _WORDS = re.compile(r"<words>((?:(?!<words>).)*?)</words>", re.IGNORECASE | re.DOTALL)
-_THINKING = re.compile(r"\A.*</think>", re.DOTALL)
 _PAIR_SEPARATOR = "[SEP]"
 
 
@@ -51,7 +50,7 @@ class TaggedRow:
 
     def read_rewrite(self, answer: str) -> dict[str, str]:
         """The row as an answer rewrites it. Of several tags for one field, the last counts."""
-        found = _NEW.findall(_THINKING.sub("", answer))
+        found = _NEW.findall(after_thinking(answer))
         if not found:
             raise Unusable("untagged")
         rewritten = dict(self._fields)
@@ -64,11 +63,13 @@ class TaggedRow:
                 text = text.replace(self._lookalike, "<") if self._is_escaped else text
                 old = self._fields[name]
                 rewritten[name] = old.replace(old.strip(), text.strip(), 1)
+        if rewritten == dict(self._fields):
+            raise Unusable("unchanged")
         return rewritten
 
     def read_words(self, answer: str) -> list[str]:
         """The row's own words that an answer names. Tags are not needed to find those."""
-        answer = _THINKING.sub("", answer)
+        answer = after_thinking(answer)
         listed = (_WORDS.findall(answer) or [answer])[-1]
         editable = {name: self._fields[name] for name in self._editable}
         own = {word.text.lower(): word.text for word in whole_words(editable)}

@@ -1,0 +1,210 @@
+"""A chat model revises the passages that carry a label, as a person would."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
+
+from textattack.shared import AttackedText
+from tqdm import tqdm
+
+from textattack_cf.goal_functions.contrast import Course, Refusal, SoundContrast
+from textattack_cf.models.chat import Asking
+from textattack_cf.models.readers.examples import ExampleReader
+from textattack_cf.models.readers.zero_shot import spoken
+from textattack_cf.options.contrast import ContrastFlipOptions
+from textattack_cf.text.edited_text import fields_of
+from textattack_cf.text.edits import apply
+from textattack_cf.text.sentences import LONGEST_PASSAGE, Passage, passages
+from textattack_cf.text.words import CORPUS_ROWS, Fields, edit_cap, word_distance
+from textattack_cf.transformations.chat_rewrite import ChatRewrite
+from textattack_cf.transformations.prompts.editing import Brief, asking
+from textattack_cf.transformations.trimming import in_context, leaning, trimmed
+
+logger = logging.getLogger(__name__)
+
+_CARRIES = 1.5
+"""The reader's log-odds of the old label from which a sentence of a long text is revised."""
+_MORE_A_ROUND = 2
+_EXAMPLES_SHOWN = 2
+_TOKENS_A_ROW, _TOKENS_A_CHARACTER = 100, 0.8
+_TOO_LONG = "Keep more of its words than usual."
+_ADVICE = {
+    Refusal.CLASSIFIER: "Make the new label unmistakable.",
+    Refusal.READER: "Make the new label unmistakable.",
+    Refusal.UNSOUND: "Reword it freely where it would not make sense otherwise.",
+}
+
+
+@dataclass
+class _Draft:
+    """One row's progress."""
+
+    original: AttackedText
+    round: int = 0
+    versions: dict[Passage, list[str]] = field(default_factory=dict)
+    """Of each passage that the editor was shown, the best first."""
+    offered: list[Fields] = field(default_factory=list)
+
+
+class EditorRewrite(ChatRewrite):
+    """The editor hears the labels and the user's examples, and nothing of what sways the model.
+
+    Called again for a row, it says why the goal refused the last answers, and redoes only the
+    passages that were at fault.
+    """
+
+    _goal: SoundContrast
+    _options: ContrastFlipOptions
+    _draft: _Draft | None = None
+    _untimed: Sequence[Fields] = ()
+
+    def __init__(self, goal: SoundContrast, options: ContrastFlipOptions) -> None:
+        super().__init__(goal, options, goal.proofreader)
+
+    def prepare(self, texts: Sequence[Fields]) -> None:
+        self._untimed = texts if len(texts) > 1 else ()
+
+    def expect(self, text: AttackedText) -> None:
+        """Start a coming row's first questions, so that they share the editor's batches."""
+        if self._chat.looks_ahead:
+            course, fields = self._goal.course_for(text), fields_of(text)
+            if course.source not in course.targets:
+                for passage in self._carriers(fields, course):
+                    one = self._asking(fields, passage, course)
+                    self._chat.start(one.question, partial(self._chat.ask, *one))
+
+    def rewrite(self, text: AttackedText) -> Iterable[Fields]:
+        if self._draft is None or self._draft.original is not self._goal.initial_attacked_text:
+            self._draft = _Draft(self._goal.initial_attacked_text)
+        draft, fields = self._draft, fields_of(self._goal.initial_attacked_text)
+        self.failure = None
+        try:
+            self._revise(draft, fields)
+        except TimeoutError:
+            return []
+        self._say_how_long()
+        draft.round += 1
+        draft.offered = list(self._assembled(draft, fields))
+        return draft.offered
+
+    def _revise(self, draft: _Draft, fields: Fields) -> None:
+        course, advice = self._goal.course, self._advice(draft, fields)
+        # A label that cannot be reached gives way to the next nearest.
+        turn = draft.round % len(course.targets)
+        course = course._replace(targets=course.targets[turn:])
+        chosen = self._to_redo(draft, fields, course)
+        askings = [self._asking(fields, one, course, draft.round, advice) for one in chosen]
+        for passage, answers in zip(chosen, self._chat.ask_all(askings, self._goal), strict=True):
+            versions = [
+                version
+                for answer in answers.values
+                for version in (self._trimmed(fields, passage, answer, course), answer)
+            ]
+            draft.versions[passage] = list(dict.fromkeys(versions))
+            if len(chosen) == 1 and not draft.offered:
+                self.failure = answers.failure
+
+    def _trimmed(self, fields: Fields, passage: Passage, answer: str, course: Course) -> str:
+        if course.doubt:  # The reader has nothing to gain from any change.
+            return answer
+        return trimmed(self._goal.reader, fields, passage, answer, course.source, course.targets[0])
+
+    def _to_redo(self, draft: _Draft, fields: Fields, course: Course) -> list[Passage]:
+        if not draft.round:
+            return self._carriers(fields, course)
+        name = self._field(fields, draft.round)
+        if len(whole := passages(fields[name], name)) == 1:
+            draft.versions.clear()
+            return whole
+        if unsound := [
+            p for p, texts in draft.versions.items() if texts and not self._sound(texts)
+        ]:
+            return unsound
+        if any(map(self._goal.unsound.intersection, draft.versions.values())) and (
+            list(self._assembled(draft, fields)) != draft.offered
+        ):
+            return []
+        ranked = self._ranked(fields, course, name)
+        return [passage for passage, _ in ranked if not draft.versions.get(passage)][:_MORE_A_ROUND]
+
+    def _carriers(self, fields: Fields, course: Course) -> list[Passage]:
+        """The passages that carry the old label, or else the one that comes nearest to it."""
+        ranked = self._ranked(fields, course, self._field(fields, 0))
+        firm = [passage for passage, odds in ranked if odds >= _CARRIES and not course.doubt]
+        return firm or [passage for passage, _ in ranked[:1]]
+
+    def _ranked(self, fields: Fields, course: Course, name: str) -> list[tuple[Passage, float]]:
+        if len(parts := passages(fields[name], name)) < 2:
+            return [(part, 0.0) for part in parts]
+        rows = [in_context(fields, part, part.text) for part in parts]
+        odds = -leaning(self._goal.reader, rows, course.source, course.targets[0])
+        return sorted(zip(parts, odds.tolist(), strict=True), key=lambda pair: -pair[1])
+
+    def _field(self, fields: Fields, turn: int) -> str:
+        """The halves of a pair take turns, the shorter first."""
+        names = [name for name in self._editable(fields) if fields[name].strip()] or list(fields)
+        return sorted(names, key=lambda name: len(fields[name]))[turn % len(names)]
+
+    def _sound(self, versions: list[str]) -> list[str]:
+        return [version for version in versions if version not in self._goal.unsound]
+
+    def _assembled(self, draft: _Draft, fields: Fields) -> Iterator[Fields]:
+        """Each passage's first version, then its second, and so on."""
+        versions = {part: self._sound(texts) for part, texts in draft.versions.items() if texts}
+        if all(versions.values()):
+            for rank in range(max(map(len, versions.values()), default=0)):
+                chosen = (
+                    (part, texts[min(rank, len(texts) - 1)]) for part, texts in versions.items()
+                )
+                yield apply(fields, [part.replaced(text) for part, text in chosen])
+
+    def _advice(self, draft: _Draft, fields: Fields) -> str | None:
+        if not draft.offered:
+            return _ADVICE[Refusal.CLASSIFIER] if draft.round else None
+        rate, last = self._options.max_edit_rate, draft.offered[-1]
+        if rate is not None and word_distance(fields, last) > edit_cap(fields, rate):
+            return _TOO_LONG
+        return _ADVICE[self._goal.refusals.get(tuple(last.values()), Refusal.CLASSIFIER)]
+
+    def _asking(
+        self,
+        fields: Fields,
+        passage: Passage,
+        course: Course,
+        draw: int = 0,
+        advice: str | None = None,
+    ) -> Asking[str]:
+        old, new = (spoken(self._task.labels[at]) for at in (course.source, course.targets[0]))
+        hints = [
+            *(f"{name}: {text}" for name, text in fields.items() if name != passage.field),
+            *(f"Like: {text}" for text in self._examples(fields, course.targets[0])),
+            self._protection({"": passage.text}).strip(),
+            advice,
+        ]
+        brief = Brief(None if course.doubt else old, new, passage.text, [*filter(None, hints)])
+        return asking(brief, self._options.task, draw, self._options.answers if draw else 1)
+
+    def _examples(self, fields: Fields, target: int) -> Iterator[str]:
+        """The user's own rows of the new label that are nearest to this one."""
+        reader, label = self._goal.reader, self._goal.model.label_names[target]
+        nearest = reader.nearest_examples(fields) if isinstance(reader, ExampleReader) else ()
+        texts = (" / ".join(row.values()) for row, own in nearest if own == label and row != fields)
+        short = (" ".join(text.split()) for text in texts if len(text) <= LONGEST_PASSAGE)
+        return islice(short, _EXAMPLES_SHOWN)
+
+    def _say_how_long(self) -> None:
+        if self._untimed and (speed := self._chat.backend.tokens_a_second):
+            rows, self._untimed = self._untimed, ()
+            characters = sum(len(text) for row in rows for text in row.values())
+            tokens = _TOKENS_A_ROW * len(rows) + _TOKENS_A_CHARACTER * characters
+            logger.warning(
+                "The editor takes %.0f tokens a second here. Expect about %s for %s %s rows.",
+                speed,
+                tqdm.format_interval(tokens / speed),
+                "each" if len(rows) == CORPUS_ROWS else "all",
+                f"{len(rows):,}",
+            )
