@@ -33,15 +33,14 @@ def isolated_environment(shared_folder):
 @pytest.fixture(scope="session", autouse=True)
 def no_large_editor():
     """The default editor is several GB. Any other local model is run for real."""
-    from textattack_cf.models.chat import local
-    from textattack_cf.options.rewrite import DEFAULT_LLM
+    from textattack_cf.models.chat import choice
 
-    real = local.LocalBackend
+    real = choice._local_backend
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(
-            local,
-            "LocalBackend",
-            lambda name, how: EDITOR if name == DEFAULT_LLM else real(name, how),
+            choice,
+            "_local_backend",
+            lambda n, how: EDITOR if n == choice.DEFAULT_LLM else real(n, how),
         )
         yield
 

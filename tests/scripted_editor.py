@@ -37,10 +37,11 @@ class ScriptedEditor:
         self.answers = list(answers)
 
     def complete(self, request):
-        return Response([Reply(self.answer(request.question.prompt))])
+        return Response([Reply(self.answer(request.question.messages))])
 
-    def answer(self, prompt):
-        if "New label: " not in prompt:
+    def answer(self, messages):
+        prompt = messages[-1]["content"]
+        if "<new>" not in messages[0]["content"]:
             self.proofread.append(prompt)
             return "No" if any(words in prompt for words in self.nonsense) else "Yes"
         self.asked.append(prompt)

@@ -67,7 +67,7 @@ def test_a_trim_that_makes_no_sense_gives_way_to_the_whole_answer(editor):
     ("first", "advice"),
     [
         ("The cast is nice.", "unmistakable"),
-        ("The cast is bad banana.", "Reword it freely"),
+        ("The cast is bad banana.", "Reword it"),
         ("Oh what an awful cast!", "Keep more of its words"),
         ("The cast is good.", "unmistakable"),
     ],
@@ -147,7 +147,7 @@ def test_a_misread_text_is_reworded_toward_its_right_label(editor):
     result = contrast(text, biased)
     assert (result.counterfactual_label, result.meaning) == ("positive", "kept")
     assert "The reader says that the classifier is wrong" in result.notes[0]
-    assert "easy to misread" in editor.asked[0]
+    assert editor.asked[0].startswith("Label: positive")
 
 
 def test_a_gold_label_outranks_the_reader():
@@ -202,7 +202,7 @@ def test_the_default_editor_is_local_whatever_the_environment_holds(server):
 def test_a_servers_copy_refusal_or_remark_is_no_answer_and_is_not_kept(server, editor, answer):
     server.script(answer)
     assert "no usable answer" in contrast("The cast is good.", llm="m", max_edit_rate=None).reason
-    server.script(lambda request: editor.answer(request["messages"][-1]["content"]))
+    server.script(lambda request: editor.answer(request["messages"]))
     asked = len(server.requests)
     assert flipped("The cast is good.", llm="m", max_edit_rate=None) == "The cast is bad."
     assert [request["temperature"] for request in server.requests[asked:]] == [0, 0]

@@ -14,8 +14,16 @@ def revised(before, after):
 @pytest.mark.parametrize(
     ("before", "after", "expected"),
     [
-        ("it 's dull , and it does n't work .", "It's fun, and it works.", "it 's fun , and it works ."),
-        ("Great movie.<br />Loved it", "Not a great movie. Hated it", "Not a great movie.<br />Hated it"),
+        (
+            "it 's dull , and it does n't work .",
+            "It's fun, and it works.",
+            "it 's fun , and it works .",
+        ),
+        (
+            "Great movie.<br />Loved it",
+            "Not a great movie. Hated it",
+            "Not a great movie.<br />Hated it",
+        ),
         ("Not a great movie", "A great movie", "A great movie"),
         ("The plot is not good .", "The plot is good.", "The plot is good ."),
         ("It is good<br />So go", "It is good not So go", "It is good not<br />So go"),
@@ -24,7 +32,7 @@ def revised(before, after):
         ("这部电影很差", "这部电影很好", "这部电影很好"),
         ("so  bad 😡", "so good 😊", "so  good 😊"),
     ],
-)  # fmt: skip
+)
 def test_only_the_words_change(before, after, expected):
     assert revised(before, after) == expected
 

@@ -14,9 +14,9 @@ class ContrastFlipOptions(EditorOptions):
 
     # Whatever the number of classes, the new label then has over half of the probability.
     margin: float = Field(0.5, ge=0, lt=1)
-    max_edit_rate: float | None = Field(0.7, gt=0)
+    # Nine in ten of people's revisions of short texts are within this: docs/benchmarks.md.
+    max_edit_rate: float | None = Field(0.9, gt=0)
     query_budget: int | None = Field(1000, ge=1)
-    answers: int = Field(default=2, ge=1, le=64)
     attempts: int = Field(default=3, ge=1)
     # With so few candidates, estimating them first would only add a pass.
     precision: Literal["auto", "exact"] = "exact"

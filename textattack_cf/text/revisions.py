@@ -13,6 +13,7 @@ from textattack_cf.text.words import TOKEN, is_ideograph
 
 _markup = regex.compile(r"<[^<>]+>")
 _spaced = regex.compile(rf"((?:\s|{_markup.pattern})*)(.*?)((?:\s|{_markup.pattern})*)", regex.S)
+_punctuation = regex.compile(r"\p{P}+")
 _tidying = regex.compile(rf"{_markup.pattern}|[\s\p{{P}}`]")
 
 
@@ -56,6 +57,8 @@ def _changed_spans(old: list[_Token], new: list[_Token]) -> Iterator[tuple[int, 
     keys = ([token.text.casefold() for token in side[1:-1]] for side in (old, new))
     for kind, i, j, k, m in SequenceMatcher(None, *keys, autojunk=False).get_opcodes():
         if kind != "equal":
+            if j - i > 1 and m - k > 1 and _punctuation.fullmatch(old[j].text + new[m].text):
+                j, m = j - 1, m - 1  # One closing mark for another is only tidying.
             yield i + 1, j + 1, k + 1, m + 1
 
 

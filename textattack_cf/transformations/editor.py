@@ -21,7 +21,8 @@ from textattack_cf.text.edits import apply
 from textattack_cf.text.sentences import LONGEST_PASSAGE, Passage, passages
 from textattack_cf.text.words import CORPUS_ROWS, Fields, edit_cap, word_distance
 from textattack_cf.transformations.chat_rewrite import ChatRewrite
-from textattack_cf.transformations.prompts.editing import Brief, asking
+from textattack_cf.transformations.prompts import lessons
+from textattack_cf.transformations.prompts.editing import asking
 from textattack_cf.transformations.trimming import in_context, leaning, trimmed
 
 logger = logging.getLogger(__name__)
@@ -31,12 +32,6 @@ _CARRIES = 1.5
 _MORE_A_ROUND = 2
 _EXAMPLES_SHOWN = 2
 _TOKENS_A_ROW, _TOKENS_A_CHARACTER = 100, 0.8
-_TOO_LONG = "Keep more of its words than usual."
-_ADVICE = {
-    Refusal.CLASSIFIER: "Make the new label unmistakable.",
-    Refusal.READER: "Make the new label unmistakable.",
-    Refusal.UNSOUND: "Reword it freely where it would not make sense otherwise.",
-}
 
 
 @dataclass
@@ -64,6 +59,11 @@ class EditorRewrite(ChatRewrite):
 
     def __init__(self, goal: SoundContrast, options: ContrastFlipOptions) -> None:
         super().__init__(goal, options, goal.proofreader)
+
+    @property
+    def deterministic(self) -> bool:
+        """Or else TextAttack would answer a second call from its cache."""
+        return False
 
     def prepare(self, texts: Sequence[Fields]) -> None:
         self._untimed = texts if len(texts) > 1 else ()
@@ -164,11 +164,12 @@ class EditorRewrite(ChatRewrite):
 
     def _advice(self, draft: _Draft, fields: Fields) -> str | None:
         if not draft.offered:
-            return _ADVICE[Refusal.CLASSIFIER] if draft.round else None
+            return lessons.MORE_PLAINLY if draft.round else None
         rate, last = self._options.max_edit_rate, draft.offered[-1]
         if rate is not None and word_distance(fields, last) > edit_cap(fields, rate):
-            return _TOO_LONG
-        return _ADVICE[self._goal.refusals.get(tuple(last.values()), Refusal.CLASSIFIER)]
+            return lessons.MORE_CLOSELY
+        is_unsound = self._goal.refusals.get(tuple(last.values())) is Refusal.UNSOUND
+        return lessons.MORE_FREELY if is_unsound else lessons.MORE_PLAINLY
 
     def _asking(
         self,
@@ -185,8 +186,11 @@ class EditorRewrite(ChatRewrite):
             self._protection({"": passage.text}).strip(),
             advice,
         ]
-        brief = Brief(None if course.doubt else old, new, passage.text, [*filter(None, hints)])
-        return asking(brief, self._options.task, draw, self._options.answers if draw else 1)
+        lesson = lessons.PAIR if len(fields) > 1 else lessons.LONE
+        if course.doubt:
+            lesson, old = lessons.REWORDING, ""
+        brief = lessons.Brief(old or None, new, passage.text, tuple(filter(None, hints)))
+        return asking(lesson, brief, self._options.task, draw, self._options.answers if draw else 1)
 
     def _examples(self, fields: Fields, target: int) -> Iterator[str]:
         """The user's own rows of the new label that are nearest to this one."""

@@ -109,7 +109,7 @@ def test_a_cut_off_answer_gets_more_room_and_another_seed(server):
 def test_lasting_bad_answers_are_explained_and_not_cached(server):
     server.script("no tags", completion(None, refusal="No."), "no tags", GOOD)
     chat = chat_with(attempts=3)
-    assert ask(chat) == ([], "some-model gave no usable answer (2 untagged, 1 refused).")
+    assert ask(chat)[:2] == ([], "some-model gave no usable answer (2 untagged, 1 refused).")
     assert ask(chat).values == FINE
 
 

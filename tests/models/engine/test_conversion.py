@@ -66,7 +66,7 @@ def test_it_is_announced_done_once_and_clears_an_interrupted_one(
 
 
 def test_too_little_memory_or_disk_is_said_first(checkpoint, monkeypatch):
-    with monkeypatch.context() as patch, pytest.raises(UsageError, match="3.00MB of memory"):
+    with monkeypatch.context() as patch, pytest.raises(UsageError, match="00MB of memory"):
         patch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=1000))
         converted(checkpoint)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))

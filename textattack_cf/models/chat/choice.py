@@ -5,20 +5,27 @@ from __future__ import annotations
 import os
 
 from textattack_cf.models.chat.client import Chat
+from textattack_cf.models.chat.messages import Backend
 from textattack_cf.options.rewrite import DEFAULT_LLM, ChatOptions
 
 
 def load_chat(options: ChatOptions) -> Chat:
     """The chat model of these options. Texts leave the machine only if the user asked for that."""
     model = options.llm or DEFAULT_LLM
-    if wants_server(options):
-        from textattack_cf.models.chat.remote import RemoteBackend
+    backend = _remote_backend if wants_server(options) else _local_backend
+    return Chat(model, backend(model, options), options)
 
-        return Chat(model, RemoteBackend(model, options), options)
 
+def _remote_backend(model: str, options: ChatOptions) -> Backend:
+    from textattack_cf.models.chat.remote import RemoteBackend
+
+    return RemoteBackend(model, options)
+
+
+def _local_backend(model: str, options: ChatOptions) -> Backend:
     from textattack_cf.models.chat.local import LocalBackend
 
-    return Chat(model, LocalBackend(model, options), options)
+    return LocalBackend(model, options)
 
 
 def wants_server(options: ChatOptions) -> bool:

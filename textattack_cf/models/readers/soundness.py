@@ -25,8 +25,18 @@ _EXAMPLES = (
     ("lost luggage", "Who can help me with my suitcase? It is missing.", "Yes"),
     ("positive", "a fast , clumsy phone with a lovely screen , so save your money .", "No"),
     ("positive", "has warm , friendly service and", "Yes"),
+    ("negative", "lovely and dull", "No"),
+    ("positive", "Der Zug war pünktlich und sauber.", "Yes"),
+)
+_RULES_WITHOUT_LABEL = (
+    "Answer Yes if the text is grammatical and makes sense, and No if not. Ignore case and "
+    "spacing. A caption or a fragment of a sentence is fine."
+)
+_EXAMPLES_WITHOUT_LABEL = (
     (None, "The women are climbing a indoors.", "No"),
-    (None, "Der Zug war pünktlich und sauber.", "Yes"),
+    (None, "two dogs playing in a field", "Yes"),
+    (None, "The shop was first opened by a baker from Leeds.", "Yes"),
+    (None, "A boy is drinking a ladder.", "No"),
 )
 
 
@@ -34,19 +44,17 @@ def _prompt(label: str | None, text: str) -> str:
     return escape_markup((f"Label: {label}\n" if label else "") + f"Text: {text}")
 
 
-_LESSON = (
-    ("system", _RULES),
-    *(
-        turn
-        for label, text, answer in _EXAMPLES
-        for turn in (("user", _prompt(label, text)), ("assistant", answer))
-    ),
-)
+def _lesson(is_labelled: bool) -> tuple[tuple[str, str], ...]:
+    turns = [("system", _RULES if is_labelled else _RULES_WITHOUT_LABEL)]
+    for label, text, answer in _EXAMPLES if is_labelled else _EXAMPLES_WITHOUT_LABEL:
+        turns += [("user", _prompt(label, text)), ("assistant", answer)]
+    return tuple(turns)
 
 
 def soundness(chat: Chat, texts: Sequence[str], label: str | None, clock: Clock) -> list[float]:
     """The log-odds of Yes for each. A server's Yes is taken as sure, and no answer as a No."""
-    questions = [Question(_prompt(label, text), 8, ("",), "", _LESSON, 0) for text in texts]
+    lesson = _lesson(label is not None)
+    questions = [Question(_prompt(label, text), 8, ("",), "", lesson, 0) for text in texts]
     answers = chat.ask_all([Asking(question, _sign) for question in questions], clock)
     return [
         signs[0] * max(float(log_odds(math.exp(logprob))), 0) if signs else -math.inf
