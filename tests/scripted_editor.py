@@ -8,6 +8,7 @@ import re
 from textattack_cf.models.chat.messages import Reply, Response
 
 _PAIRS = "good/bad great/awful wonderful/dull fine/poor nice/boring love/hate lively/clumsy"
+_PAIRS += " excellent/terrible"
 OPPOSITES = {a: b for pair in _PAIRS.split() for a, b in (pair.split("/"), pair.split("/")[::-1])}
 
 

@@ -231,6 +231,11 @@ def test_a_stop_does_not_wait_for_the_editor(server):
     assert attack.attack("The cast is good.").perturbed_result.reason == "The search was stopped."
 
 
+def test_an_option_of_the_old_search_is_taken_with_a_warning(caplog):
+    assert flipped("The cast is good.", masked_lm="any", fluency_lm=None)
+    assert "no longer uses `masked_lm`" in caplog.text and "fluency_lm" not in caplog.text
+
+
 def test_it_works_under_a_search_of_textattacks():
     ours = ContrastFlip.build(Lexicon(STRONG), reader=Lexicon(STRONG))
     attack = Attack(ours.goal_function, ours.constraints, ours.transformation, GreedySearch())

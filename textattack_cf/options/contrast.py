@@ -20,5 +20,6 @@ class ContrastFlipOptions(EditorOptions):
     attempts: int = Field(default=3, ge=1)
     # With so few candidates, estimating them first would only add a pass.
     precision: Literal["auto", "exact"] = "exact"
-    masked_lm: str = "distilbert/distilbert-base-uncased"
-    fluency_lm: str | None = "distilbert/distilgpt2"
+    masked_lm: str | None = None
+    fluency_lm: str | None = None
+    """Neither is used any longer."""

@@ -70,7 +70,7 @@ _HIKE, _NAP = "premise: Two women hike up a snowy hill.", "premise: A dog naps o
 PAIR = Lesson(
     "The label says how a text relates to the line above it. You revise the text so that the new "
     "label is right. Change, add or drop as few words as will do, and copy the rest. The result "
-    "must make sense.",
+    "must make good sense.",
     {
         Brief("neutral", "entailment", "The sisters are hiking to a cabin.", (_HIKE,)):
             "The women are hiking.",
