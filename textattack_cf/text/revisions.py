@@ -49,13 +49,13 @@ def revisions(before: str, after: str, field: str = "") -> list[Edit]:
 
 def _tokens(text: str) -> list[_Token]:
     """Between two empty ones, so that every token has neighbours."""
-    found = (_Token(*match.span(), match[0]) for match in TOKEN.finditer(text))
+    found = (_Token(match.start(), match.end(), match[0]) for match in TOKEN.finditer(text))
     return [_Token(0, 0, ""), *found, _Token(len(text), len(text), "")]
 
 
 def _changed_spans(old: list[_Token], new: list[_Token]) -> Iterator[tuple[int, int, int, int]]:
-    keys = ([token.text.casefold() for token in side[1:-1]] for side in (old, new))
-    for kind, i, j, k, m in SequenceMatcher(None, *keys, autojunk=False).get_opcodes():
+    was, now = ([token.text.casefold() for token in side[1:-1]] for side in (old, new))
+    for kind, i, j, k, m in SequenceMatcher(None, was, now, autojunk=False).get_opcodes():
         if kind != "equal":
             if j - i > 1 and m - k > 1 and _punctuation.fullmatch(old[j].text + new[m].text):
                 j, m = j - 1, m - 1  # One closing mark for another is only tidying.

@@ -54,7 +54,7 @@ def _engine(checkpoint: Checkpoint) -> Engine:
 class TransformersEngine:
     """One order at a time, and no prompt is cached."""
 
-    tokens_a_second = None
+    tokens_a_second: float | None = None
 
     def __init__(self, name: str) -> None:
         self._sampler, self._turn = load_sampler(name, ADVICE), threading.Lock()

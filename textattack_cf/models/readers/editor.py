@@ -22,7 +22,7 @@ class EditorReader(Reader):
     """The label that it names gets that answer's probability, and the others share the rest."""
 
     def __init__(self, label_names: Sequence[str], task: str | None) -> None:
-        self._chat = load_chat(ChatOptions())
+        self._chat = load_chat(ChatOptions.model_validate({}))
         super().__init__(self._chat.model, label_names)
         self._spoken = [spoken(name) for name in label_names]
         rules = (
