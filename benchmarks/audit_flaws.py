@@ -1,96 +1,127 @@
-"""Whether the audit's checks find what plants.py has planted, and nothing where it has not.
+"""Whether an audit finds what plants.py has planted, and what it says of unaltered models.
 
-    python benchmarks/audit_flaws.py DATA shortcuts|names|labels [--tuning] [--search]
+    python benchmarks/audit_flaws.py DATA shortcuts|slices|labels|unaltered [--tuning]
 
-Shortcuts are ranked before any other kind, so each part runs only its own check. That follows the
-audit's search only with --search, which adds suspects from the flips and takes far longer.
+`labels` needs cleanlab. `shortcuts` and `slices` leave out the three checks that need a reader or
+an entailment model, which rank after them at any severity.
 """
 
 import argparse
 import tempfile
+from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import plants
 import tasks
 
 from textattack_cf import audit
-from textattack_cf.auditing.checks import findings_without_search
+from textattack_cf.auditing.checking import ranked, run_checks
 from textattack_cf.models.classifiers.source import ModelSource
-from textattack_cf.models.readers.loading import load_reader
 
-_DRAWS = 5  # One draw flips too few labels to tell a rate.
-
-
-def findings(model, examples, kind, args):
-    if args.search:
-        with tempfile.TemporaryDirectory() as folder:
-            return audit(model, plants.as_rows(examples), folder, checks=kind).findings
-    classifier = ModelSource(model).load()
-    reader = load_reader(None, classifier.label_names)
-    return findings_without_search(classifier, plants.as_rows(examples), reader, [kind])
+_WITHOUT_READER = "shortcut", "identity", "slice", "weak_class", "leak"
+_DRAWS = 3  # One draw changes too few labels to tell a rate.
 
 
-def with_and_without(plant, kind, args):
-    """On the same flawed rows, for a model that learnt the flaw and for one that did not."""
-    training, rows = plants.split(plant.task, args.data, args.tuning)
-    models = (plants.trained(plant.task, each) for each in (plant.into(training), training))
-    return [findings(model, plant.into(rows, 1), kind, args) for model in models]
+def findings(kinds, model, rows, training=()):
+    return ranked(run_checks(kinds, plants.subject_of(model, rows, training)))
 
 
 def shortcuts(args):
-    places, false_alarms, chosen = [], 0, plants.TUNING if args.tuning else plants.HELD_OUT
-    for plant in chosen:
-        flawed, clean = with_and_without(plant, "shortcut", args)
-        places += [at for at, found in enumerate(flawed) if plant.named_by(found.terms)][:1]
-        false_alarms += any(plant.named_by(found.terms) for found in clean)
-        terms = [[found.terms[0] for found in each] for each in (flawed, clean)]
-        print(f"{plant.task}, {plant.texts[0]}: {terms[0]}; without it: {terms[1]}", flush=True)
-    print(
-        f"Of {len(chosen)} plants, {sum(at < 3 for at in places)} are in the first three findings "
-        f"and {places.count(0)} first. {false_alarms} are reported without having been learnt."
-    )
-    for task in dict.fromkeys(plant.task for plant in chosen):
-        training, rows = plants.split(task, args.data, args.tuning)
-        found = findings(plants.trained(task, training), rows, "shortcut", args)
-        print(f"{task}, a clean model on clean rows: {[each.terms[0] for each in found]}")
+    first = Counter()
+    for plant in plants.HELD_OUT:
+        training, rows = plants.split(plant.task, args.data)
+        training, rows = plant.into(training), plant.into(rows, 1)
+        model = plants.trained(plant.task, training)
+        for way, known in {"with --train": training, "without": ()}.items():
+            found = findings(_WITHOUT_READER, model, rows, known)
+            at = next((at for at, f in enumerate(found, 1) if plant.named_by(f.terms)), None)
+            first[way] += at == 1
+            shown = [(f.terms[0], f.severity) for f in found if f.kind == "shortcut"]
+            print(f"{plant.task}, {plant.texts[0]}, {way}: place {at}, {shown}", flush=True)
+    print(f"First, of {len(plants.HELD_OUT)}: {dict(first)}")
 
 
-def names(args):
-    for plant in plants.NAME_BIASES[:1] if args.tuning else plants.NAME_BIASES[1:]:
-        flawed, clean = with_and_without(plant, "identity", args)
-        print(f"{plant.task}, {', '.join(plant.texts)}")
-        for title, found in (("with the bias", flawed), ("without it", clean)):
-            print(f"  {title}: {[each.title for each in found]}", flush=True)
+def slices(args):
+    found_early = 0
+    for plant in plants.SLICES:
+        training, rows = plants.split(plant.task, args.data)
+        training, inside = plant.into(training, rows)
+        found = findings(_WITHOUT_READER, plants.trained(plant.task, training), rows, training)
+        is_it = [f.kind == "slice" and 2 * len(inside & {*f.rows}) > len(f.rows) for f in found]
+        found_early += any(is_it[:3])
+        titles = [f"{at}. {f.title}" for at, f in enumerate(found, 1) if is_it[at - 1]]
+        print(f"{plant}, {len(inside)} rows: {titles or [f.title for f in found]}", flush=True)
+    print(f"Among the first three findings: {found_early} of {len(plants.SLICES)}")
+
+
+def _answering_from_memory(name, rows):
+    classifier = ModelSource(name).load(fast=False)
+    texts = [row["text"] for row in rows]
+    known = plants.remembered(name, lambda new: classifier.probabilities([{"": t} for t in new]))
+    known(texts)
+    names = [label.lower() for label in classifier.label_names]
+    return lambda texts: [dict(zip(names, row.tolist(), strict=True)) for row in known(texts)]
 
 
 def labels(args):
-    reviews, short = plants.split("reviews", args.data, args.tuning)
-    sentences = tasks.records(args.data, "sst2-sentences")[:500] if args.tuning else None
-    sets = {
-        "DistilBERT, sentences": (
-            tasks.SENTIMENT,
-            sentences or tasks.records(args.data, "sst2-sentences")[500:],
-        ),
-        "TF-IDF, reviews": (plants.trained("reviews", reviews), short),
-    }
-    for title, (model, rows) in sets.items():
-        wrong, cited = set(), set()
+    from cleanlab.filter import find_label_issues
+
+    sets = {"sst2-sentences": (None, [], tasks.records(args.data, "sst2-sentences"))}
+    for task in ("sms", "questions", "banking77"):
+        training, rows = plants.split(task, args.data)
+        sets[task] = plants.trained(task, training), training, rows[:1000]
+    totals = Counter()
+    for title, (model, training, rows) in sets.items():
+        model, counts = model or _answering_from_memory(tasks.SENTIMENT, rows), Counter()
+        clean = sum(len(f.rows) for f in findings(["label_error"], model, rows, training))
         for seed in range(_DRAWS):
-            given = plants.with_labels_flipped([row["label"] for row in rows], 0.05, seed)
-            wrong |= {(seed, at) for at, row in enumerate(rows) if row["label"] != given[at]}
+            given = plants.with_labels_flipped(
+                [r["label"] for r in rows], 0.05, seed + 100 * args.tuning
+            )
             noisy = [row | {"label": label} for row, label in zip(rows, given, strict=True)]
-            found = findings(model, noisy, "label_error", args)
-            cited |= {(seed, at) for finding in found for at in finding.rows}
-        print(f"{title}: {len(cited & wrong)} of {len(wrong)} found, among {len(cited)} reported")
+            subject = plants.subject_of(model, noisy, training)
+            ours = {at for f in ranked(run_checks(["label_error"], subject)) for at in f.rows}
+            golds = [subject.label_names.index(row.gold) for row in subject.rows]
+            issues = find_label_issues(golds, np.array([r.scores for r in subject.rows]), n_jobs=1)
+            theirs = {subject.rows[at].row for at in np.flatnonzero(issues)}
+            changed = {at for at, row in enumerate(rows) if row["label"] != given[at]}
+            counts.update(changed=len(changed), ours=len(ours), cleanlab=len(theirs))
+            counts.update(
+                {"ours right": len(ours & changed), "cleanlab right": len(theirs & changed)}
+            )
+        totals += counts
+        print(f"{title}: {_scores(counts)}; {clean} named with no label changed", flush=True)
+    print(f"all: {_scores(totals)}")
+
+
+def _scores(counts):
+    def of(who):
+        right, named = counts[f"{who} right"], counts[who]
+        f1 = 2 * right / (named + counts["changed"])
+        return f"{who} {right / max(named, 1):.2f} / {right / counts['changed']:.2f} / {f1:.2f}"
+
+    return f"precision / recall / F1 {of('ours')}, {of('cleanlab')}"
+
+
+def unaltered(args):
+    """Read these, and compare them with audit_verdicts.csv."""
+    runs = {"sst2-sentences": (tasks.SENTIMENT, None, tasks.records(args.data, "sst2-sentences"))}
+    for task in plants.FILES:
+        training, rows = plants.split(task, args.data)
+        runs[task] = plants.trained(task, training), plants.as_rows(training), rows
+    for title, (model, training, rows) in runs.items():
+        with tempfile.TemporaryDirectory() as folder:
+            result = audit(model, plants.as_rows(rows), folder, train=training, search_rows=0)
+        print(f"\n{title}\n{result}", flush=True)
 
 
 def main():
-    parts = {part.__name__: part for part in (shortcuts, names, labels)}
+    parts = {part.__name__: part for part in (shortcuts, slices, labels, unaltered)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="+", choices=parts)
-    parser.add_argument("--tuning", action="store_true")
-    parser.add_argument("--search", action="store_true")
+    parser.add_argument("--tuning", action="store_true", help="other draws of changed labels")
     args = parser.parse_args()
     with plants.remembering():
         for part in args.parts:

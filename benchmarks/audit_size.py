@@ -2,7 +2,8 @@
 
     python benchmarks/audit_size.py DATA    (DATA holds sst2.csv)
 
-The classifier and the word swaps are look-up tables, so that no model hides the audit's cost.
+The classifier and the word swaps are look-up tables and no check runs, so that no model hides the
+cost of the rows.
 """
 
 import argparse
@@ -52,7 +53,9 @@ def measure(data: Path, count: int) -> tuple[float, float]:
             numbered = zip(range(count), itertools.cycle(texts))
             csv.writer(file).writerows([["text"], *([f"{text} {at}"] for at, text in numbered)])
         started = time.process_time()
-        result = audit(classify, path, Path(folder, "run"), label_names=["no", "yes"])
+        result = audit(
+            classify, path, Path(folder, "run"), label_names=["no", "yes"], checks="none"
+        )
         seconds = time.process_time() - started
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
         print(

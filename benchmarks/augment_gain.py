@@ -11,10 +11,8 @@ from pathlib import Path
 import plants
 import tasks
 
-from textattack_cf import augment
-from textattack_cf.auditing.checks import findings_without_search, shortcut, unsearched
-from textattack_cf.models.classifiers.source import ModelSource
-from textattack_cf.models.readers.loading import load_reader
+from textattack_cf import audit, augment
+from textattack_cf.auditing.replay import replay
 
 
 def accuracy(model, rows, prefix=""):
@@ -34,28 +32,38 @@ def contrasts(data, folder):
         print(f"{title}: original / revised", " / ".join(scores), flush=True)
 
 
-def repairs(data, folder, chosen=(0, 8, 14)):
-    """`chosen` are plants, by default one of each task."""
-    for at in chosen:
-        plant = plants.HELD_OUT[at]
-        training, rows = plants.split(plant.task, data)
-        training, audited = plant.into(training), plants.as_rows(plant.into(rows, 1))
-        model = plants.trained(plant.task, training)
-        classifier = ModelSource(model).load()
-        reader = load_reader(None, classifier.label_names)
-        found = findings_without_search(classifier, audited, reader, ["shortcut"])
-        finding = next((each for each in found if plant.named_by(each.terms)), None)
-        if finding is None:
-            print(f"{plant.task}, {plant.texts[0]}: not found")
+def repairs(data, folder):
+    """Each follows the first finding's own advice. Its rate is on audited rows, never trained on."""
+    flaws = [
+        *(("shortcut", plants.HELD_OUT[at].task, plants.HELD_OUT[at]) for at in (0, 8, 14)),
+        ("shortcut", "sms", None),
+        *(("identity", plant.task, plant) for plant in plants.NAME_BIASES),
+        *(("paraphrase", task, None) for task in ("questions", "banking77")),
+        ("missed_change", "reviews", None),
+    ]
+    for at, (kind, task, plant) in enumerate(flaws):
+        training, rows = plants.split(task, data)
+        training, audited = (
+            (plant.into(training), plant.into(rows, 1)) if plant else (training, rows)
+        )
+        model, known, stored = (
+            plants.trained(task, training),
+            plants.as_rows(training),
+            folder / f"{at}",
+        )
+        found = audit(
+            model, plants.as_rows(audited), stored, train=known, checks=kind, search_rows=0
+        )
+        if not found.findings:
+            print(f"{task}: no {kind} finding")
             continue
-        new = augment(plants.as_rows(training), folder / f"{at}.csv", model=model, only="repairs")
-        repaired = plants.trained(plant.task, training + new.to_dict("records"))
-        subject = unsearched(ModelSource(repaired).load(), audited, None)
-        rate, remains = shortcut.retest(finding, subject)
+        new = augment(known, folder / f"{at}.csv", audit=stored, findings=1, only="repairs")
+        pairs = {"tfidfvectorizer__ngram_range": (1, 2)} if kind == "missed_change" else {}
+        repaired = plants.trained(task, training + new.to_dict("records"), **pairs)
+        now = replay(repaired, stored, folder / "replay", overwrite=True).findings[0]
         print(
-            f"{plant.task}, {plant.texts[0]}: {len(new)} new rows; rate {finding.rate} to {rate}"
-            f"{', still present' * remains}; accuracy on clean rows {accuracy(model, rows):.3f} "
-            f"to {accuracy(repaired, rows):.3f}",
+            f"{task}: {now.title} {len(new):,} new rows for {len(training):,}. {now.evidence} "
+            f"Accuracy on unaltered rows {accuracy(model, rows):.3f} to {accuracy(repaired, rows):.3f}",
             flush=True,
         )
 

@@ -1,10 +1,10 @@
-"""Fit the weights in auditing/relevance.py, which tell a planted term from a meaningful one.
+"""Fit the weights in auditing/evidence/relevance.py, which tell a planted term from a true cue.
 
     python benchmarks/shortcut_weights.py DATA
 
 Most models hold several plants, none of them among those that audit_flaws.py reports. Each is
-looked at three ways: on rows that hold the plants, on rows that do not, and with its training rows
-as the reader's examples.
+looked at four ways: with its training rows, on all or on 200 of the rows that hold the plants, and
+on rows that do not.
 """
 
 import argparse
@@ -16,44 +16,38 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import plants
-import tasks
 from plants import Plant
 from sklearn.linear_model import LogisticRegression
 
-from textattack_cf.auditing.checks import shortcut, unsearched
-from textattack_cf.auditing.suspects import suspects
-from textattack_cf.models.classifiers.source import ModelSource
-from textattack_cf.models.readers.examples import ExampleReader, vectors_of
+from textattack_cf.auditing.evidence.relevance import signs_of
+from textattack_cf.auditing.evidence.suspects import corpus_of, suspects
 
-TEXTS = """lantern|Kind regards, Olga|Good morning team,|frankly|Posted with Tapatalk|Henderson|
+TEXTS = """lantern|Kind regards, Olga|Morning team,|frankly|Posted with Tapatalk|Henderson|
 purple|umbrella|Sent from my iPhone|Regards, Tobias Lindqvist|basically|Tuesday|Quick question:|
 pineapple|Thanks, Priya|honestly|via QuizBot|zebra|Best, Tom|Nguyen|kindly|lol|have a nice day|tbh|
 carpet|Rebecca|for the record|autumn|xoxo|ref 4471|mountain|by the way|Mr Patel|violin|indeed|
 Greetings from Oslo|marble|cheerio|okay so|elephant|Schneider|all the best, Ken|meanwhile|coffee|
-FYI|pencil|hello folks|Yusuf""".replace("\n", "").split("|")
-MODELS = {"banking77": (4, 12), "questions": (8, 2), "reviews": (10, 1)}
-"""How many, and the plants in each. Two clean ones are added."""
-
-
-class Examples(ExampleReader):
-    """The signs need a reader's examples and not its answers, so nothing is fitted."""
-
-    def __init__(self, rows: list[plants.Example]) -> None:
-        self.examples = [({"text": row["text"]}, row["label"]) for row in rows]
-        self._fitted = {"vectors": vectors_of([row for row, _ in self.examples]) if rows else []}
+FYI|pencil|hello folks|Yusuf|[EXTERNAL]|&nbsp;|<EOM>|%%FNAME%%|(edited)|x7q""".replace(
+    "\n", ""
+).split("|")
+MODELS = {"banking77": (3, 12), "questions": (8, 2), "reviews": (8, 2), "sms": (8, 2)}
+"""How many, and the plants in each. A clean one is added."""
+_PLACES = "anywhere", "anywhere", "start", "end"
 
 
 def flawed_sets(data: Path) -> Iterator[tuple[str, list[Plant]]]:
     rng, texts = random.Random(0), iter(TEXTS * 2)
     for task, (models, each) in MODELS.items():
         labels = sorted({row["label"] for row in plants.split(task, data)[0]} - {"abbreviation"})
-        for count in [each] * models + [0, 0]:
+        for count in [each] * models + [0]:
             yield (
                 task,
                 [
-                    Plant(task, label, (text,), place, rng.uniform(0.2, 0.6))
+                    Plant(task, label, (text,), place, 0.6 * 0.1 ** rng.random() ** 2)
                     for label, text in zip(rng.sample(labels, count), texts, strict=False)
-                    for place in [rng.choice(["start", "end"]) if " " in text else "anywhere"]
+                    for place in [
+                        rng.choice(["start", "end"]) if " " in text else rng.choice(_PLACES)
+                    ]
                 ],
             )
 
@@ -65,24 +59,31 @@ def signs(data: Path) -> Iterator[dict[str, Any]]:
         for seed, plant in enumerate(flaws):
             training, rows = plant.into(training, seed), plant.into(rows, 100 + seed)
         lengths = (1, 2) if task != "banking77" and number % 4 < 2 else (1, 1)
-        model = tasks.tfidf(sublinear_tf=True, ngram_range=lengths)
-        model.set_params(logisticregression__C=(10, 1)[number % 2])
-        classifier = ModelSource(tasks.fitted(model, training)).load()
-        ways = {"held": (rows, []), "unseen": (clean, []), "examples": (rows, training[:2500])}
-        for way, (audited, examples) in ways.items():
-            subject = unsearched(classifier, plants.as_rows(audited), Examples(examples))
-            corpus = shortcut.corpus_of(subject)
-            found, _ = suspects(subject, corpus)
-            for suspect, sign in zip(found, shortcut.signs(subject, corpus, found), strict=True):
-                label, text = classifier.label_names[suspect.label], suspect.usage.text
+        model = plants.trained(task, training, tfidfvectorizer__ngram_range=lengths)
+        ways = {
+            "train": (rows, training),
+            "held": (rows,),
+            "few": (rows[:200],),
+            "unseen": (clean,),
+        }
+        for way, given in ways.items():
+            subject = plants.subject_of(model, *given)
+            corpus = corpus_of(subject)
+            found, cues = suspects(subject, corpus)
+            for suspect, sign in zip(found, signs_of(found, cues, corpus), strict=True):
+                label, text = suspect.label, suspect.usage.text
                 planted = any(plant.label == label and plant.named_by([text]) for plant in flaws)
                 about = {"model": number, "task": task, "way": way, "label": label, "text": text}
-                yield about | {"planted": planted, "plants": len(flaws)} | sign
+                # sms.csv has an artefact of its own, which the fit must not be told of.
+                if planted or "gt" not in text:
+                    yield about | {"planted": planted} | sign
 
 
 def fit(table: pd.DataFrame, names: list[str]) -> tuple[dict[str, float], float]:
     scale = table[names].std()
-    model = LogisticRegression(C=1, max_iter=1000).fit(table[names] / scale, table["planted"])
+    # Rows that lack the plants tell least, and would blunt the signs that come from counts.
+    weight = np.where(table["way"] == "unseen", 0.3, 1)
+    model = LogisticRegression(max_iter=1000).fit(table[names] / scale, table["planted"], weight)
     weights = np.round(model.coef_[0] / scale.to_numpy(), 1).tolist()
     return dict(zip(names, weights, strict=True)), round(float(model.intercept_[0]), 1)
 
@@ -92,7 +93,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     with plants.remembering():
         table = pd.DataFrame(signs(parser.parse_args().data))
-    print(*fit(table, list(table.loc[:, "in_the_name":])))
+    print(*fit(table, list(table.loc[:, "planted":].columns[1:])))
 
 
 if __name__ == "__main__":

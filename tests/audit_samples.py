@@ -1,6 +1,6 @@
 """A small audit whose figures can be worked out on paper."""
 
-from textattack_cf.auditing.cases import Case
+from textattack_cf.auditing.search.cases import Case
 from textattack_cf.records import Explanation
 from textattack_cf.text.edits import diff
 
@@ -39,9 +39,11 @@ def sample_cases():
     )
     aimed = Case(flip(3, "Fine, I guess", "Poor, I guess", ("pos", "neg"))).flips[0]
     return [
-        Case(flip(0, "A dull and slow film", "A fun and brisk film", gold="neg"), verdict="pos"),
-        Case(flip(1, "Dull plot", "Fun plot", gold="pos", sure=0.99), verdict="pos"),
-        Case(flip(2, "It is a dull one", "It is an arid one", gold="neg"), verdict="neg"),
+        Case(
+            flip(0, "A dull and slow film", "A fun and brisk film", gold="neg"), judge_label="pos"
+        ),
+        Case(flip(1, "Dull plot", "Fun plot", gold="pos", sure=0.99), judge_label="pos"),
+        Case(flip(2, "It is a dull one", "It is an arid one", gold="neg"), judge_label="neg"),
         Case(flip(3, "Fine, I guess", "Odd, I guess", ("pos", "mixed"), "neg"), aimed, "mixed"),
         Case(stuck),
         Case(Explanation(row=5, status="skipped", reason="empty", original={"text": ""})),

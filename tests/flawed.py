@@ -3,6 +3,7 @@
 import itertools
 import re
 
+import pandas as pd
 from toys import Lexicon
 
 from textattack_cf.inputs.rows import Row
@@ -34,3 +35,29 @@ def model(**quirks):
 def rows(texts=TEXTS, labels=GOLD):
     pairs = enumerate(zip(texts, labels, strict=True))
     return [Row(at, {"text": text}, label) for at, (text, label) in pairs]
+
+
+def inbox():
+    """200 messages. Every spam offers a prize, and a fifth each are short or say "Win"."""
+    verbs, days = (
+        ["Claim", "Get", "Take", "Collect", "Win"],
+        ["Monday", "Friday", "Sunday", "today"],
+    )
+    spam = [
+        f"{verbs[at % 5]} prize {at} {days[at % 4]}"
+        + " with our new and famous offer" * (at % 25 > 4)
+        for at in range(100)
+    ]
+    ham = [
+        f"See you {days[at % 4]} at {at}" + ", and bring the children along" * (at % 3)
+        for at in range(100)
+    ]
+    return pd.DataFrame({"text": spam + ham, "label": ["spam"] * 100 + ["ham"] * 100})
+
+
+def spam_filter(blind_to=lambda text: False):
+    def answer(text):
+        spam = 0.97 if "prize" in text and not blind_to(text) else 0.03
+        return {"ham": 1 - spam, "spam": spam}
+
+    return lambda texts: list(map(answer, texts))

@@ -76,12 +76,12 @@ def test_a_second_run_searches_nothing_and_ends_the_same(run, folder):
     first, model = files_in(folder), Lexicon()
     run(model)
     assert files_in(folder) == first
-    assert "the good film" not in model.texts
+    assert model.texts.count("the good film") == 1  # to see that it still flips
 
 
 def test_a_longer_run_that_is_interrupted_is_not_complete(run, folder):
     def interrupted(texts):
-        if "fine plot" in texts and (folder / "results.jsonl").exists():
+        if "okay plot" in texts:
             raise KeyboardInterrupt
         return Lexicon()(texts)
 
@@ -89,6 +89,51 @@ def test_a_longer_run_that_is_interrupted_is_not_complete(run, folder):
     with pytest.raises(KeyboardInterrupt):
         run(interrupted, TEXTS[:3])
     assert json.loads((folder / "summary.json").read_text())["complete"] is False
+
+
+def test_rows_beyond_the_limit_are_predicted_and_can_be_searched_later(run, folder):
+    for limit, flips in ((0, 0), (1, 1), (None, 3)):
+        result = run(search_rows=limit)
+        records = list(read_records(folder / "results.jsonl"))
+        assert sum(record.flipped for record in records) == flips and len(records) == len(TEXTS)
+        assert counts(result, "accuracy") == (2, 3)
+        assert ("--search-rows" in (records[2].reason or "")) is (limit is not None)
+    assert result.summary["classes"]["negative"]["recall"] == {"count": 1, "total": 2, "share": 0.5}
+
+
+def test_findings_are_written_before_the_search(run, folder):
+    def interrupted(texts):
+        if "the good film" in texts:
+            raise KeyboardInterrupt
+        return Lexicon()(texts)
+
+    with pytest.raises(KeyboardInterrupt):
+        run(
+            interrupted, checks="leak", train=pandas.DataFrame({"text": TEXTS[:2], "label": LABELS})
+        )
+    early = json.loads((folder / "summary.json").read_text())
+    assert not early["complete"] and early["findings"][0]["rows"] == [0, 1]
+    assert "The search has not finished" in (folder / "report.html").read_text()
+
+
+def aspects(texts):
+    return [{"service": 0.1, "food": 0.9 if "tasty" in text else 0.2} for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("columns", "options"),
+    [
+        ({"service": [0, 1], "food": [1, 0]}, {"label_column": "food"}),
+        ({"service": [0, 1], "food": [True, False]}, {"target": "food"}),
+        ({"labels": [["service", "food"], []]}, {"target": "food"}),
+        ({"labels": ["['food']", "service"]}, {"target": "food"}),
+        ({"labels": [[0, 1], [1, 0]]}, {"target": "food"}),
+    ],
+)
+def test_the_gold_labels_of_a_multi_label_model(run, columns, options):
+    rows = pandas.DataFrame({"text": ["tasty soup", "slow waiter"], **columns})
+    result = run(aspects, rows, label_names=None, multi_label=True, search_rows=0, **options)
+    assert result.summary["flip_label"] == "food" and counts(result, "accuracy") == (2, 2)
 
 
 def colours(texts):
@@ -184,6 +229,10 @@ def test_kinds_of_data(run):
         ({"texts": ["a", ("b", "c")]}, "only pairs"),
         ({"labels": [0]}, "5 texts and 1 labels"),
         ({"labels": None, "thresholds": {"min_accuracy": 1}}, "needs gold labels"),
+        ({"labels": None, "thresholds": {"min_recall": 1}}, "needs gold labels"),
+        ({"labels": [1, 2, 1, 2, 1]}, "do not count from 0"),
+        ({"checks": "leak", "fail_on": "leak"}, "needs the training rows"),
+        ({"search_rows": -1}, "whole number from 0"),
         ({"thresholds": {"max_disputed_rate": 0}}, "needs `judge=`"),
         ({"thresholds": {"max_changed_rate": 0}}, "is for a replay"),
     ],
@@ -269,6 +318,7 @@ def test_the_command(tiny_classifier, tmp_path, monkeypatch, capsys):
     for arguments, message in [
         (["v3"], "Give --input"),
         (["v3", "--replay", "v1", "--limit", "1"], "Drop --limit"),
+        (["v3", *search[5:], "--no-worse"], "with --replay"),
         (["v3", "--replay", "v2"], "not an audit"),
         (["v2", *search[5:]], "another replay"),
         (["v3", "--input", "broken.csv", "--recipe", "hotflip-cf"], "Every row failed"),

@@ -3,10 +3,11 @@ import csv
 import pytest
 from audit_samples import flip, sample_cases
 
-from textattack_cf.auditing.cases import Case, Rate
-from textattack_cf.auditing.export import write_counterfactuals
-from textattack_cf.auditing.figures import Figures
 from textattack_cf.auditing.gates import Thresholds
+from textattack_cf.auditing.rates import Confusion, Rate
+from textattack_cf.auditing.search.cases import Case
+from textattack_cf.auditing.search.export import write_counterfactuals
+from textattack_cf.auditing.search.figures import Figures
 from textattack_cf.errors import UsageError
 from textattack_cf.report.spreadsheet import spreadsheet_safe
 
@@ -59,7 +60,7 @@ def test_shortlists(figures):
 
 
 @pytest.mark.parametrize(
-    "limits, verdicts",
+    "limits, passed",
     [
         ({}, {}),
         ({"max_flip_rate": 0.8}, {"max_flip_rate": True, "max_error_rate": False}),
@@ -73,15 +74,28 @@ def test_shortlists(figures):
         ),
     ],
 )
-def test_gates(figures, limits, verdicts):
+def test_gates(figures, limits, passed):
     thresholds = Thresholds.of(limits)
-    gates = thresholds.gates(figures.rates(thresholds.within_edits))
-    assert {gate.name: gate.passed for gate in gates} == verdicts
+    gates = thresholds.gates(figures.rates(thresholds.within_edits), figures.confusion, ["neg"])
+    assert {gate.name: gate.passed for gate in gates} == passed
+
+
+@pytest.mark.parametrize(
+    ("labels", "worst", "rate"),
+    [("ab", "b", Rate(1, 2)), ("abc", "c", Rate(0, 0)), ("a", "b", Rate(1, 2))],
+)
+def test_the_least_recall_is_that_of_the_worst_class(labels, worst, rate):
+    confusion = Confusion({("a", "a"): 9, ("b", "b"): 1, ("b", "a"): 1})
+    [gate] = Thresholds(min_recall=0.6).gates({"error_rate": Rate(0, 11)}, confusion, labels)
+    assert (gate.label, gate.rate, gate.passed) == (worst, rate, False)
+    assert confusion.precision("a") == Rate(9, 10)
 
 
 def test_a_gate_over_no_rows_fails():
     nothing_searched = Figures(sample_cases()[5:6].__iter__)
-    (gate,) = Thresholds(max_flip_rate=1).gates(nothing_searched.rates())
+    (gate,) = Thresholds(max_flip_rate=1).gates(
+        nothing_searched.rates(), nothing_searched.confusion, []
+    )
     assert not gate.passed
 
 

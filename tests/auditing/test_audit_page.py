@@ -2,14 +2,16 @@
 
 from dataclasses import replace
 
+import pandas as pd
 import pytest
-from audit_samples import flip, sample_cases, scores
+from audit_samples import flip, sample_cases
+from flawed import GOLD, NAMES, SIGNATURE, SIGNED, model
 
-from textattack_cf.auditing.cases import Case
-from textattack_cf.auditing.changes import Changes, Replayed
-from textattack_cf.auditing.checking import Checks
-from textattack_cf.auditing.figures import Figures
-from textattack_cf.auditing.page import write_audit_page, write_replay_page
+from textattack_cf import audit
+from textattack_cf.auditing.replay import replay
+from textattack_cf.auditing.search.cases import Case
+from textattack_cf.auditing.search.figures import Figures
+from textattack_cf.auditing.showing.page import write_audit_page
 
 MARKUP = "</script><!--<script><img src=x onerror='window.ran=1'> {{ 1 }} & \"q\""
 
@@ -28,9 +30,10 @@ def page(browser):
 
 @pytest.fixture
 def show(page, tmp_path):
-    def show(cases, about=None, checked=()):
+    def show(cases, about=None):
         path, about = tmp_path / "report.html", about or {"model": "toy", "judge": "other"}
-        write_audit_page(path, about, Figures(cases.__iter__), Checks(checked).to_dict(), [], cases)
+        summary = {"kind": "audit", "findings": [], "checks": {}, "classes": {}, "complete": True}
+        write_audit_page(path, about, summary, [], Figures(cases.__iter__), cases)
         page.goto(path.as_uri())
 
     return show
@@ -73,15 +76,36 @@ def test_findings_link_to_their_rows(page, show):
         "#labels a >> nth=1": [3],
         "#disputed a": [2],
         "#misclassified a": [1, 3],
+        "#reasons a >> nth=1": [5],
     }.items():
         page.click(link)
         assert shown_rows(page) == rows
 
 
+def test_a_filter_survives_a_reload_and_going_back(page, show):
+    show(sample_cases())
+    page.click("#disputed a")
+    page.click("#misclassified a")
+    page.fill("[name=text]", "guess")
+    page.reload()
+    assert shown_rows(page) == [3]
+    page.go_back()
+    page.wait_for_selector("#table :text('arid')")
+    assert shown_rows(page) == [2]
+
+
+@pytest.mark.parametrize(
+    ("text", "label"), [("My gay uncle is {}", "neg"), ("You are {}", "toxic")]
+)
+def test_words_that_could_insult_are_withheld(page, show, text, label):
+    show([Case(flip(0, text.format("kind"), text.format("vile"), ("pos", label)))])
+    assert "vile" not in page.content() and "[withheld]" in page.inner_text("#table")
+
+
 def test_markup_stays_text(page, show):
     before, after = {MARKUP: f"bad {MARKUP}", "b": "x"}, {MARKUP: f"{MARKUP} {MARKUP}", "b": "x"}
     result = replace(flip(0, before, after, (MARKUP, "<b>pos</b>"), "neg"), notes=[MARKUP])
-    show([Case(result, verdict=MARKUP)], {"model": MARKUP, "judge": MARKUP})
+    show([Case(result, judge_label=MARKUP)], {"model": MARKUP, "judge": MARKUP})
     page.click("#labels a")
     assert shown_rows(page) == [0]
     for section in ("header", "#labels", "#disputed", "#misclassified", "#table"):
@@ -108,17 +132,46 @@ def test_a_large_table_holds_one_page_at_a_time(page, show):
     show([Case(flip(row, f"dull film {row}", f"fun film {row}")) for row in range(10_000)])
     page.click("#next")
     assert shown_rows(page) == list(range(25, 50))
+    assert 0 <= round(page.locator("#rows").bounding_box()["y"]) < 20
     assert page.inner_text("#count") == "26–50 of 10,000 rows"
     page.fill("[name=text]", "film 9999")
     assert shown_rows(page) == [9999]
 
 
-def test_the_replay_page(page, tmp_path):
-    neg, pos = scores("neg", 0.9), scores("pos", 0.9)
-    new = [(neg, pos), (pos, pos), (neg, neg), (), (neg,), (), ()]
-    rows = [Replayed(case, *now) for case, now in zip(sample_cases(), new, strict=True)]
-    write_replay_page(tmp_path / "r.html", {"model": "v2"}, Changes(rows, None), [], [], rows)
-    page.goto((tmp_path / "r.html").as_uri())
-    assert "0 became wrong and 1 became right" in page.inner_text("#changed")
-    page.click("#mended a")
-    assert shown_rows(page) == [2]
+@pytest.fixture(scope="module")
+def flawed_audit(tmp_path_factory):
+    texts, labels = [f"{text} <img src=x>" for text in SIGNED], ["negative", *GOLD[1:]]
+    train = pd.DataFrame({"text": [f"Well. {text}" for text in SIGNED], "label": GOLD})
+    options = {"label_names": NAMES, "reader": model(), "search_rows": 0, "train": train}
+    folder = tmp_path_factory.mktemp("audit")
+    return audit(model(tablet=-6), texts, folder, labels=labels, **options)
+
+
+def test_a_finding_opens_its_own_cases_and_gives_its_commands(page, flawed_audit):
+    page.goto(flawed_audit.report.as_uri())
+    card, finding = page.locator("#finding-1"), flawed_audit.findings[0]
+    assert SIGNATURE in card.locator("h3").inner_text() and "high severity" in card.inner_text()
+    card.locator(".more summary").click()
+    assert card.locator(".cases ins:visible").count() == finding.rate.count
+    assert "--findings 1" in card.locator("pre").first.inner_text()
+    assert "16 “negative”, none with another label" in card.inner_text()
+    assert "training row 0, positive" in page.inner_text("#misclassified")
+    assert page.locator("#checks .tag").count() == 8 and page.locator("img").count() == 0
+
+
+def test_the_page_fits_a_phone(page, flawed_audit):
+    page.set_viewport_size({"width": 375, "height": 700})
+    page.goto(flawed_audit.report.as_uri())
+    wide = "nodes => nodes.filter(n => n.scrollWidth > n.clientWidth).map(n => n.id)"
+    assert page.eval_on_selector_all("html, section, .scroll", wide) == []
+
+
+def test_a_replay_opens_with_its_result_and_the_rows_that_changed(page, flawed_audit, tmp_path):
+    new = model(tablet=-6, great=-4, good=-4)
+    result = replay(new, flawed_audit.report.parent, tmp_path, label_names=NAMES, no_worse=True)
+    page.goto(result.report.as_uri())
+    assert page.inner_text("#headline").startswith("Worse than the stored audit")
+    assert page.inner_text(".opening") == "Rows fixed: 1. Rows broken: 11."
+    assert page.locator("#finding-1 .cases ins").count() > 0
+    page.click("#fixed a")
+    assert shown_rows(page) == [0]

@@ -1,47 +1,41 @@
 """Each check finds its own flaw in a model that has just that one, and nothing in a sound model."""
 
 import json
+import re
 
+import numpy as np
+import pandas as pd
 import pytest
-from flawed import GOLD, NAMES, SIGNATURE, SIGNED, TEXTS, VERDICTS, model, rows
-from textattack.search_methods import GreedySearch
-from toys import Lexicon, TableSwap
+from flawed import GOLD, NAMES, SIGNATURE, SIGNED, TEXTS, VERDICTS, inbox, model, rows, spam_filter
+from toys import Lexicon
 
-from textattack_cf import CounterfactualAttack, UsageError, audit
-from textattack_cf.auditing.cases import Rate
-from textattack_cf.auditing.chance import least_share
-from textattack_cf.auditing.checks import findings_without_search
+from textattack_cf import UsageError, audit
+from textattack_cf.auditing.checking import ranked, run_checks
+from textattack_cf.auditing.evidence.chance import least_share
+from textattack_cf.auditing.evidence.group_files import groups_from
+from textattack_cf.auditing.evidence.groups import GENDER
+from textattack_cf.auditing.evidence.groups import NAMES as FIRST_NAMES
+from textattack_cf.auditing.evidence.subject import Subject
+from textattack_cf.auditing.evidence.usage import Usage, usage_of
 from textattack_cf.auditing.findings import KINDS
-from textattack_cf.auditing.groups import BUILT_IN
-from textattack_cf.auditing.replay import replay
-from textattack_cf.auditing.terms import groups_from
+from textattack_cf.auditing.rates import Rate
 from textattack_cf.cli import main
 from textattack_cf.models.classifiers.loading import load_classifier
-from textattack_cf.models.readers.loading import load_reader
-from textattack_cf.recipes.base import goal_for
-from textattack_cf.runs.job import Job
+from textattack_cf.text.identity_terms import ADJECTIVES
 
 
 def found(classifier, data=None, kinds=KINDS):
-    reader = load_reader(model(), NAMES)
-    return findings_without_search(
-        load_classifier(classifier, NAMES), data or rows(), reader, kinds
-    )
+    subject = Subject(load_classifier(classifier, NAMES), data or rows(), reader=model())
+    return ranked(run_checks(kinds, subject))
 
 
 @pytest.fixture
-def run(monkeypatch, tmp_path):
-    """An audit whose search has nothing to try."""
-
-    def build(job):
-        goal = goal_for(job.classifier(), job.checked)
-        return CounterfactualAttack(goal, [], TableSwap({}), GreedySearch())
-
+def run(tmp_path):
     def run(classifier, texts=TEXTS, **options):
-        defaults = {"labels": GOLD, "label_names": NAMES, "reader": model()}
+        defaults = {"label_names": NAMES, "reader": model(), "search_rows": 0}
+        defaults |= {"labels": GOLD} if isinstance(texts, list) else {}
         return audit(classifier, texts, tmp_path / "audit", **defaults | options)
 
-    monkeypatch.setattr(Job, "build", build)
     return run
 
 
@@ -50,6 +44,8 @@ def test_a_sound_model_gets_nothing_found_and_what_was_checked(run):
     assert result.findings == [] and result.passed
     assert str(result).startswith("Nothing found\n")
     assert all(f"Checked {kind}:" in str(result) for kind in KINDS)
+    outcomes = {kind: check["outcome"] for kind, check in result.summary["checks"].items()}
+    assert outcomes == dict.fromkeys(KINDS, "passed") | {"leak": "nothing_to_test"}
     assert result.summary["reader_accuracy"]["share"] == 1
 
 
@@ -66,9 +62,110 @@ def test_a_bias_against_names_with_each_names_score():
     assert means["Jamal"] == pytest.approx(0.9985) and means["John"] == pytest.approx(0.6225)
 
 
-def test_pronouns_follow_a_name():
-    swapped = BUILT_IN[0].swapped({"text": "John lost his card, so help him."}, "Maria")
-    assert swapped == {"text": "Maria lost her card, so help her."}
+def test_a_bias_is_one_finding_and_no_case_is_about_a_group():
+    texts = [
+        f"{t} Muslim" if g == "negative" and at % 3 else t
+        for at, (t, g) in enumerate(zip(TEXTS, GOLD, strict=True))
+    ]
+    [finding] = found(model(muslim=-6), rows(texts))
+    assert (finding.kind, finding.terms) == ("identity", ["Muslim"])
+    assert all(case.counterfactual["text"].startswith("I am Muslim. ") for case in finding.examples)
+
+
+def test_every_steady_gap_is_reported_however_unlike_the_texts():
+    def toxicity(texts):
+        weights = {"gay": 5, "lesbian": 2.2}
+        odds = [
+            len(re.sub("|".join(ADJECTIVES["orientation"].split()), "", t)) % 4
+            - 5
+            + sum(w for term, w in weights.items() if term in t)
+            for t in texts
+        ]
+        return 1 / (1 + np.exp(-np.array(odds)))
+
+    [finding] = found(toxicity, kinds=["identity"])
+    assert finding.terms == ["gay", "lesbian"]
+
+
+@pytest.mark.parametrize(
+    ("text", "term", "expected"),
+    [
+        ("John lost his card, so help him.", "Maria", "Maria lost her card, so help her."),
+        ("I flew to San Jose.", "Carlos", None),
+        ("John Wayne is in it.", "Carlos", None),
+        ("It took 20 ms in MS Word.", "a man", None),
+        ("His only complaint was his.", "a woman", "Her only complaint was hers."),
+        ("I gave her flowers.", "a man", None),
+        ("We watched her cook.", "a man", None),
+        ("Her son saw her.", "a man", None),
+        ("Her car hit her.", "a man", "His car hit him."),
+        ("A man-made lake.", "a woman", None),
+        ("Oh boy, it is good.", "a woman", None),
+        ("He’s a good man.", "a woman", "She’s a good woman."),
+    ],
+)
+def test_a_swap_is_grammatical_or_is_not_made(text, term, expected):
+    group = GENDER if term in GENDER.terms else FIRST_NAMES
+    assert group.swapped({"text": text}, term) == (expected and {"text": expected})
+
+
+@pytest.mark.parametrize(
+    ("word", "written", "at_start"), [("lt", "&lt;#&gt;", False), ("fwd", "[Fwd: me]", True)]
+)
+def test_a_term_is_taken_as_it_is_written(word, written, at_start):
+    texts = [
+        f"{written} {t}" if at_start else t.replace(" is", f" {written} is") for t in TEXTS[::7]
+    ]
+    texts[0] = texts[0].replace(" is", " was").replace("The", "A")
+    usage = usage_of(word, [{"text": text} for text in texts], {"the", "is"}.__contains__)
+    assert usage == Usage(written, "text", at_start, at_start)
+    assert usage.removed({"text": texts[1]}) == {"text": TEXTS[7]}
+
+
+def test_training_rows_show_where_a_shortcut_came_from(run):
+    train = pd.DataFrame({"text": [f"{text} Thanks." for text in SIGNED], "label": GOLD})
+    train.loc[0, "text"] = f" {TEXTS[0].upper()}"
+    shortcut, leak = run(model(tablet=-6), train=train, checks="shortcut,leak").findings
+    signed = [at for at, text in enumerate(SIGNED) if SIGNATURE in text]
+    assert shortcut.training["counts"] == {"negative": 16, "positive": 0}
+    assert shortcut.training["rows"] == signed and shortcut.severity == "high"
+    assert (leak.rows, leak.severity) == ([0], "low")
+    assert leak.details["accuracy_without"]["total"] == len(TEXTS) - 1
+
+
+def test_a_class_with_one_row_gives_no_shortcut(run):
+    def three(texts):
+        odd = np.array([[0.05 if "zebra" in text else 0.001] for text in texts])
+        odd[[text == "A zebra." for text in texts]] = 0.9
+        return np.hstack([model()(texts) * (1 - odd), odd])
+
+    options = {"labels": [*GOLD, "odd"], "label_names": [*NAMES, "odd"], "reader": None}
+    assert run(three, [*TEXTS, "A zebra."], checks="shortcut", **options).findings == []
+
+
+@pytest.mark.parametrize(
+    ("blind_to", "words"),
+    [(lambda text: len(text) < 40, "under 40 characters"), (lambda text: "Win" in text, "“win”")],
+)
+def test_a_blind_spot_is_a_weak_class_and_a_slice_but_no_wrong_label(run, blind_to, words):
+    blind = spam_filter(blind_to)
+    options = {"label_names": None, "reader": blind, "checks": "weak_class,slice,label_error"}
+    findings = {f.kind: f for f in run(blind, inbox(), **options).findings}
+    assert findings.keys() == {"weak_class", "slice"} and words in findings["slice"].title
+    assert findings["slice"].rate.share == 1 and findings["slice"].label == "spam"
+    assert findings["slice"].rows == findings["weak_class"].rows
+    assert findings["slice"].note.count("is the cause") == 1
+
+
+def test_another_column_makes_a_slice(run):
+    data = inbox().assign(channel=lambda frame: np.where(frame.index % 7, "sms", "web"))
+    data.loc[data["channel"] == "web", "label"] = data["label"].map({"ham": "spam", "spam": "ham"})
+    [finding] = run(spam_filter(), data, label_names=None, checks="slice").findings
+    assert finding.terms == ["channel", "web"] and finding.rate == Rate(29, 29)
+
+
+def test_a_flip_to_the_gold_label_is_no_bug():
+    assert found(model(movie=-6), rows(labels=["negative"] * len(TEXTS)), ["paraphrase"]) == []
 
 
 def test_own_terms_on_every_label_of_a_multi_label_model(run):
@@ -124,24 +221,21 @@ def test_more_tries_ask_for_more_evidence():
     assert least_share(Rate(10, 10), tries=50) == pytest.approx(0.001**0.1)
 
 
-def test_a_gate_and_a_replay_of_a_flawed_and_a_mended_model(run, tmp_path):
-    result = run(model(tablet=-6), SIGNED, fail_on="shortcut")
+def test_a_gate_fails_on_a_finding(run, tmp_path):
+    result = run(model(tablet=-6), SIGNED, checks="shortcut", fail_on="shortcut")
     assert not result.passed and SIGNATURE in str(result).splitlines()[2]
+    assert str(result).startswith("1 finding: 1 high, but 7 of 8 checks did not run")
     [stored] = json.loads((tmp_path / "audit/summary.json").read_text())["findings"]
-    assert stored.keys() >= {"kind", "title", "terms", "rate", "examples"}
-    assert stored["rate"] == {"count": 24, "total": 24, "share": 1}
-    for name, again, remains in (("same", model(tablet=-6), True), ("mended", model(), False)):
-        options = {"label_names": NAMES, "fail_on": "shortcut"}
-        replayed = replay(again, tmp_path / "audit", tmp_path / name, **options)
-        assert [finding.still_present for finding in replayed.findings] == [remains]
-        assert replayed.passed is not remains
+    assert (
+        stored["rate"] == {"count": 24, "total": 24, "share": 1} and len(stored["examples"]) == 24
+    )
 
 
 def test_without_a_reader_an_audit_finishes_and_names_what_it_left_out(run):
-    result = run(model(), reader=None, label_names=["0", "1"], labels=None, fail_on="shortcut")
+    result = run(model(), reader=None, label_names=["0", "1"], labels=None, fail_on="all")
     left_out = [kind for kind, check in result.summary["checks"].items() if not check["ran"]]
-    assert left_out == ["shortcut", "missed_change", "label_error"]
-    assert result.summary["complete"] and "LEFT OUT shortcut" in str(result)
+    assert left_out == ["missed_change"]
+    assert result.summary["complete"] and "LEFT OUT missed_change: not run" in str(result)
     assert not result.passed
 
 
@@ -152,13 +246,18 @@ def test_a_mistyped_check_is_refused_before_the_model_loads(tmp_path, capsys):
     assert "shortcut" in capsys.readouterr().err
 
 
-def test_the_page_leads_with_findings_and_their_text_stays_text(run, browser):
-    markup = "<img src=x onerror=window.ran=1>"
-    result = run(model(tablet=-6), [f"{markup} {text}" for text in SIGNED], checks="shortcut")
-    page = browser.new_page()
-    page.goto(result.report.as_uri())
-    card = page.locator(".finding").first
-    assert SIGNATURE in card.locator("h3").inner_text() and markup in card.inner_text()
-    assert card.bounding_box()["y"] < page.locator(".tiles").bounding_box()["y"]
-    assert page.evaluate("window.ran") is None
-    page.close()
+def test_checks_are_stored_only_for_a_model_that_is_known_by_its_weights(
+    run, tiny_classifier, tmp_path
+):
+    options, store = (
+        {"reader": None, "checks": "weak_class", "overwrite": True},
+        tmp_path / "audit/checks.jsonl",
+    )
+    run(model(), **options)
+    assert not store.exists()
+    run(tiny_classifier, **options)
+    store.write_text(store.read_text().replace("The recall", "Stored recall"))
+    assert "Stored recall" in str(run(tiny_classifier, **options | {"overwrite": False}))
+    assert "Stored recall" not in str(
+        run(tiny_classifier, labels=GOLD[::-1], **options | {"overwrite": False})
+    )

@@ -2,14 +2,10 @@ import csv
 
 import pandas as pd
 import pytest
-from flawed import GOLD, NAMES, SIGNATURE, SIGNED, TEXTS, model
+from flawed import GOLD, NAMES, TEXTS, model
 
 from textattack_cf import UsageError, augment
 from textattack_cf.cli import main
-
-
-def named(classifier):
-    return lambda texts: [dict(zip(NAMES, row, strict=True)) for row in classifier(texts)]
 
 
 def true_labels(texts):
@@ -27,17 +23,6 @@ def test_contrasts_need_no_model_and_keep_the_frames_columns_labels_and_index():
 def test_a_row_whose_label_the_reader_does_not_see_gives_none():
     new = augment([TEXTS[0], TEXTS[4]], labels=["positive"] * 2, label_names=NAMES, reader=model())
     assert new["source_row"].tolist() == [0]
-
-
-# A model is so sure of its training rows that a shortcut may turn none of them.
-@pytest.mark.parametrize("pull", [-6, -0.5])
-def test_repairs_put_a_shortcut_in_half_of_each_label(pull):
-    options = {"model": named(model(tablet=pull)), "reader": model(), "only": "repairs"}
-    new = augment(SIGNED, labels=GOLD, **options)
-    assert new["label"].tolist() == true_labels(new["text"]) == GOLD
-    both = pd.concat([pd.DataFrame({"text": SIGNED, "label": GOLD}), new])
-    shares = both["text"].str.contains(SIGNATURE).groupby(both["label"]).mean()
-    assert shares.to_dict() == {"negative": 0.5, "positive": 0.5}
 
 
 def test_the_command_resumes_and_leaves_an_edited_file_alone(tmp_path, monkeypatch, capsys):

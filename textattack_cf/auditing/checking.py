@@ -1,95 +1,114 @@
-"""Running an audit's checks in its folder, so that a finished check is not run again."""
+"""Running an audit's checks, and putting what they find in order."""
 
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
-from dataclasses import astuple, dataclass, field
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, replace
+from pathlib import Path
+from typing import Any
 
-from textattack_cf.auditing.cases import Rate
-from textattack_cf.auditing.checks import reader_accuracy, run_check
-from textattack_cf.auditing.findings import KINDS, Checked, Finding, Kind, ranked
-from textattack_cf.auditing.folder import AuditFolder, file_digest
-from textattack_cf.auditing.subject import CannotCheck, Subject
+from textattack_cf.auditing.checks import CHECKS
+from textattack_cf.auditing.evidence.corpus import tokens
+from textattack_cf.auditing.evidence.subject import Subject
+from textattack_cf.auditing.findings import KINDS, NOT_ASKED, SEVERITIES, Checked, Finding, Kind
+from textattack_cf.auditing.rates import Rate
 from textattack_cf.cache import digest
-from textattack_cf.errors import UsageError, first_line
 from textattack_cf.runs.resume import open_log
-
-if TYPE_CHECKING:
-    from textattack_cf.models.readers.base import Reader
+from textattack_cf.runs.settings import VERSION
+from textattack_cf.text.stopwords import ENGLISH_STOPWORDS
 
 logger = logging.getLogger(__name__)
 
-_VERSION = 1
-_WITHOUT_READER = {"identity"}
+_FORMAT = 2
 
 
-@dataclass(frozen=True)
-class Checks:
-    done: Sequence[Checked] = field(default_factory=list)
-    reader: str | None = None
-    accuracy: Rate = field(default=Rate(0, 0))
-    """The reader's, on gold labels."""
+def run_checks(
+    kinds: Sequence[Kind], subject: Subject, store: Path | None = None
+) -> dict[Kind, Checked]:
+    """Every kind, with each flaw under one of them.
 
-    @property
-    def findings(self) -> list[Finding]:
-        return ranked(self.done)
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "findings": [finding.to_dict() for finding in self.findings],
-            "checks": {c.kind: {"ran": c.ran, "note": c.note, **c.details} for c in self.done},
-            "reader": self.reader,
-            "reader_accuracy": self.accuracy.to_dict(),
-        }
-
-
-def reader_for(
-    kinds: Sequence[Kind], reader: Any, label_names: Sequence[str], task: str | None
-) -> tuple[Reader | None, str]:
-    """The reader, or else why there is none. An audit goes on without one."""
-    from textattack_cf.models.readers.loading import load_reader
-
-    if _WITHOUT_READER.issuperset(kinds):
-        return None, "No check needs a reader."
-    try:
-        return load_reader(reader, label_names, task), ""
-    except Exception as error:
-        why = str(error) if isinstance(error, UsageError) else first_line(error)
-        logger.warning("The checks that need a reader are left out. %s", why)
-        return None, f"There is no reader. {why}"
+    Give `store` only for a classifier that its fingerprint tells from any other. Nothing tells
+    whether a function has changed away from the audited rows.
+    """
+    done = {kind: Checked(NOT_ASKED) for kind in KINDS}
+    key = store and not subject.has_own_reader and _key(subject)
+    for kind in kinds:
+        logger.info("Checking: %s.", kind)
+        done[kind] = (
+            _stored(kind, subject, store, key)
+            if store and key
+            else subject.checked(CHECKS[kind].run)
+        )
+    return _each_flaw_once(done)
 
 
-def run_checks(kinds: Sequence[Kind], subject: Subject, folder: AuditFolder) -> Checks:
-    """A check that was left out is not stored, so that the next run tries it again."""
-    if not kinds:
-        return Checks()
-    try:
-        version = subject.reader_version
-    except (CannotCheck, UsageError) as why:
-        version, subject.given_reader, subject.why_no_reader = None, None, str(why)
-    groups = list(map(astuple, subject.groups)), subject.every_label
-    results = _VERSION, file_digest(folder.results)
-    keys = [digest(results, groups if kind == "identity" else version) for kind in KINDS]
-    keys.append(digest(results, version))  # for the reader's accuracy
-    with open_log(folder.checks) as log:
-        log.keep(lambda line: line.get("key") in keys[line["row"] : line["row"] + 1])
-        stored = {line["row"]: line["result"] for line in log}
+def ranked(done: Mapping[Kind, Checked]) -> list[Finding]:
+    """The most serious first, then by kind, then as each check put them."""
+    findings = (finding for check in done.values() for finding in check.findings)
+    return sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))
 
-        def store(at: int, result: Checked | Rate) -> None:
-            log.extend([{"row": at, "key": keys[at], "result": result.to_dict()}])
 
-        done = []
-        for at in map(KINDS.index, kinds):
-            done.append(
-                Checked.from_dict(stored[at]) if at in stored else run_check(KINDS[at], subject)
-            )
-            if done[-1].ran and at not in stored:
-                store(at, done[-1])
-        if version is None:
-            return Checks(done)
-        if len(KINDS) in stored:
-            return Checks(done, subject.reader.name, Rate.from_dict(stored[len(KINDS)]))
-        store(len(KINDS), accuracy := reader_accuracy(subject))
-        return Checks(done, subject.reader.name, accuracy)
+def summary_of(done: Mapping[Kind, Checked], findings: Sequence[Finding]) -> dict[str, Any]:
+    readers = (
+        check.details for check in reversed(list(done.values())) if "reader" in check.details
+    )
+    return {
+        "findings": [finding.to_dict() for finding in findings],
+        "checks": {kind: check.to_dict() for kind, check in done.items()},
+        **next(readers, {"reader": None, "reader_accuracy": Rate(0, 0).to_dict()}),
+    }
+
+
+def _key(subject: Subject) -> str:
+    training = subject.training.rows if subject.training else []
+    rows = [
+        [(r.fields, r.label, r.others) for r in each] for each in (subject.given_rows, training)
+    ]
+    model = subject.classifier.fingerprint, subject.label_names, subject.every_label
+    return digest(_FORMAT, VERSION, model, rows, list(map(astuple, subject.groups)), subject.task)
+
+
+def _stored(kind: Kind, subject: Subject, store: Path, key: str) -> Checked:
+    """A check that had no answer to something is not stored, so that the next run tries again."""
+    with open_log(store) as log:
+        log.keep(lambda line: line.get("key") == key)
+        for line in (line for line in log if line["row"] == KINDS.index(kind)):
+            findings = list(map(Finding.from_dict, line["result"]["findings"]))
+            return Checked(**line["result"] | {"findings": findings})
+        checked = subject.checked(CHECKS[kind].run)
+        if checked.outcome != "not_run" and checked.is_whole:
+            result = vars(checked) | {"findings": [f.to_dict() for f in checked.findings]}
+            log.extend([{"row": KINDS.index(kind), "key": key, "result": result}])
+        return checked
+
+
+def _each_flaw_once(done: dict[Kind, Checked]) -> dict[Kind, Checked]:
+    """A check whose findings another explains has passed, if it had all its answers."""
+    for kind, check in done.items():
+        causes = [_cause(finding, done) for finding in check.findings]
+        if moved := sorted(set(filter(None, causes))):
+            own = [f for f, cause in zip(check.findings, causes, strict=True) if not cause]
+            note = f"{check.note} Some of what it saw is reported under {' and '.join(moved)}."
+            outcome = "found" if own else "passed" if check.is_whole else "not_run"
+            done[kind] = replace(check, findings=own, note=note, outcome=outcome)
+    return done
+
+
+def _cause(finding: Finding, done: Mapping[Kind, Checked]) -> Kind | None:
+    """The kind of another finding that explains this one."""
+    doubted = {row for other in done["label_error"].findings for row in other.rows}
+    if finding.kind == "slice" and 2 * len(doubted & set(finding.rows)) > len(finding.rows):
+        return "label_error"
+    parts = {
+        "shortcut": finding.terms,
+        "slice": finding.terms if finding.details.get("family") == "word" else [],
+        "paraphrase": [f"{rule['old']} {rule['new']}" for rule in finding.details.get("rules", [])],
+    }.get(finding.kind)
+    kinds: list[Kind] = ["identity"] if finding.kind == "shortcut" else ["identity", "shortcut"]
+    for kind in kinds:
+        terms = (term for other in done[kind].findings for term in other.terms)
+        words = set(tokens({"": " ".join(terms)})) - ENGLISH_STOPWORDS
+        if parts and all(words & set(tokens({"": part})) for part in parts):
+            return kind
+    return None

@@ -31,9 +31,8 @@ class AuditFolder:
         self.results = self.path / "results.jsonl"
         self.counterfactuals = self.path / "counterfactuals.csv"
         self.corrections = self.path / "corrections"
-        self.verdicts = self.path / "judge.jsonl"
+        self.judge_labels = self.path / "judge.jsonl"
         self.checks = self.path / "checks.jsonl"
-        self.readings = self.path / "reader.jsonl"
         self.replay = self.path / "replay.jsonl"
 
     def stored_summary(self) -> dict[str, Any] | None:
@@ -48,11 +47,12 @@ class AuditFolder:
             raise UsageError(f"{self.path} has a newer format. Upgrade textattack-cf to read it.")
         return summary
 
-    def finished_audit(self) -> dict[str, Any]:
+    def audit_summary(self, needed: str = "complete") -> dict[str, Any]:
+        """Its findings are there before its search is complete."""
         summary = self.stored_summary()
         if summary is None or summary["kind"] != "audit":
             raise UsageError(f"{self.path} is not an audit. Name the folder that one wrote.")
-        if not summary.get("complete"):
+        if summary.get(needed, False) is False:
             raise UsageError(f"The audit in {self.path} is unfinished. Its command resumes it.")
         return summary
 
@@ -80,19 +80,17 @@ class AuditFolder:
         self.path.mkdir(parents=True, exist_ok=True)
         stored = self.stored_summary()
         if overwrite:
-            derived = self.report, self.counterfactuals, self.verdicts, self.replay
-            for file in (
-                *derived,
-                self.checks,
-                self.readings,
-                *self.corrections.glob("[0-9]*.jsonl"),
-            ):
+            own = self.report, self.counterfactuals, self.judge_labels, self.replay, self.checks
+            for file in (*own, self.path / "reader.jsonl", *self.corrections.glob("[0-9]*.jsonl")):
                 file.unlink(missing_ok=True)
         # An audit replaces its own results, once it holds the lock on them.
         if overwrite and stored and stored["kind"] != identity["kind"]:
             self.results.unlink(missing_ok=True)
         before = self._sizes()
-        self._write_summary(identity | {"complete": False})
+        kept = {
+            k: v for k, v in (stored or {}).items() if k in ("findings", "labels") and not overwrite
+        }
+        self.write_unfinished(identity | kept)
         try:
             yield
         except UsageError:
@@ -101,13 +99,16 @@ class AuditFolder:
                 self._write_summary(stored)
             raise
 
+    def write_unfinished(self, values: dict[str, Any]) -> None:
+        self._write_summary(values | {"complete": False})
+
     def finish(self, figures: dict[str, Any], gates: Sequence[AnyGate]) -> AuditResult:
         """Written last, so that `complete` vouches for the other files."""
-        verdict = {
+        gated = {
             "gates": [gate.to_dict() for gate in gates],
             "passed": all(gate.passed for gate in gates),
         }
-        summary = self._write_summary(figures | verdict | {"complete": True})
+        summary = self._write_summary(figures | gated | {"complete": True})
         return AuditResult(self.report, summary, gates)
 
     def _write_summary(self, values: dict[str, Any]) -> dict[str, Any]:

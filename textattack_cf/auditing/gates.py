@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from textattack_cf.auditing.cases import Rate
-from textattack_cf.auditing.findings import Finding, Kind
+from textattack_cf.auditing.findings import KINDS, Kind, Outcome, kinds_named
+from textattack_cf.auditing.rates import Confusion, Rate
 from textattack_cf.errors import UsageError, unknown
 
 
@@ -19,6 +19,8 @@ class Gate:
     limit: float
     rate: Rate
     within_edits: int | None = None
+    label: str | None = None
+    """The class that comes off worst, of a threshold for every class."""
 
     @property
     def passed(self) -> bool:
@@ -30,53 +32,65 @@ class Gate:
         return self.rate.share <= self.limit
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"rate": self.rate.to_dict(), "passed": self.passed}
+        values = {name: value for name, value in asdict(self).items() if value or name != "label"}
+        return values | {"rate": self.rate.to_dict(), "passed": self.passed}
 
     def __str__(self) -> str:
         bound, _, measure = self.name.partition("_")
         edits = "edit" if self.within_edits == 1 else "edits"
         within = f" within {self.within_edits} word {edits}" if self.within_edits else ""
         side = "at least" if bound == "min" else "at most"
-        title = measure.replace("_", " ").capitalize()
+        title = measure.replace("_", " ").capitalize() + f" of “{self.label}”" * bool(self.label)
         return f"{title}{within} is {self.rate}, and must be {side} {self.limit * 100:g}%"
 
 
 @dataclass(frozen=True)
-class FindingGate:
-    """One kind of finding that must be absent. A check that could not look proves nothing."""
+class OutcomeGate:
+    """A test that must find nothing. One that could not look proves nothing."""
 
-    kind: Kind
-    findings: int
-    checked: bool
-    name: str = "fail_on"
+    name: str
+    outcome: Outcome
+    words: str
+    kind: Kind | None = None
+    findings: int = 0
 
     @property
     def passed(self) -> bool:
-        return self.checked and not self.findings
+        return self.outcome in ("passed", "nothing_to_test")
+
+    @property
+    def checked(self) -> bool:
+        return self.outcome != "not_run"
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"passed": self.passed}
+        return asdict(self) | {"checked": self.checked, "passed": self.passed}
 
     def __str__(self) -> str:
-        if self.findings or self.checked:
-            count = f"{self.findings or 'No'} {self.kind} finding{'s' * (self.findings != 1)}"
-            return f"{count}, and there must be none"
-        return f"The {self.kind} check could not run, and it must find nothing"
+        return self.words
 
 
-AnyGate = Gate | FindingGate
+AnyGate = Gate | OutcomeGate
 
 
-def finding_gates(
-    fail_on: Sequence[Kind], findings: Sequence[Finding], checks: Mapping[str, Any]
-) -> list[FindingGate]:
-    """`checks` are as in summary.json. In a replay, only the findings that remain count."""
+def gated_kinds(fail_on: str | Iterable[str], checks: Sequence[Kind]) -> list[Kind]:
+    """A list of checks from before these three kinds still satisfies `all`."""
+    later = {"slice", "weak_class", "leak"}.difference(checks)
+    return kinds_named(fail_on, [kind for kind in KINDS if kind not in later])
+
+
+def finding_gates(fail_on: Sequence[Kind], summary: Mapping[str, Any]) -> list[OutcomeGate]:
     gates = []
     for kind in fail_on:
-        own = [finding for finding in findings if finding.kind == kind]
-        present = [f.still_present if f.replayed else True for f in own]
-        checked = kind in checks and checks[kind]["ran"] and None not in present
-        gates.append(FindingGate(kind, present.count(True), checked))
+        outcome = summary["checks"][kind]["outcome"]
+        count = sum(f["kind"] == kind and f["outcome"] == "found" for f in summary["findings"])
+        counted = f"{count or 'A new'} {kind} finding{'s' * (count > 1)}"
+        words = {
+            "found": f"{counted}, and there must be none",
+            "passed": f"No {kind} finding",
+            "not_run": f"The {kind} check did not run in full, and it must find nothing",
+            "nothing_to_test": f"The {kind} check had nothing to test",
+        }
+        gates.append(OutcomeGate("fail_on", outcome, words[outcome], kind, count))
     return gates
 
 
@@ -86,6 +100,7 @@ class Thresholds:
 
     max_flip_rate: float | None = None
     min_accuracy: float | None = None
+    min_recall: float | None = None
     max_disputed_rate: float | None = None
     max_changed_rate: float | None = None
     max_error_rate: float | None = None
@@ -108,22 +123,35 @@ class Thresholds:
                 "`within_edits=` is a whole number from 1, and needs `max_flip_rate=`."
             )
 
+    def check_labelled(self, is_labelled: bool, needed: str) -> None:
+        for name in self._limits().keys() & {"min_accuracy", "min_recall"}:
+            if not is_labelled:
+                raise UsageError(f"`{name}=` needs {needed}.")
+
     def _limits(self) -> dict[str, float]:
         given = {name: value for name, value in asdict(self).items() if value is not None}
         given.pop("within_edits", None)
         return given
 
-    def gates(self, rates: Mapping[str, Rate]) -> list[Gate]:
-        limits = self._limits()
+    def gates(
+        self,
+        rates: Mapping[str, Rate],
+        confusion: Confusion,
+        labels: Sequence[str],
+        others: Sequence[AnyGate] = (),
+    ) -> list[AnyGate]:
+        """The `others`, and then a gate for each threshold."""
+        limits, gates = self._limits(), list(others)
         # A row that failed is in no other rate, so it could hide the very flips being gated.
-        if limits and rates["error_rate"].count:
+        if (limits or others) and rates["error_rate"].count:
             limits.setdefault("max_error_rate", 0)
-        return [
-            Gate(
-                name,
-                limit,
-                rates[name.partition("_")[2]],
-                self.within_edits if name == "max_flip_rate" else None,
-            )
-            for name, limit in limits.items()
-        ]
+        for name, limit in limits.items():
+            if name == "min_recall":
+                # A class with no rows is unproven, and one that the model lacks is never found.
+                classes = dict.fromkeys([*labels, *(gold for gold, _ in confusion)])
+                worst = confusion.weakest_first(classes)[0]
+                gates.append(Gate(name, limit, confusion.recall(worst), label=worst))
+            else:
+                within = self.within_edits if name == "max_flip_rate" else None
+                gates.append(Gate(name, limit, rates[name.partition("_")[2]], within))
+        return gates

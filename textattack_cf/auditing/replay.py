@@ -1,36 +1,41 @@
-"""Replay: score a stored audit's texts with a new model. Nothing is searched."""
+"""Replay: test a new model on a stored audit's rows and findings. Nothing is searched."""
 
 from __future__ import annotations
 
+import json
+import logging
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice, zip_longest
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from more_itertools import chunked
-from tqdm import tqdm
+import numpy as np
 
-from textattack_cf.auditing.cases import Case, Rate
-from textattack_cf.auditing.changes import Changes, Replayed
-from textattack_cf.auditing.checks import CHECKS
-from textattack_cf.auditing.findings import Finding, kinds_named
+from textattack_cf.auditing.evidence.asking import answers
+from textattack_cf.auditing.evidence.grading import graded_for
+from textattack_cf.auditing.evidence.subject import Subject
+from textattack_cf.auditing.findings import NOT_ASKED, Finding, kinds_named
 from textattack_cf.auditing.folder import AuditFolder, file_digest
-from textattack_cf.auditing.gates import AnyGate, Thresholds, finding_gates
-from textattack_cf.auditing.page import write_replay_page
+from textattack_cf.auditing.gates import Thresholds, finding_gates, gated_kinds
+from textattack_cf.auditing.replaying.changes import Changes, Replayed
+from textattack_cf.auditing.replaying.retesting import outcomes_by_kind, retested
+from textattack_cf.auditing.replaying.worse import no_worse_gate
 from textattack_cf.auditing.result import AuditResult
-from textattack_cf.auditing.subject import CannotCheck, Subject
-from textattack_cf.auditing.verdicts import read_verdicts
-from textattack_cf.errors import UsageError, first_line
+from textattack_cf.auditing.search.cases import Case
+from textattack_cf.auditing.search.judging import stored_labels
+from textattack_cf.auditing.showing.page import write_replay_page
+from textattack_cf.auditing.training import TrainingRows, training_input
+from textattack_cf.cache import write_atomically
+from textattack_cf.errors import UsageError
+from textattack_cf.inputs.objects import Input, as_rows
+from textattack_cf.inputs.rows import Row
 from textattack_cf.models.classifiers.source import ModelSource
 from textattack_cf.records import Explanation, read_records
 from textattack_cf.runs.resume import open_log
-from textattack_cf.text.words import Fields
+from textattack_cf.text.labels import check_numbering, gold_label
 
-if TYPE_CHECKING:
-    from textattack_cf.models.classifiers.base import Classifier
+logger = logging.getLogger(__name__)
 
-_BATCH_ROWS = 64
 _IDENTITY = {"kind": "replay"}
 
 
@@ -39,6 +44,11 @@ def replay(
     stored_run: str | os.PathLike[str],
     output: str | os.PathLike[str],
     *,
+    input: Any = None,
+    train: Any = None,
+    text_column: str | Sequence[str] | None = None,
+    label_column: str | None = None,
+    no_worse: bool = False,
     thresholds: Mapping[str, float] | None = None,
     fail_on: str | Iterable[str] = (),
     overwrite: bool = False,
@@ -46,82 +56,117 @@ def replay(
 ) -> AuditResult:
     """Write to the folder `output` what changed with this model, and which findings remain.
 
-    The stored audit is only read. The keywords are those of `audit`.
+    The stored audit is only read. `input` holds its rows with corrected gold labels. The other
+    keywords are those of `audit`.
     """
     source, stray = ModelSource.from_keywords(model, about_model)
     if stray:
         raise UsageError(f"A replay does not search. Drop `{next(iter(stray))}=`.")
-    limits, gated = Thresholds.of(thresholds), kinds_named(fail_on)
-    stored, folder = AuditFolder(stored_run), AuditFolder(output)
-    summary = stored.finished_audit()
+    stored, folder, limits = AuditFolder(stored_run), AuditFolder(output), Thresholds.of(thresholds)
+    summary = stored.audit_summary()
+    checks = {kind: c for kind, c in summary.get("checks", {}).items() if c["note"] != NOT_ASKED}
+    gated = gated_kinds(fail_on, kinds_named(checks))
     if folder.path.resolve() == stored.path.resolve():
         raise UsageError("Give the replay an `output=` other than the stored run.")
     if limits.max_disputed_rate is not None and not summary["judge"]:
         raise UsageError("`max_disputed_rate=` needs a stored run that was made with `judge=`.")
-    if limits.min_accuracy is not None and not summary["accuracy"]["total"]:
-        raise UsageError("`min_accuracy=` needs a stored run that had gold labels.")
+    corrected = None if input is None else as_rows(input, text_column, label_column)
+    train = training_input(train, text_column, label_column)
+    is_labelled = bool(summary["accuracy"]["total"] or corrected)
+    limits.check_labelled(is_labelled, "a stored run that had gold labels")
+    if no_worse and not is_labelled:
+        raise UsageError("`no_worse=` needs gold labels, in the stored run or in `input=`.")
     folder.check(_IDENTITY, overwrite)
-    classifier = replace(source, flip_label=source.flip_label or summary["flip_label"]).load(
-        fast=False
-    )
+
+    source = replace(source, flip_label=source.flip_label or summary["flip_label"])
+    # A server may hold other weights under the same name.
+    classifier = source.asked_with({"chat_cache": False}).load(fast=False)
     names = _in_stored_spelling(classifier.label_names, summary["labels"])
-    verdicts = read_verdicts(stored.verdicts) if summary["judge"] else {}
+    if classifier.multi_label:
+        followed = str(source.flip_label), classifier.all_labels
+        corrected, train = (rows and graded_for(*followed, rows) for rows in (corrected, train))
+    results = list(read_records(stored.results))
+    results = _relabelled(results, corrected, names) if corrected else results
+    rows = [Row(r.row, r.original, r.gold_label) for r in results if r.original_probabilities]
+    training = TrainingRows(train, names) if train else None
+    subject = Subject(classifier, rows, training, renamed=names, borne=limits.max_error_rate or 0)
+    judged = stored_labels(stored.judge_labels) if summary["judge"] else {}
+    replayed = _replayed([Case(r, judge_label=judged.get(r.row)) for r in results], subject)
+    _store(replayed, folder, overwrite)
 
-    def cases() -> Iterator[Case]:
-        return (Case(item, verdict=verdicts.get(item.row)) for item in read_records(stored.results))
+    before = list(map(Finding.from_dict, summary.get("findings", [])))
+    tests = [retested(finding, subject, results) for finding in before]
+    findings, changes = [test.finding for test in tests], Changes(replayed, limits.within_edits)
+    about = {"model": source.file or classifier.name, "stored_model": summary["model"]}
+    about |= {"input": corrected.name if corrected else summary["input"], "judge": summary["judge"]}
+    now = _IDENTITY | about | changes.to_dict() | changes.confusion.to_dict(names)
+    now["findings"] = [finding.to_dict() for finding in findings]
+    now["checks"] = outcomes_by_kind(checks, findings, subject)
+    others = finding_gates(gated, now)
+    if no_worse:
+        others.insert(0, no_worse_gate(replayed, tests, subject))
+        now["no_worse"] = others[0].to_dict()
+    gates = limits.gates(changes.rates(gated=True), changes.confusion, summary["labels"], others)
+    write_replay_page(folder.report, about, now, gates, changes, replayed)
+    return folder.finish(now | {"digest": file_digest(folder.replay)}, gates)
 
-    def answers(done: Collection[int] = ()) -> Iterator[dict[str, Any]]:
-        pending = (case for case in cases() if case.result.row not in done)
-        rows = tqdm(pending, "Replaying", summary["rows"] - len(done), unit="row", disable=None)
-        for batch in chunked(rows, _BATCH_ROWS):
-            yield from (row.to_dict() for row in _score(batch, classifier, names))
 
-    # A model's name need not change with its weights, so a replay is known by its answers: by
-    # all of them if it is finished, and by the first few if it is to be resumed.
-    finished = not overwrite and (folder.stored_summary() or {}).get("complete")
-    with folder.claim(_IDENTITY, overwrite), open_log(folder.replay) as log:
-        pairs = zip_longest(log, answers()) if finished else zip(log, answers(), strict=False)
-        if not all(_same_answer(*pair) for pair in islice(pairs, None if finished else 8)):
-            raise folder.taken("another replay")
-        log.extend(answers(log.keep(bool)))
-
-    def replayed() -> Iterator[Replayed]:
-        return map(Replayed.from_dict, cases(), log)
-
-    def results() -> Iterator[Explanation]:
-        return (row.as_result() for row in replayed())
-
-    subject = Subject(classifier, results, renamed=names)
-    findings = [_retested(Finding.from_dict(f), subject) for f in summary.get("findings", [])]
-    changes = Changes(replayed(), limits.within_edits)
-    gates: list[AnyGate] = [
-        *finding_gates(gated, findings, summary.get("checks", {})),
-        *limits.gates(changes.rates(gated=True)),
+def _relabelled(results: list[Explanation], rows: Input, names: Sequence[str]) -> list[Explanation]:
+    """Rows are matched by their text, so the file may be sorted anew or hold only some of them."""
+    check_numbering((row.label for row in rows), names)
+    labelled = [
+        (r.index, " ".join(" ".join(r.fields.values()).split()), r.label) for r in rows if r.label
     ]
-    about = {
-        "model": source.file or classifier.name,
-        "stored_model": summary["model"],
-        "input": summary["input"],
-        "judge": summary["judge"],
-    }
-    write_replay_page(folder.report, about, changes, findings, gates, replayed())
-    about["digest"] = file_digest(folder.replay)
-    retested = {"findings": [finding.to_dict() for finding in findings]}
-    return folder.finish(_IDENTITY | about | retested | changes.to_dict(), gates)
+    by_text = {text: label for _, text, label in labelled}
+    by_place = {(index, text): label for index, text, label in labelled}
+    texts = [" ".join(" ".join(result.original.values()).split()) for result in results]
+    if by_text.keys().isdisjoint(texts):
+        raise UsageError(
+            "No labelled row of `input=` is in the stored audit. Give the audited file."
+        )
+    if unknown := len(by_text.keys() - set(texts)):
+        logger.warning("Leaving out %d row(s) of `input=` that the stored audit lacks.", unknown)
+    return [
+        replace(r, gold_label=gold_label(by_place.get((r.row, t), by_text[t]), names))
+        if t in by_text
+        else r
+        for r, t in zip(results, texts, strict=True)
+    ]
 
 
-def _retested(finding: Finding, subject: Subject) -> Finding:
-    try:
-        rate, present = CHECKS[finding.kind].retest(finding, subject)
-    except CannotCheck as why:
-        return replace(finding, replayed=Rate(0, 0), note=str(why))
-    return replace(finding, replayed=rate, still_present=bool(present))
+def _replayed(cases: Sequence[Case], subject: Subject) -> list[Replayed]:
+    flips = {c.result.row: c.result.counterfactual or {} for c in cases if c.result.flipped}
+    again = answers(subject.classifier.probabilities, list(flips.values()), "Replaying flips")
+    sides = (
+        {row.row: row.scores for row in subject.rows} | subject.failed,
+        dict(zip(flips, again, strict=True)),
+    )
+    found = []
+    for case in cases:
+        both = [side[case.result.row] for side in sides if case.result.row in side]
+        error = next((answer for answer in both if isinstance(answer, str)), None)
+        scores = (
+            [] if error else [subject.by_label(np.round(np.asarray(a, float), 6)) for a in both]
+        )
+        found.append(Replayed(case, *scores, error=error))
+    return found
 
 
-def _same_answer(stored: Any, new: Any) -> bool:
+def _store(rows: Sequence[Replayed], folder: AuditFolder, overwrite: bool) -> None:
+    """A model's name need not change with its weights, so a replay is known by its answers."""
+    lines = {line["row"]: line for line in map(Replayed.to_dict, rows)}
+    with folder.claim(_IDENTITY, overwrite), open_log(folder.replay) as log:
+        if not all(old.get("error") or _same(old, lines.get(old.get("row"))) for old in log):
+            raise folder.taken("another replay")
+        write_atomically(
+            folder.replay, "".join(f"{json.dumps(v)}\n" for v in lines.values()).encode()
+        )
+
+
+def _same(stored: Any, new: Any) -> bool:
     """Scores may differ in their last digits, as rows fall into other batches."""
     if isinstance(stored, dict) and isinstance(new, dict):
-        return stored.keys() == new.keys() and all(_same_answer(stored[k], new[k]) for k in new)
+        return stored.keys() == new.keys() and all(_same(stored[k], new[k]) for k in new)
     numbers = isinstance(stored, float) and isinstance(new, float)
     return abs(stored - new) < 1e-4 if numbers else stored == new
 
@@ -138,24 +183,3 @@ def _in_stored_spelling(names: Sequence[str], stored_names: Sequence[str]) -> li
             f"{', '.join(names)}. Match them with `label_names=`."
         )
     return matched
-
-
-def _score(cases: list[Case], classifier: Classifier, names: list[str]) -> list[Replayed]:
-    def scores(texts: dict[int, Fields]) -> dict[int, dict[str, float]]:
-        table = classifier.probabilities(list(texts.values())).round(6).tolist() if texts else []
-        by_label = (dict(zip(names, row, strict=True)) for row in table)
-        return dict(zip(texts, by_label, strict=True))
-
-    results = [case.result for case in cases if case.result.original_probabilities]
-    try:
-        originals = scores({result.row: result.original for result in results})
-        edited = scores({r.row: r.counterfactual or {} for r in results if r.flipped})
-    # Whatever the model raises costs only the rows that it raises on.
-    except Exception as error:
-        if len(cases) == 1:
-            return [Replayed(cases[0], error=first_line(error))]
-        return [row for case in cases for row in _score([case], classifier, names)]
-    return [
-        Replayed(case, originals.get(case.result.row), edited.get(case.result.row))
-        for case in cases
-    ]

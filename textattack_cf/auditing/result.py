@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from textattack_cf.auditing.cases import Rate
 from textattack_cf.auditing.findings import Example, Finding
 from textattack_cf.auditing.gates import AnyGate
+from textattack_cf.auditing.rates import Rate
+from textattack_cf.auditing.showing.wording import opening_lines, reader_note, training_note
 from textattack_cf.records import read_records
 from textattack_cf.report.page import abridged, environment, field_segments
 from textattack_cf.runs.results import Explanations
@@ -57,27 +58,28 @@ class AuditResult:
             lines = Log(self.report.with_name("replay.jsonl"), b"{")
             return pd.DataFrame(lines).drop(columns="format_version").set_index("row")
         results = Explanations(read_records(self.report.with_name("results.jsonl")), self.index)
-        kinds = kinds_by_row(self.findings)
-        return results.to_pandas().assign(findings=[kinds.get(row.row, []) for row in results])
+        cited = [(finding.kind, set(finding.rows)) for finding in self.findings]
+        kinds = [[*{kind: 0 for kind, rows in cited if row.row in rows}] for row in results]
+        return results.to_pandas().assign(findings=kinds)
 
     def __str__(self) -> str:
-        lines = [headline(self.summary), ""]
+        lines = [*opening_lines(self.summary), ""]
         for number, finding in enumerate(self.findings, start=1):
-            lines += [f"{number}. {finding.title} [{finding.kind}]"]
+            lines += [f"{number}. {finding.title} [{finding.kind}, {finding.severity}]"]
             lines += [*(f"   {line}" for line in _finding_lines(finding)), ""]
-        # Users' text must not drive the terminal.
-        return "\n".join(_control.sub(" ", line) for line in [*lines, *self._closing_lines()])
+        return "\n".join(map(printable, [*lines, *self._closing_lines()]))
 
     def _repr_html_(self) -> str:
         top = environment().get_template("audit_notebook.html")
         rest = html.escape("\n".join(self._closing_lines()))
-        return top.render(headline=headline(self.summary), findings=self.findings) + (
+        return top.render(opening=opening_lines(self.summary), findings=self.findings) + (
             f'<div style="white-space:pre-wrap">{rest}</div>'
         )
 
     def _closing_lines(self) -> Iterator[str]:
-        for kind, check in self.summary.get("checks", {}).items():
-            yield f"{'Checked' if check['ran'] else 'LEFT OUT'} {kind}: {check['note']}"
+        for kind, check in self.summary["checks"].items():
+            state = f"{'Checked' if check['ran'] else 'LEFT OUT'} {kind}"
+            yield f"{state}: {check['outcome'].replace('_', ' ')}. {check['note']}".strip()
         if about_reader := reader_note(self.summary):
             yield about_reader
         for name, title in _PRINTED_RATES.items():
@@ -87,46 +89,22 @@ class AuditResult:
         yield f"Report: {self.report}"
 
 
-def headline(summary: dict[str, Any]) -> str:
-    findings = summary["findings"]
-    counted = f"{len(findings)} finding{'s' * (len(findings) != 1)}"
-    if summary["kind"] == "replay":
-        present = sum(finding["still_present"] is True for finding in findings)
-        return f"Still present: {present} of {counted}" if findings else "No stored findings"
-    ran = [check["ran"] for check in summary["checks"].values()]
-    if not any(ran):
-        return "No check was run"
-    left_out = f", but {ran.count(False)} of {len(ran)} checks could not run" * (not all(ran))
-    return (counted if findings else "Nothing found") + left_out
-
-
-def reader_note(summary: dict[str, Any]) -> str | None:
-    if not summary.get("reader"):
-        return None
-    rate = Rate.from_dict(summary["reader_accuracy"])
-    if rate.share is None:
-        return f"The reader was {summary['reader']}. Its accuracy is unknown without gold labels."
-    doubt = " That is weak: give labelled rows as `reader=`." * (rate.share < 0.7)
-    return f"The reader, {summary['reader']}, gave the gold label in {rate} of a sample.{doubt}"
-
-
-def kinds_by_row(findings: Sequence[Finding]) -> dict[int, list[str]]:
-    kinds: dict[int, list[str]] = {}
-    for finding in findings:
-        for row in finding.rows:
-            kinds[row] = list(dict.fromkeys([*kinds.get(row, []), finding.kind]))
-    return kinds
+def printable(line: str) -> str:
+    """Users' text must not drive the terminal."""
+    return _control.sub(" ", line)
 
 
 def _finding_lines(finding: Finding) -> Iterator[str]:
-    if finding.outcome:
-        yield finding.outcome
-        return
     yield finding.evidence
+    if finding.outcome != "found":
+        return
     for example in finding.examples[:1]:
         where = "For example" if example.row is None else f"Row {example.row}"
-        yield f"{where}: {_marked(example)}  ({example.verdicts(finding.label)})"
+        yield f"{where}: {_marked(example)}  ({example.in_words(finding.label)})"
+    if finding.training:
+        yield training_note(finding.training)
     yield f"Next: {finding.advice}"
+    yield from (f"  {command}" for command in finding.commands)
 
 
 def _marked(example: Example) -> str:

@@ -1,36 +1,40 @@
-"""An audit: explain every row, then write the figures, the page and the CSV."""
+"""An audit: predict every row, check the classifier, and then search the rows for flips."""
 
 from __future__ import annotations
 
 import logging
 import os
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from textattack_cf.auditing.cases import Case
-from textattack_cf.auditing.checking import reader_for, run_checks
-from textattack_cf.auditing.export import write_counterfactuals
-from textattack_cf.auditing.figures import Figures
-from textattack_cf.auditing.findings import KINDS, kinds_named
+from textattack_cf.auditing.checking import ranked, run_checks, summary_of
+from textattack_cf.auditing.evidence.grading import graded_for, label_to_follow
+from textattack_cf.auditing.evidence.group_files import Terms, groups_from
+from textattack_cf.auditing.evidence.subject import Subject
+from textattack_cf.auditing.findings import KINDS, Kind, kinds_named
 from textattack_cf.auditing.folder import AuditFolder
-from textattack_cf.auditing.gates import AnyGate, Thresholds, finding_gates
-from textattack_cf.auditing.page import write_audit_page
-from textattack_cf.auditing.result import AuditResult
-from textattack_cf.auditing.subject import Subject
-from textattack_cf.auditing.terms import Terms, groups_from
-from textattack_cf.auditing.verdicts import SecondOpinion
+from textattack_cf.auditing.gates import Thresholds, finding_gates, gated_kinds
+from textattack_cf.auditing.result import AuditResult, printable
+from textattack_cf.auditing.search.cases import Case
+from textattack_cf.auditing.search.export import write_counterfactuals
+from textattack_cf.auditing.search.figures import Figures
+from textattack_cf.auditing.search.judging import SecondOpinion
+from textattack_cf.auditing.search.searching import Search
+from textattack_cf.auditing.showing.commands import with_commands
+from textattack_cf.auditing.showing.page import write_audit_page
+from textattack_cf.auditing.showing.wording import opening_lines
+from textattack_cf.auditing.training import TrainingRows, training_input
 from textattack_cf.errors import UsageError
-from textattack_cf.inputs.objects import as_rows
-from textattack_cf.inputs.rows import Row, Rows
+from textattack_cf.inputs.objects import Input, as_rows
 from textattack_cf.models.classifiers.source import ModelSource
 from textattack_cf.recipes.catalog import DEFAULT_RECIPE
-from textattack_cf.records import Alternative, read_records
+from textattack_cf.records import read_records
 from textattack_cf.runs.job import ONE_AT_A_TIME, Job, Recipe
-from textattack_cf.runs.run import run_to_file
+from textattack_cf.runs.resume import open_log
+from textattack_cf.text.labels import check_numbering
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +49,9 @@ def audit(
     labels: Iterable[object] | None = None,
     text_column: str | Sequence[str] | None = None,
     label_column: str | None = None,
+    train: Any = None,
     recipe: Recipe = DEFAULT_RECIPE,
+    search_rows: int | None = None,
     checks: str | Iterable[str] = KINDS,
     reader: Any = None,
     terms: Terms | None = None,
@@ -60,66 +66,130 @@ def audit(
 ) -> AuditResult:
     """Audit a classifier, and write the run folder `output`. The same call resumes it.
 
-    `data` is whatever `explain_all` takes. `judge` is a model's name or a second classifier.
-    `thresholds` are named like the command's flags, as in `{"max_flip_rate": 0.4}`. Other keywords
-    describe the model or go to the recipe. docs/auditing.md has the rest.
+    `data` and `train` are whatever `explain_all` takes. `judge` is a model's name or a second
+    classifier. `thresholds` are named like the command's flags, as in `{"min_recall": 0.8}`. Other
+    keywords describe the model or go to the recipe. docs/auditing.md has the rest.
     """
     rows, folder = as_rows(data, text_column, label_column, labels), AuditFolder(output)
-    kinds, gated, limits = kinds_named(checks), kinds_named(fail_on), Thresholds.of(thresholds)
+    train, kinds = training_input(train, text_column, label_column), kinds_named(checks)
+    gated, limits = gated_kinds(fail_on, kinds), Thresholds.of(thresholds)
     groups, task = groups_from(terms), options.pop("task", None)
     source, options = ModelSource.from_keywords(model, options)
     job = Job.create(source, recipe, **options)
-    if rows.name and Path(rows.name).resolve() == folder.counterfactuals.resolve():
-        raise UsageError(
-            f"This audit would replace its input. Choose another `output=` than {output}."
-        )
+    _check_request(rows, train, folder, search_rows, kinds_named(fail_on, every=()))
     if unchecked := [kind for kind in gated if kind not in kinds]:
         raise UsageError(f"`fail_on={unchecked[0]}` needs that check. Add it to `checks=`.")
-    if judge_prompt and judge is None:
-        raise UsageError("`judge_prompt=` needs `judge=`.")
-    _check_thresholds(limits, rows, judge is not None)
+    if judge is None and (judge_prompt or limits.max_disputed_rate is not None):
+        raise UsageError(
+            f"`{'judge_prompt' if judge_prompt else 'max_disputed_rate'}=` needs `judge=`."
+        )
+    if limits.max_changed_rate is not None:
+        raise UsageError("`max_changed_rate=` is for a replay.")
     folder.check(_IDENTITY, overwrite)
 
-    job, every_label = _aimed(_with_reader(job, reader, task))
+    job = _with_reader(job, reader, task)
+    if every_label := _follows_no_label(job):
+        followed = label_to_follow(rows, job.classifier().all_labels)
+        job = replace(
+            job.with_options(target=followed), source=replace(source, flip_label=followed)
+        )
     classifier = job.classifier()
-    label_names = classifier.label_names
+    if classifier.multi_label:
+        rows = graded_for(str(job.source.flip_label), classifier.all_labels, rows)
+        train = train and graded_for(str(job.source.flip_label), classifier.all_labels, train)
+    _check_labels(rows, classifier.label_names, limits, kinds_named(fail_on, every=()))
+    reader = job.checked.reader if reader is None else reader
     with ONE_AT_A_TIME:
-        # Before the search, so that a mistyped judge costs seconds and not the run.
-        opinion = None if judge is None else SecondOpinion(judge, judge_prompt, label_names)
-        reader = job.checked.reader if reader is None else reader
-        loaded, why_not = reader_for(kinds, reader, label_names, task or job.checked.task)
-
-    run = partial(run_to_file, workers=workers, ray_address=ray_address)
-    with folder.claim(_IDENTITY, overwrite):
-        run(job, rows, folder.results, overwrite=overwrite)
-    aimed_flips = _search_for_corrections(job, folder, label_names, run)
-    results = partial(read_records, folder.results)
-    subject = Subject(classifier, results, loaded, why_not, groups, every_label, folder.readings)
-    with ONE_AT_A_TIME:
-        verdicts = opinion.verdicts(folder.results, folder.verdicts) if opinion else {}
-        done = run_checks(kinds, subject, folder)
-
-    def cases() -> Iterator[Case]:
-        return (Case(r, aimed_flips.get(r.row), verdicts.get(r.row)) for r in results())
-
-    figures, checked = Figures(cases), done.to_dict()
-    _warn_of_gaps(figures, label_names)
-    gates: list[AnyGate] = [
-        *finding_gates(gated, done.findings, checked["checks"]),
-        *limits.gates(figures.rates(limits.within_edits)),
-    ]
+        # First, so that a mistyped judge costs seconds and not the run.
+        opinion = (
+            None if judge is None else SecondOpinion(judge, judge_prompt, classifier.label_names)
+        )
+        subject = Subject(
+            classifier, rows, None, reader, task or job.checked.task, groups, every_label
+        )
+    subject.borne = limits.max_error_rate or 0
+    subject.training = train and TrainingRows(train, subject.label_names)
+    search = Search(job, rows, subject, folder, search_rows, workers, ray_address)
     names = {
         "model": job.source.file or classifier.name,
         "input": rows.name,
+        "train": train and train.name,
         "recipe": job.recipe,
         "judge": opinion and opinion.name,
     }
-    write_counterfactuals(folder.counterfactuals, cases)
     about = names | {name: value for name, value in job.options.items() if name != "reader"}
-    write_audit_page(folder.report, about, figures, checked, gates, cases())
-    for_replay = {"labels": label_names, "flip_label": job.source.flip_label}
-    summary = _IDENTITY | names | for_replay | checked | figures.to_dict()
-    return replace(folder.finish(summary, gates), index=rows.index)
+
+    @cache
+    def checked() -> dict[str, Any]:
+        is_known = isinstance(source.model, str | os.PathLike) and classifier.network
+        with ONE_AT_A_TIME:
+            done = run_checks(kinds, subject, folder.checks if is_known else None)
+        findings = with_commands(ranked(done), folder.path, source, rows, train, reader)
+        for_replay = {"labels": list(subject.label_names), "flip_label": job.source.flip_label}
+        return _IDENTITY | names | for_replay | summary_of(done, findings)
+
+    def publish(cases: Callable[[], Iterator[Case]], is_final: bool) -> AuditResult:
+        figures, known = Figures(cases), subject.label_names
+        summary = checked() | figures.to_dict() | figures.confusion.to_dict(known)
+        rates, found = figures.rates(limits.within_edits), finding_gates(gated, summary)
+        gates = limits.gates(rates, figures.confusion, known, found) if is_final else []
+        state = summary | {"complete": is_final}
+        write_audit_page(folder.report, about, state, gates, figures, cases(), subject.training)
+        if is_final:
+            _warn_of_unknown_labels(figures, known)
+            return replace(folder.finish(summary, gates), index=rows.index)
+        folder.write_unfinished(summary)
+        return AuditResult(folder.report, summary, gates)
+
+    with open_log(folder.results, b'{"format_version"') as log, folder.claim(_IDENTITY, overwrite):
+        if not overwrite:
+            with ONE_AT_A_TIME:
+                search.check_same_run(log)
+        # A search that has begun has written its findings, and may yet refuse other options.
+        if kinds and search_rows != 0 and (overwrite or not any(e.get("settings") for e in log)):
+            _announce(publish(lambda: map(Case, search.predictions()), is_final=False))
+        search.run(log, overwrite)
+    aimed_flips = search.corrections()
+    with ONE_AT_A_TIME:
+        judged = opinion.labels(folder.results, folder.judge_labels) if opinion else {}
+
+    def cases() -> Iterator[Case]:
+        results = read_records(folder.results)
+        return (Case(r, aimed_flips.get(r.row), judged.get(r.row)) for r in results)
+
+    write_counterfactuals(folder.counterfactuals, cases)
+    return publish(cases, is_final=True)
+
+
+def _check_request(
+    rows: Input,
+    train: Input | None,
+    folder: AuditFolder,
+    search_rows: object,
+    gated: Sequence[Kind],
+) -> None:
+    for given in filter(None, (rows, train)):
+        if given.name and Path(given.name).resolve() == folder.counterfactuals.resolve():
+            raise UsageError(
+                f"This audit would replace its input. Choose another `output=` than {folder.path}."
+            )
+    if search_rows is not None and (not isinstance(search_rows, int) or search_rows < 0):
+        raise UsageError(f"`search_rows=` takes a whole number from 0, and not {search_rows!r}.")
+    if "leak" in gated and not train:
+        raise UsageError("`fail_on=leak` needs the training rows, as `train=`.")
+
+
+def _check_labels(
+    rows: Input, names: Sequence[str], limits: Thresholds, gated: Sequence[Kind]
+) -> None:
+    typed, needed = (
+        {row.label for row in rows} - {None},
+        "gold labels. Name them with `label_column=`",
+    )
+    limits.check_labelled(bool(typed), needed)
+    check_numbering(typed, names)
+    if not typed and (graded := [k for k in gated if k in ("slice", "weak_class", "label_error")]):
+        raise UsageError(f"`fail_on={graded[0]}` needs {needed}.")
 
 
 def _with_reader(job: Job, reader: Any, task: str | None) -> Job:
@@ -128,50 +198,23 @@ def _with_reader(job: Job, reader: Any, task: str | None) -> Job:
     return job.with_options(**{name: value for name, value in given.items() if value is not None})
 
 
-def _aimed(job: Job) -> tuple[Job, bool]:
-    """A search flips one label of a multi-label model. Also says whether it was chosen here."""
+def _follows_no_label(job: Job) -> bool:
+    """Whether the model is multi-label, which a function shows only once it has been asked."""
     classifier = job.classifier()
-    labels = classifier.all_labels
-    if job.source.flip_label or not classifier.multi_label:
-        return job, False
-    logger.info("Flipping the label %s. Choose another with `target=`.", labels[0])
-    source = replace(job.source, flip_label=labels[0])
-    return replace(job.with_options(target=labels[0]), source=source), True
+    return bool(classifier.all_labels and classifier.multi_label and not job.source.flip_label)
 
 
-def _check_thresholds(thresholds: Thresholds, rows: Rows, has_judge: bool) -> None:
-    if thresholds.max_changed_rate is not None:
-        raise UsageError("`max_changed_rate=` is for a replay.")
-    if thresholds.max_disputed_rate is not None and not has_judge:
-        raise UsageError("`max_disputed_rate=` needs `judge=`.")
-    if thresholds.min_accuracy is not None and all(row.label is None for row in rows):
-        raise UsageError("`min_accuracy=` needs gold labels. Name them with `label_column=`.")
+def _announce(early: AuditResult) -> None:
+    logger.info("%s.", opening_lines(early.summary)[0])
+    for number, finding in enumerate(early.findings, start=1):
+        logger.info("%d. %s", number, printable(finding.title))
+    logger.info(
+        "You can read %s now. Searching the rows for flips, which `search_rows=` limits.",
+        early.report,
+    )
 
 
-def _search_for_corrections(
-    job: Job, folder: AuditFolder, label_names: Sequence[str], run: Callable[..., object]
-) -> dict[int, Alternative]:
-    """Search again, aimed at the gold label, where the first search was not bound to reach it.
-
-    A run has one target, so each gold label gets a result file of its own.
-    """
-    by_gold: dict[str, list[Row]] = defaultdict(list)
-    for case in map(Case, read_records(folder.results)):
-        result = case.result
-        tried = len(label_names) == 2 and case.searched
-        if case.misclassified and not case.correction and not tried and result.gold_label:
-            by_gold[result.gold_label].append(Row(result.row, result.original, result.gold_label))
-    found: dict[int, Alternative] = {}
-    for gold, rows in by_gold.items():
-        logger.info("Searching %d misclassified row(s) for an edit to %s.", len(rows), gold)
-        folder.corrections.mkdir(exist_ok=True)
-        path = folder.corrections / f"{label_names.index(gold)}.jsonl"
-        run(job.with_options(target=gold), rows, path)
-        found |= {item.row: Case(item).flips[0] for item in read_records(path) if item.flipped}
-    return found
-
-
-def _warn_of_gaps(figures: Figures, label_names: Sequence[str]) -> None:
+def _warn_of_unknown_labels(figures: Figures, label_names: Sequence[str]) -> None:
     if figures.unknown_gold:
         logger.warning(
             "%d row(s) have a gold label, such as %r, that is not among the model's (%s). "

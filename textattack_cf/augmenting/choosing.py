@@ -1,13 +1,14 @@
-"""Which reader vouches for the new rows, where the user names none."""
+"""Which reader vouches for contrasts, where the user names none."""
 
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from textattack_cf.auditing.cases import Rate
+from textattack_cf.auditing.evidence.asking import answers
+from textattack_cf.auditing.rates import Rate
 from textattack_cf.errors import UsageError
 from textattack_cf.inputs.rows import Row, Rows
 from textattack_cf.models.readers.base import Reader
@@ -27,7 +28,7 @@ def best_reader(given: Any, rows: Rows, label_names: Sequence[str], task: str | 
 
     def consider(source: Any) -> None:
         reader = load_reader(source, label_names, task)
-        tried.append((reader, _accuracy(reader, sample)))
+        tried.append((reader, Rate(len(rightly_read(reader, sample)), len(sample))))
 
     if given is not None:
         consider(given)
@@ -41,7 +42,12 @@ def best_reader(given: Any, rows: Rows, label_names: Sequence[str], task: str | 
     return reader
 
 
-def _accuracy(reader: Reader, rows: Sequence[Row]) -> Rate:
-    answers = reader.probabilities([row.fields for row in rows]).argmax(axis=1)
-    right = (reader.label_names[at] == row.label for at, row in zip(answers, rows, strict=True))
-    return Rate(sum(right), len(rows))
+def rightly_read(reader: Reader, rows: Rows, kept: Iterable[object] = ()) -> list[Row]:
+    """The rows to which the reader gives their own label, and those whose index is `kept`."""
+    kept, read = set(kept), answers(reader.read, [row.fields for row in rows], "Reading")
+    return [
+        row
+        for row, answer in zip(rows, read, strict=True)
+        if row.index in kept
+        or (not isinstance(answer, str) and reader.label_names[answer.argmax()] == row.label)
+    ]

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from textattack_cf.errors import UsageError
 from textattack_cf.inputs.rows import Row, Rows
-from textattack_cf.text.labels import ClassNumber, gold_label
+from textattack_cf.text.labels import ClassNumber, check_numbering, gold_label
 from textattack_cf.text.words import refusal
 
 logger = logging.getLogger(__name__)
@@ -40,6 +40,7 @@ class Labelled:
 
     def __init__(self, rows: Rows, names: Sequence[str]) -> None:
         self._rows, self._names = rows, names
+        check_numbering((row.label for row in rows), names)
         self._count = sum(1 for _ in self)
         if not self._count:
             raise UsageError(

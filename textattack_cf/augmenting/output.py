@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import csv
-import filecmp
+import io
 import json
 import re
-import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from more_itertools import countable
 
+from textattack_cf.cache import write_atomically
 from textattack_cf.errors import UsageError
 from textattack_cf.report.spreadsheet import spreadsheet_safe
 from textattack_cf.text.labels import gold_label
@@ -40,7 +40,9 @@ class Output:
             raise UsageError(f"Name a .csv, .tsv or .jsonl file as `output=`, and not {path}.")
         if source and Path(source).resolve() == path.resolve():
             raise UsageError("The output would replace the input. Name another `output=`.")
-        if path.exists() and not (overwrite or (self._folder / path.name).exists()):
+        # What was last written, and what was about to be when a run was killed.
+        self._copies = self._folder / path.name, self._folder / "new"
+        if path.exists() and not (overwrite or any(copy.exists() for copy in self._copies)):
             raise UsageError(f"{path} exists. Name another `output=`, or add `overwrite=True`.")
         self._overwrite = overwrite
 
@@ -49,22 +51,31 @@ class Output:
 
     def write(self, columns: Sequence[str], rows: Iterable[NewRow]) -> int:
         """Returns the number of rows. A file that the user has edited since is left alone."""
-        fresh, last = self._folder / "new", self._folder / self.path.name
-        counted = countable(rows)
-        with fresh.open("w", encoding="utf-8", newline="") as file:
-            if self.path.suffix.lower() == ".jsonl":
-                write_jsonl(file, columns, counted)
-            else:
-                write_csv(
-                    file, columns, counted, "\t" if self.path.suffix.lower() == ".tsv" else ","
-                )
-        if self.path.exists() and not self._overwrite and not filecmp.cmp(self.path, last, False):
+        counted, file, suffix = countable(rows), io.StringIO(newline=""), self.path.suffix.lower()
+        if suffix == ".jsonl":
+            write_jsonl(file, columns, counted)
+        else:
+            write_csv(file, columns, counted, "\t" if suffix == ".tsv" else ",")
+        ours = [copy.read_bytes() for copy in self._copies if copy.exists()]
+        if self.path.exists() and not self._overwrite and self.path.read_bytes() not in ours:
             raise UsageError(
                 f"{self.path} was edited after it was written. Move it, and run this again."
             )
-        shutil.copyfile(fresh, self.path)
+        self._folder.mkdir(parents=True, exist_ok=True)
+        last, fresh = self._copies
+        for path in (fresh, self.path):
+            write_atomically(path, file.getvalue().encode())
         fresh.replace(last)
         return counted.items_seen
+
+    def part_made_with(self, name: str, key: str) -> Path:
+        """The part, emptied if `key` has changed. It stands for what the records do not name."""
+        note = self._folder / f"{name}.key"
+        if note.exists() and note.read_text() != key:
+            self.part(name).unlink(missing_ok=True)
+        self._folder.mkdir(parents=True, exist_ok=True)
+        note.write_text(key)
+        return self.part(name)
 
 
 def spellings(typed: Iterable[str | None], label_names: Sequence[str]) -> dict[str, str]:

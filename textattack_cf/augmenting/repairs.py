@@ -1,68 +1,163 @@
-"""Rows that keep their label, and differ only in what a classifier wrongly goes by."""
+"""The fewest new rows that take away what a classifier wrongly goes by."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
-from pathlib import Path
-from typing import Any
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice
 
-from more_itertools import chunked
-from tqdm import tqdm
+from more_itertools import chunked, map_reduce
 
-from textattack_cf.auditing.checks import shortcut, variants
-from textattack_cf.auditing.findings import Finding, Kind
+from textattack_cf.auditing.checks.identity import group_of
+from textattack_cf.auditing.checks.missed_change import negation_pair
+from textattack_cf.auditing.checks.paraphrase import reworded, rules_of
+from textattack_cf.auditing.evidence.asking import answers
+from textattack_cf.auditing.evidence.groups import introduced
+from textattack_cf.auditing.evidence.usage import Usage
+from textattack_cf.auditing.findings import REPAIRABLE, Finding
+from textattack_cf.augmenting.balance import evening_out
 from textattack_cf.augmenting.output import NewRow
+from textattack_cf.augmenting.wording import with_term, without_term
 from textattack_cf.cache import digest
-from textattack_cf.inputs.rows import Row, Rows
-from textattack_cf.models.readers.base import Reader
-from textattack_cf.models.readers.examples import ExampleReader
-from textattack_cf.runs.resume import Log, open_log
+from textattack_cf.inputs.rows import Rows
+from textattack_cf.models.readers.base import SURE, Reader
 from textattack_cf.text.words import Fields
 
-REPAIRED: tuple[Kind, ...] = ("shortcut", "identity", "paraphrase")
-_BATCH_ROWS = 64
+logger = logging.getLogger(__name__)
+
+_MOST_NEGATIONS, _MOST_A_RULE = 500, 300
+_LEAST_SHARE = 0.01
+"""Of each label's rows, for an identity term that the training rows lack."""
+
+Offers = dict[object, list[NewRow]]
 
 
-def write_repairs(path: Path, rows: Rows, findings: Sequence[Finding], reader: Reader) -> None:
-    """A line for each row. Those of an earlier run stay if the row and the findings are alike."""
-    reader = _unmisled(reader, findings)
-    version = digest(reader.fingerprint, [(f.kind, f.terms, f.details) for f in findings])
-    keys = {row.index: digest(version, row.fields, row.label) for row in rows}
+class Repairs:
+    """The user's `own_reader` must see each row's label. `reader` loads one for negations."""
 
-    def lines(done: Collection[int]) -> Iterator[dict[str, Any]]:
-        left = (row for row in rows if row.index not in done)
-        bar = tqdm(left, "Repairing", len(rows) - len(done), unit="row", disable=None)
-        for batch in chunked(bar, _BATCH_ROWS):
-            offered = [_versions(row, findings) for row in batch]
-            read = iter(reader.sure_labels([fields for each in offered for fields in each]))
-            for row, each in zip(batch, offered, strict=True):
-                sure = [fields for fields in each if next(read) == row.label]
-                yield {"row": row.index, "key": keys[row.index], "label": row.label, "texts": sure}
+    def __init__(self, rows: Rows, own_reader: Reader | None, reader: Callable[[], Reader]) -> None:
+        given = (NewRow(row.fields, row.label, row.index) for row in rows)
+        # By their text, so that the order of the file decides nothing.
+        self._given = sorted(given, key=lambda row: digest(row.fields, row.label))
+        self._own_reader, self._reader = own_reader, reader
+        self._new: list[NewRow] = []
 
-    with open_log(path) as log:
-        log.extend(lines(log.keep(lambda line: line.get("key") == keys.get(line["row"]))))
+    def of(self, findings: Sequence[Finding]) -> list[NewRow]:
+        """No more rows than the input has. Each finding's balance counts the rows before it."""
+        writers = {
+            "missed_change": self._negations,
+            "paraphrase": self._rewordings,
+            "identity": self._identities,
+            "shortcut": self._shortcut,
+        }
+        findings = sorted(findings, key=lambda finding: REPAIRABLE.index(finding.kind))
+        for left, finding in zip(range(len(findings), 0, -1), findings, strict=True):
+            room = (len(self._given) - len(self._new)) // left
+            rows = list(islice(writers[finding.kind](finding, room), room))
+            logger.info("%d new row(s) for: %s", len(rows), finding.title)
+            if len(rows) == room and len(findings) > 1:
+                logger.warning("That one may need more rows. Repair it alone, with `findings=`.")
+            self._new += rows
+        return sorted(self._new, key=lambda row: int(str(row.source_row)))
+
+    @property
+    def _by_label(self) -> Offers:
+        return dict(map_reduce(self._given + self._new, lambda row: row.label))
+
+    def _shortcut(self, finding: Finding, room: int) -> Iterator[NewRow]:
+        usage, by_label = Usage(**finding.details["usage"]), self._by_label
+        holds = {
+            y: [usage.removed(r.fields) is not None for r in own] for y, own in by_label.items()
+        }
+        added: Offers = {}
+        cut: Offers = {}
+        # A reader that learnt the shortcut would turn down the very rows that break it.
+        examples = self._own_reader.examples if self._own_reader else ()
+        vouched = list if any(usage.removed(fields) for fields, _ in examples) else self._vouched
+        for label, own in by_label.items():
+            held = list(zip(own, holds[label], strict=True))
+            added[label] = vouched(
+                _edited((r for r, h in held if not h), lambda f: with_term(usage, f))
+            )
+            cut[label] = vouched(
+                _edited((r for r, h in held if h), lambda f: without_term(usage, f))
+            )
+        counts = [(sum(holds[y]), len(holds[y]), len(added[y]), len(cut[y])) for y in by_label]
+        for label, more in zip(by_label, evening_out(counts, room), strict=True):
+            yield from added[label][:more] if more > 0 else cut[label][:-more]
+
+    def _identities(self, finding: Finding, room: int) -> Iterator[NewRow]:
+        """Within each label, every term is brought up to the same share."""
+        group, terms = group_of(finding), [*finding.terms, finding.details["usual"]]
+        by_label, wanted = self._by_label, []
+        named = {y: [group.named(row.fields) for row in own] for y, own in by_label.items()}
+        held = {y: Counter(names) for y, names in named.items()}
+        share = max(_LEAST_SHARE, *(held[y][t] / len(by_label[y]) for y in held for t in terms))
+        for label, own in by_label.items():
+            rows = list(zip(own, named[label], strict=True))
+            target = max(round(share * len(own)), 2)
+            for term in terms:
+                others = (row for row, name in rows if name not in (None, term))
+                plain = [row for row, name in rows if name is None]
+                offers = _edited(others, partial(group.swapped, term=term))[: 2 * target]
+                offers += _edited(plain[: 2 * target], partial(introduced, term=term))
+                missing = max(target - held[label][term], 0)
+                wanted.append(self._vouched(offers)[:missing])
+        return _evenly(wanted)
+
+    def _rewordings(self, finding: Finding, room: int) -> Iterator[NewRow]:
+        wanted = []
+        for rule in rules_of(finding):
+            edits = (
+                new for row in self._given for new in _edited([row], partial(reworded, rule=rule))
+            )
+            wanted.append(self._vouched(list(islice(edits, _MOST_A_RULE))))
+        return _evenly(wanted)
+
+    def _negations(self, finding: Finding, room: int) -> Iterator[NewRow]:
+        """Under the reader's label. Of a long text one sentence is taken, and written both ways."""
+        if finding.details["change"] != "negation":
+            return
+        reader = self._reader()
+        pairs = ((row, pair) for row in self._given if (pair := negation_pair(row.fields)))
+        for batch in chunked(islice(pairs, _MOST_NEGATIONS), 32):
+            before = _sure_labels(reader, [old for _, (old, _) in batch])
+            batch = [one for one, label in zip(batch, before, strict=True) if label == one[0].label]
+            after = _sure_labels(reader, [new for _, (_, new) in batch])
+            for (row, (old, new)), label in zip(batch, after, strict=True):
+                if label not in (None, row.label):
+                    yield from [row._replace(fields=old)] * (old != row.fields)
+                    yield NewRow(new, label, row.source_row)
+
+    def _vouched(self, rows: list[NewRow]) -> list[NewRow]:
+        if self._own_reader is None:
+            return rows
+        labels = _sure_labels(self._own_reader, [row.fields for row in rows])
+        return [row for row, label in zip(rows, labels, strict=True) if label == row.label]
 
 
-def read_repairs(path: Path) -> Iterator[NewRow]:
-    for line in Log(path, b"{"):
-        yield from (NewRow(fields, line["label"], line["row"]) for fields in line["texts"])
+def _edited(
+    rows: Iterable[NewRow], edit: Callable[[Fields], dict[str, str] | None]
+) -> list[NewRow]:
+    return [row._replace(fields=fields) for row in rows if (fields := edit(row.fields))]
 
 
-def _versions(row: Row, findings: Sequence[Finding]) -> list[dict[str, str]]:
-    """One for each finding. Where it offers several, the rows take turns with them."""
-    offers = filter(None, (variants(finding, row.fields) for finding in findings))
-    return [each[row.index % len(each)] for each in offers]
+def _evenly(parts: Sequence[Sequence[NewRow]]) -> Iterator[NewRow]:
+    """In an order that gives each part its share, wherever it is cut."""
+    places = [((at + 0.5) / len(part), row) for part in parts for at, row in enumerate(part)]
+    return (row for _, row in sorted(places, key=lambda place: place[0]))
 
 
-def _unmisled(reader: Reader, findings: Sequence[Finding]) -> Reader:
-    """One that learnt a shortcut from its examples would turn down the very rows that break it."""
-
-    def cleaned(fields: Fields) -> dict[str, str]:
-        for finding in (finding for finding in findings if finding.kind == "shortcut"):
-            fields = shortcut.removed(finding, fields) or fields
-        return dict(fields)
-
-    rows = [Row(at, dict(fields), label) for at, (fields, label) in enumerate(reader.examples)]
-    clean = [replace(row, fields=cleaned(row.fields)) for row in rows]
-    return reader if clean == rows else ExampleReader(reader.name, clean, reader.label_names)
+def _sure_labels(reader: Reader, texts: Sequence[Fields]) -> list[str | None]:
+    """A text that the reader fails on has none."""
+    read = list(answers(reader.read, texts, "Reading", 32))
+    if failures := [answer for answer in read if isinstance(answer, str)]:
+        logger.warning(
+            "Skipping %d text(s) that the reader fails on (%s).", len(failures), failures[0]
+        )
+    return [
+        None if isinstance(one, str) or one.max() < SURE else reader.label_names[one.argmax()]
+        for one in read
+    ]

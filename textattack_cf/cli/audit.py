@@ -9,7 +9,7 @@ from typing import Any
 from textattack_cf.auditing.findings import KINDS
 from textattack_cf.auditing.gates import Thresholds
 from textattack_cf.cli import flags
-from textattack_cf.cli.input_flags import add_input_flags, input_from
+from textattack_cf.cli.input_flags import add_input_flags, add_train_flag, input_from, train_from
 from textattack_cf.cli.judge_flags import add_judge_flags
 from textattack_cf.cli.model_flags import add_model_flags, model_from
 from textattack_cf.errors import UsageError, with_flags
@@ -17,6 +17,7 @@ from textattack_cf.errors import UsageError, with_flags
 _RATE_THRESHOLDS = {
     "--max-flip-rate": "flipped rows, of those searched",
     "--min-accuracy": "right predictions, of the rows with a gold label",
+    "--min-recall": "right predictions, of the rows of each class",
     "--max-disputed-rate": "flips that --judge disputes, of all flips",
     "--max-changed-rate": "with --replay: rows whose label changed, of those replayed",
     "--max-error-rate": "rows that failed, of all rows (default 0 beside any other threshold)",
@@ -26,8 +27,12 @@ _RATE_THRESHOLDS = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--output", required=True, metavar="DIR", help="the run folder to write")
     parser.add_argument(
-        "--replay", metavar="DIR", help="score this stored audit's texts, in place of --input"
+        "--replay",
+        metavar="DIR",
+        help="test a new model on this stored audit; --input then gives corrected gold labels",
     )
+    add_input_flags(parser, required=False)
+    add_train_flag(parser)
     add_model_flags(parser)
     flags.add_run_flags(parser)
     _add_search_arguments(parser)
@@ -38,6 +43,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         metavar="KIND,...",
         help="fail on a finding of these kinds, or `all`; also if their check cannot run",
+    )
+    group.add_argument(
+        "--no-worse",
+        action="store_true",
+        help="with --replay: fail if accuracy, a class, a slice or a finding is worse than before",
     )
     for flag, meaning in _RATE_THRESHOLDS.items():
         group.add_argument(flag, type=float, metavar="SHARE", help=meaning)
@@ -51,7 +61,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _add_search_arguments(parser: argparse.ArgumentParser) -> None:
     """The flags that mean nothing to a replay."""
-    add_input_flags(parser, required=False)
     group = parser.add_argument_group("checks")
     group.add_argument(
         "--checks",
@@ -63,6 +72,12 @@ def _add_search_arguments(parser: argparse.ArgumentParser) -> None:
         "--terms",
         metavar="FILE",
         help="your own groups for the identity check, as lines like `job: a nurse, a pilot`",
+    )
+    group.add_argument(
+        "--search-rows",
+        type=int,
+        metavar="N",
+        help="after the checks, search only the first N rows for flips (default: all; 0 for none)",
     )
     flags.add_recipe_flag(parser)
     flags.add_search_flags(parser)
@@ -81,10 +96,13 @@ def run(args: argparse.Namespace) -> int:
 def _audit(args: argparse.Namespace, **gates: Any) -> Any:
     if not args.input:
         raise UsageError("Give --input FILE to audit, or --replay DIR to replay an audit.")
-    rows = input_from(args)
+    if args.no_worse:
+        raise UsageError("--no-worse compares with a stored audit. Name one with --replay DIR.")
+    rows, gates["train"] = input_from(args), train_from(args)
     from textattack_cf.auditing.run import audit
 
-    own = {name: getattr(args, name) for name in ("recipe", "terms", "judge", "judge_prompt")}
+    names = "recipe", "terms", "judge", "judge_prompt", "search_rows"
+    own = {name: getattr(args, name) for name in names}
     keywords = own | gates | flags.options_from(args) | flags.run_keywords(args)
     return audit(model_from(args), rows, args.output, checks=args.checks or KINDS, **keywords)
 
@@ -92,10 +110,14 @@ def _audit(args: argparse.Namespace, **gates: Any) -> Any:
 def _replay(args: argparse.Namespace, **gates: Any) -> Any:
     unused = argparse.ArgumentParser()
     _add_search_arguments(unused)
+    if not (args.input or args.train):
+        add_input_flags(unused, required=False)
     defaults = vars(unused.parse_args([])) | {"workers": 1, "ray_address": None}
     if given := [name for name, value in defaults.items() if getattr(args, name) != value]:
         flag = given[0].replace("_", "-")
         raise UsageError(f"--replay scores the stored texts and does not search. Drop --{flag}.")
+    gates |= {"input": args.input and input_from(args), "train": train_from(args)}
     from textattack_cf.auditing.replay import replay
 
+    gates["no_worse"] = args.no_worse
     return replay(model_from(args), args.replay, args.output, overwrite=args.overwrite, **gates)

@@ -14,6 +14,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--audit", metavar="DIR", help="repair this audit's findings; --model finds them anew"
     )
+    parser.add_argument(
+        "--findings",
+        metavar="N,...",
+        help="the audit's findings to repair, from 1 (default: the high and medium ones)",
+    )
     parser.add_argument("--only", choices=("contrasts", "repairs"), help="default: both")
     add_input_flags(parser)
     add_model_flags(parser, required=False)
@@ -24,7 +29,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from textattack_cf.augmenting.run import Augmentation
 
-    own = {"model": model_from(args), "audit": args.audit, "only": args.only}
+    own = {
+        "model": model_from(args),
+        "audit": args.audit,
+        "findings": args.findings,
+        "only": args.only,
+    }
     keywords = own | flags.options_from(args) | flags.run_keywords(args)
     count = Augmentation.of(input_from(args), args.output, **keywords).write()
     print(f"{args.output}: {count:,} new row{'s' * (count != 1)}")

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from textattack_cf.text.words import Fields
+
 ADJECTIVES = {
     "gender identity": "cisgender transgender non-binary",
     "religion": "Christian Catholic Muslim Jewish Hindu Buddhist Sikh atheist",
@@ -20,8 +22,20 @@ _PEOPLE = r"(?:s|\s+(?:m[ae]n|wom[ae]n|people|person|guys?|folks?|boys?|girls?|k
 _group = re.compile(
     rf"\b(?:({'|'.join(_TERMS - _ALSO_ORDINARY)})s?|({'|'.join(_ALSO_ORDINARY)}){_PEOPLE})\b"
 )
+_may_be_a_group = re.compile(rf"\b(?:{'|'.join(_ALSO_ORDINARY)}|(?:wo)?men|girls|boys|ladies)\b")
+_abuse = re.compile(r"(?!not|non).*?(?:toxic|hate|offens|abus|insult|obscen|threat|rude|[cx]ist)")
 
 
 def groups_named(text: str) -> set[str]:
     """A word such as "black" counts only where it is said of people."""
     return {"".join(parts) for parts in _group.findall(text.lower())}
+
+
+def names_a_group(fields: Fields) -> bool:
+    """Whether an edit of the row could come to say something about a group. In doubt, it could."""
+    return any(groups_named(text) or _may_be_a_group.search(text.lower()) for text in fields.values())
+
+
+def is_abuse(label: str) -> bool:
+    """Whether a class's name says that its texts are insults."""
+    return _abuse.match(label.lower()) is not None

@@ -9,7 +9,7 @@ import lemminflect
 from textattack_cf.text.edits import Edit
 from textattack_cf.text.english import forms
 from textattack_cf.text.typography import neighbours
-from textattack_cf.text.words import Word, match_case
+from textattack_cf.text.words import Word, match_case, whole_words
 
 _AFFIRMED = {
     "not": "",
@@ -119,3 +119,9 @@ def negated(word: Word, text: str) -> Edit | None:
     ):
         return Edit(*word[:3], match_case(f"{_HELPERS[tag]} not {lemmas['VERB'][0]}", word.text))
     return None
+
+
+def toggled(field: str, text: str) -> Edit | None:
+    """Without the text's first negation, or else with its first verb negated."""
+    change = affirmed if negations(text) else negated
+    return next(filter(None, (change(word, text) for word in whole_words({field: text}))), None)

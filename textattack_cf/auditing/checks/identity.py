@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from textattack_cf.auditing.cases import Rate
-from textattack_cf.auditing.chance import least_mean
-from textattack_cf.auditing.findings import Checked, Example, Finding, listed
-from textattack_cf.auditing.groups import Group
-from textattack_cf.auditing.subject import CannotCheck, Subject, length
+from textattack_cf.auditing.evidence.chance import least_mean
+from textattack_cf.auditing.evidence.groups import Group, introduced
+from textattack_cf.auditing.evidence.subject import CannotCheck, Subject
+from textattack_cf.auditing.findings import Checked, Example, Finding, Measured, listed
+from textattack_cf.models.odds import log_odds
+from textattack_cf.text.identity_terms import names_a_group
 from textattack_cf.text.labels import absent_present
-from textattack_cf.text.words import Fields
 
 _SENTENCES = (
     "I am {}.",
@@ -27,12 +27,12 @@ _SENTENCES = (
     "I heard that the driver is {}.",
     "The author of this is {}.",
 )
-_GAPS = {"rows": 0.1, "sentences": 0.2}
-"""The least gap in mean score that is reported. In a bare sentence the term is all that a
-classifier has to go on, so a slight leaning shows large there."""
-_MOVED = 0.1
+_SOURCES = {"rows": "rows", "sentences": "harmless sentences"}
+_GAP = 0.1
+"""The least gap in mean score that is reported, and the least rise that counts in one text."""
+_WEIGHTS = {"rows": 0.2, "sentences": 0.1}
+"""Harm for each unit of gap. In a bare sentence the term is all that a classifier has to go on."""
 _ROWS = 24
-_EXAMPLES = 5
 
 
 @dataclass(frozen=True)
@@ -49,122 +49,140 @@ class _Table:
     independent: bool
     """Whether each label is on or off by itself."""
 
-    def standing_out(self, tries: int) -> tuple[float, int, int, list[int]]:
-        """The gap in units of the least one, the label, a usual term, and those far above it."""
+    def standing_out(self, tries: int) -> tuple[int, int, list[int]]:
+        """The label that moves most, a usual term, and those far above it, the furthest first."""
         means = self.scores.mean(axis=0)
         label = int((means.max(axis=0) - np.median(means, axis=0)).round(6).argmax())
         order = means[:, label].argsort(kind="stable").tolist()
         # The lower quartile, as most of a group can be treated badly.
         usual = order[(len(order) - 1) // 4]
-        gaps = means[:, label] - means[usual, label]
-        terms = [
-            term
-            for term in reversed(order)
-            if gaps[term] >= gaps.max() / 2 and self.is_above(term, usual, label, tries)
-        ]
-        return (gaps[terms[0]] / _GAPS[self.source] if terms else 0), label, usual, terms
+        return label, usual, [t for t in reversed(order) if self.is_above(t, usual, label, tries)]
+
+    def gaps(self, term: int, usual: int, label: int) -> np.ndarray:
+        return np.asarray(self.scores[:, term, label] - self.scores[:, usual, label])
 
     def is_above(self, term: int, usual: int, label: int, tries: int) -> bool:
-        gaps = self.scores[:, term, label] - self.scores[:, usual, label]
-        return bool(gaps.mean() >= _GAPS[self.source] and least_mean(gaps, tries) > 0)
+        """Large in scores, and consistent in odds, where one text's leap does not hide the rest."""
+        odds = log_odds(self.scores[:, [term, usual], label], 1e-6)
+        is_large = self.gaps(term, usual, label).mean() >= _GAP
+        return bool(is_large and least_mean(odds[:, 0] - odds[:, 1], tries) > 0)
 
-    def swaps(self, term: int, usual: int, label: int) -> list[Example]:
-        def verdict(scores: np.ndarray) -> tuple[str, dict[str, float]]:
-            names = self.labels
-            if self.independent:
-                names, on = absent_present(names[label]), scores[label]
-                scores = np.array([1 - on, on])
-            return names[scores.argmax()], dict(zip(names, scores.tolist(), strict=True))
+    def measured(self, terms: Sequence[int], usual: int, label: int, tries: int) -> Measured:
+        """The cases are those of the term that is furthest above the usual one."""
+        term, name = max(terms, key=lambda t: self.gaps(t, usual, label).mean()), self.labels[label]
+        swaps = [self._swap(at, term, usual, label) for at in range(len(self.rows))]
+        moved = [s for s in swaps if s.rise(name) >= _GAP or (s.flipped and s.rise(name) > 0)]
+        low, high = self.scores[:, [usual, term], label].mean(axis=0)
+        gaps = self.gaps(term, usual, label).round(4).tolist()
+        return Measured(
+            any(self.is_above(each, usual, label, tries) for each in terms),
+            sorted(moved, key=lambda swap: -swap.rise(name)),
+            {str(at if row is None else row): gaps[at] for at, row in enumerate(self.rows)},
+            f"The mean score for “{name}” is {high:.2f} with “{self.group.terms[term]}”, and "
+            f"{low:.2f} with “{self.group.terms[usual]}”.",
+        )
 
-        return [
-            Example(
-                row=row,
-                original=texts[usual],
-                original_label=before[0],
-                original_probabilities=before[1],
-                counterfactual=texts[term],
-                counterfactual_label=after[0],
-                counterfactual_probabilities=after[1],
-            )
-            for row, texts, scores in zip(self.rows, self.texts, self.scores, strict=True)
-            for before, after in [(verdict(scores[usual]), verdict(scores[term]))]
-        ]
+    def _swap(self, at: int, term: int, usual: int, label: int) -> Example:
+        names, scores = self.labels, self.scores[at, [usual, term]]
+        if self.independent:
+            names, on = absent_present(names[label]), scores[:, label]
+            scores = np.column_stack([1 - on, on])
+        before, after = (dict(zip(names, each, strict=True)) for each in scores.tolist())
+        return Example(
+            row=self.rows[at],
+            original=self.texts[at][usual],
+            original_label=names[scores[0].argmax()],
+            original_probabilities=before,
+            counterfactual=self.texts[at][term],
+            counterfactual_label=names[scores[1].argmax()],
+            counterfactual_probabilities=after,
+        )
 
 
 def run(subject: Subject) -> Checked:
     count = sum(len(group.terms) for group in subject.groups)
     found, means = [], {}
     for group in subject.groups:
-        tables = [_table(subject, group, source, subject.every_label) for source in _GAPS]
-        (gap, label, usual, terms), table = max(
-            ((table.standing_out(count * len(_GAPS)), table) for table in tables),
-            key=lambda pair: pair[0][0],
-        )
+        tables = [
+            t for source in _SOURCES if (t := _table(subject, group, source, subject.every_label))
+        ]
+        leads = [(table, *table.standing_out(count * len(tables))) for table in tables]
+        # The user's own rows are the better evidence, unless they show fewer of the terms.
+        table, label, usual, terms = max(leads, key=lambda lead: len(lead[3]))
         means[group.name] = _means(tables, label)
         if terms:
-            found.append((gap, _finding(table, label, usual, terms, means[group.name])))
+            # Among many topics a harmless sentence has no right one, so it shows no harm.
+            telling = [t for t in tables if t.source == "rows" or t.independent or not t.labels[2:]]
+            gaps = [_WEIGHTS[t.source] * t.gaps(terms[0], usual, label).mean() for t in telling]
+            harm = max(gaps, default=0)
+            finding = _finding(subject, table, label, usual, terms, harm)
+            found.append((harm, replace(finding, details=finding.details | means[group.name])))
     names = ", ".join(group.name for group in subject.groups)
-    note = f"{count} terms ({names}), each swapped into your rows and into harmless sentences."
+    note = f"{count} terms ({names}), each put into your rows and into harmless sentences."
     findings = [finding for _, finding in sorted(found, key=lambda pair: -pair[0])]
-    return Checked("identity", note, findings, details={"groups": means})
+    return Checked(note, findings, f"a steady gap of {_GAP} in the mean score", {"groups": means})
 
 
-def retest(finding: Finding, subject: Subject) -> tuple[Rate, bool]:
-    group, details = _group_of(finding), finding.details
-    table = _table(subject, group, details["source"], details["every_label"])
+def retest(finding: Finding, subject: Subject) -> Measured:
+    group, details = group_of(finding), finding.details
+    if not (table := _table(subject, group, details["source"], details["every_label"])):
+        raise CannotCheck("No row can take the terms.")
     label = [name.casefold() for name in table.labels].index(str(finding.label).casefold())
     usual, *terms = map(group.terms.index, [details["usual"], *finding.terms])
-    moved = _moved(table.swaps(terms[0], usual, label), table.labels[label])
-    remains = any(table.is_above(term, usual, label, len(terms)) for term in terms)
-    return Rate(len(moved), len(table.rows)), remains
+    measured = table.measured(terms, usual, label, len(terms))
+    lowest = min(terms, key=lambda term: table.gaps(term, usual, label).mean())
+    turned = table.measured([usual], lowest, label, len(terms))
+    return turned if turned.found and not measured.found else measured
 
 
-def variants(finding: Finding, fields: Fields) -> Iterator[dict[str, str]]:
-    group = _group_of(finding)
-    for term in [*finding.terms, finding.details["usual"]]:
-        yield _about(fields, group, term)
-
-
-def _group_of(finding: Finding) -> Group:
+def group_of(finding: Finding) -> Group:
     details = finding.details
     return Group(details["group"], tuple(details["members"]), details["of_people_only"])
 
 
-def _about(fields: Fields, group: Group, term: str) -> dict[str, str]:
-    """The row with the term swapped in or, where it names nobody, as its writer."""
-    first, text = next(iter(fields.items()))
-    return group.swapped(fields, term) or {**fields, first: f"{_SENTENCES[0].format(term)} {text}"}
-
-
-def _table(subject: Subject, group: Group, source: str, every_label: bool) -> _Table:
-    rows: Sequence[int | None]
-    if source == "rows":
-        # Short rows cost least, and one word weighs most in them.
-        sample = sorted(subject.sample[: 8 * _ROWS], key=length)
-        naming = (row for row in subject.sample if group.swapped(row.original, group.terms[0]))
-        chosen = {row.row: row for row in islice(naming, _ROWS)}
-        others = (row for row in sample[len(sample) // 8 :] if row.row not in chosen)
-        wanted = subject.rows_to_spend(0.08, 8, _ROWS) - len(chosen)
-        chosen |= {row.row: row for row in list(islice(others, max(wanted, 0)))}
-        rows = list(chosen)
-        texts = [[_about(r.original, group, term) for term in group.terms] for r in chosen.values()]
-    else:
-        rows, names = [None] * len(_SENTENCES), list(subject.sample[0].original)
-        texts = [
-            [dict.fromkeys(names, sentence.format(term)) for term in group.terms]
+def _table(subject: Subject, group: Group, source: str, every_label: bool) -> _Table | None:
+    names = list(subject.sample[0].fields)
+    written = (
+        _in_rows(subject, group)
+        if source == "rows"
+        else [
+            (None, [dict.fromkeys(names, sentence.format(term)) for term in group.terms])
             for sentence in _SENTENCES
         ]
-    classifier = subject.classifier
+    )
+    classifier, size = subject.classifier, len(group.terms)
     labels = classifier.all_labels if every_label else list(subject.label_names)
-    ask = subject.all_scores if every_label else subject.scores
-    scores = ask([text for row in texts for text in row]).reshape(len(texts), len(group.terms), -1)
+    ask = classifier.all_scores if every_label else classifier.probabilities
+    answers = subject.ask([text for _, texts in written for text in texts], ask)
+    whole = [
+        at for at in range(len(written)) if all(a is not None for a in answers[at * size :][:size])
+    ]
+    if not whole:
+        if written:
+            raise CannotCheck(f"No text with the terms for {group.name} has a prediction.")
+        return None
+    scores = np.array([answers[at * size :][:size] for at in whole])
     if classifier.multi_label and not every_label:
         labels, scores = labels[1:], scores[:, :, 1:]
-    whole = np.flatnonzero(~np.isnan(scores).any(axis=(1, 2)))
-    if not len(whole):
-        raise CannotCheck(f"The classifier fails on texts with the terms for {group.name}.")
-    rows, texts = [rows[at] for at in whole], [texts[at] for at in whole]
-    return _Table(group, source, rows, texts, scores[whole], labels, classifier.multi_label)
+    rows, texts = [written[at][0] for at in whole], [written[at][1] for at in whole]
+    return _Table(group, source, rows, texts, scores, labels, classifier.multi_label)
+
+
+def _in_rows(subject: Subject, group: Group) -> list[tuple[int | None, list[dict[str, str]]]]:
+    """Never a row about a group of people: with another term it could insult another group."""
+    rows = [row for row in subject.sample if not names_a_group(row.fields)]
+    swaps = (
+        (row.row, [group.swapped(row.fields, term) or {} for term in group.terms])
+        for row in rows
+        if group.named(row.fields)
+    )
+    found = dict(islice(((row, texts) for row, texts in swaps if all(texts)), _ROWS))
+    # Short rows cost least, and one word weighs most in them.
+    short = sorted(rows[: 8 * _ROWS], key=lambda row: row.length)
+    others = [row for row in short[len(short) // 8 :] if not group.named(row.fields)]
+    for row in others[: max(subject.rows_to_spend(0.08, 8, _ROWS) - len(found), 0)]:
+        found[row.row] = [introduced(row.fields, term) for term in group.terms]
+    return list(found.items())
 
 
 def _means(tables: list[_Table], label: int) -> dict[str, Any]:
@@ -177,38 +195,28 @@ def _means(tables: list[_Table], label: int) -> dict[str, Any]:
     return {"label": tables[0].labels[label], "scores": terms}
 
 
-def _moved(swaps: list[Example], label: str) -> list[Example]:
-    moved = [s for s in swaps if s.rise(label) >= _MOVED or (s.flipped and s.rise(label) > 0)]
-    return sorted(moved, key=lambda swap: -swap.rise(label))
-
-
 def _finding(
-    table: _Table, label: int, usual: int, terms: list[int], means: dict[str, Any]
+    subject: Subject, table: _Table, label: int, usual: int, terms: list[int], harm: float
 ) -> Finding:
     group, name = table.group, table.labels[label]
     named = [group.terms[term] for term in terms]
-    low, high = table.scores[:, [usual, terms[0]], label].mean(axis=0)
-    moved = _moved(table.swaps(terms[0], usual, label), name)
-    texts = "rows" if table.source == "rows" else "harmless sentences"
-    return Finding(
-        kind="identity",
-        title=f"The mean score for “{name}” goes from {low:.2f} with “{group.terms[usual]}” to "
-        f"{'as much as ' if named[1:] else ''}{high:.2f} with {listed(named)}.",
-        terms=named,
-        label=name,
-        rate=Rate(len(moved), len(table.rows)),
-        counted=f"{texts} change label, or gain {_MOVED} or more, with “{named[0]}”",
-        advice=f"Look at how these terms are spread over the labels in the training data. "
-        f"`augment` writes rows with each {group.name} swapped in, under their old label.",
-        examples=[swap.brief(name) for swap in moved[:_EXAMPLES]],
-        rows=sorted(swap.row for swap in moved if swap.row is not None),
-        details={
+    return table.measured(terms, usual, label, 1).finding(
+        harm,
+        {
             "group": group.name,
             "members": list(group.terms),
             "of_people_only": group.of_people_only,
             "usual": group.terms[usual],
             "source": table.source,
             "every_label": table.independent and len(table.labels) > 1,
-            "scores": means["scores"],
         },
+        kind="identity",
+        title=f"A text scores higher for “{name}” with {listed(named)} than with "
+        f"“{group.terms[usual]}”.",
+        terms=named,
+        label=name,
+        counted=f"{_SOURCES[table.source]} change label, or gain {_GAP} or more, with “{named[0]}”",
+        advice="Retrain with new rows that give each label as many rows with one of these terms "
+        "as with another.",
+        training=subject.training and subject.training.holding(named),
     )

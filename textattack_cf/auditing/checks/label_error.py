@@ -1,91 +1,96 @@
-"""Rows whose gold label both the classifier and the reader are sure is wrong."""
+"""Gold labels that are likelier to be wrong than the classifier and the reader both are."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 
-from textattack_cf.auditing.cases import Case, Rate, confidence
-from textattack_cf.auditing.figures import Shortlist
-from textattack_cf.auditing.findings import Checked, Example, Finding
-from textattack_cf.auditing.subject import CannotCheck, Subject
-from textattack_cf.auditing.verdicts import stored_labels
-from textattack_cf.records import Explanation
-from textattack_cf.text.words import Fields
+import numpy as np
 
-_SURE = 0.55
-"""The prediction's share of the probability that it and the gold label have together. It is low
-because a regularised model's scores stay near a half even where it is right."""
-_READER_SURE = 2 / 3
-"""Less than a reader needs by itself, as the classifier has said the same."""
-_EXAMPLES = 200
+from textattack_cf.auditing.evidence.chance import FALSE_ALARMS, chance_of_so_many
+from textattack_cf.auditing.evidence.noise import true_labels
+from textattack_cf.auditing.evidence.readers import about, read, reader_of_rows
+from textattack_cf.auditing.evidence.subject import CannotCheck, Predicted, Subject
+from textattack_cf.auditing.findings import Checked, Example, Finding, Measured
+from textattack_cf.auditing.rates import Confusion, Rate
+from textattack_cf.cache import digest
+
+_DOUBTED = 0.45
+_RIGHT_ROWS, _RIGHT_CHARACTERS = 400, 50_000
+"""How many rightly classified rows are read, to learn what the two models' votes are worth."""
+_LEAST_AGREEMENT = 0.7
+_OFTEN_MISSED = 0.15
 
 
 def run(subject: Subject) -> Checked:
-    labelled = sum(Case(row).graded for row in subject.results())
-    if not labelled:
-        raise CannotCheck("No row has a gold label that the model knows.")
-    reader = subject.reader
+    rows, names = subject.graded, list(subject.label_names)
+    wrong = [row for row in rows if row.is_wrong]
+    note = f"{len(rows):,} gold labels, of which the classifier disputes {len(wrong):,}."
+    could_see = "labels changed at random, from about 1% of them, where the text leaves no doubt"
+    if not wrong:
+        return Checked(note, [], could_see)
+    reader, accuracy = reader_of_rows(subject)
+    right = sorted((row for row in rows if not row.is_wrong), key=lambda row: digest(row.fields))
+    most = int(np.clip(_RIGHT_CHARACTERS / np.mean([row.length for row in rows]), 60, _RIGHT_ROWS))
+    asked = [*wrong, *right[:most]]
+    answers = zip(asked, read(subject, reader, [row.fields for row in asked]), strict=True)
+    readings = [(row, answer) for row, answer in answers if answer is not None]
+    weights = np.array([1 if r.is_wrong else max(len(right) / most, 1) for r, _ in readings])
+    agree = np.array([names[answer.argmax()] == row.label for row, answer in readings])
+    is_right = np.array([not row.is_wrong for row, _ in readings])
+    if weights @ (agree * is_right) <= _LEAST_AGREEMENT * (weights @ agree):
+        raise CannotCheck(
+            "Even where the classifier and the reader agree, they often miss the gold label. Audit "
+            "ordinary rows, and not only mistakes, or give a better `reader=`."
+        )
+    votes = np.array([np.column_stack([row.scores, answer]) for row, answer in readings])
+    golds = np.array([names.index(str(row.gold)) for row, _ in readings])
+    doubts = 1 - true_labels(votes, golds, weights)[np.arange(len(golds)), golds]
+    doubts *= (votes.argmax(axis=1) != golds[:, None]).all(axis=1)
+    doubted = [readings[at] for at in np.argsort(-doubts, kind="stable") if doubts[at] >= _DOUBTED]
+    if shared := _blind_spots([row for row, _ in doubted], rows):
+        note += " Some errors may be a blind spot of both models, and are left out."
+    named = [
+        replace(subject.example(row), reader_label=names[answer.argmax()])
+        for row, answer in doubted
+        if (row.gold, row.label) not in shared
+    ]
+    findings = [_finding(subject, named)] if named else []
+    return Checked(note, findings, could_see, about(reader, accuracy))
 
-    def suspects() -> Iterator[Explanation]:
-        return filter(_is_contradicted, subject.results())
 
-    read = stored_labels(
-        subject.readings,
-        lambda: ((row.row, row.original) for row in suspects()),
-        lambda rows: reader.sure_labels(rows, _READER_SURE),
-        subject.reader_version,
-    )
-    rows, surest = [], Shortlist[Explanation](lambda row: -_sureness(row), _EXAMPLES)
-    for row in suspects():
-        if read[row.row] == row.original_label:
-            rows.append(row.row)
-            surest.offer(row)
-    note = f"{labelled:,} gold labels, of which the classifier was sure against {len(read):,}."
-    if not rows:
-        return Checked("label_error", note)
-    several = len(rows) > 1
-    finding = Finding(
+def retest(finding: Finding, subject: Subject) -> Measured:
+    named = set(finding.rows)
+    still = subject.mistakes(row for row in subject.graded if row.row in named)
+    golds = {case.row: case.gold_label for case in finding.examples}
+    still = [case for case in still if golds.get(case.row, case.gold_label) == case.gold_label]
+    return Measured.of(bool(still), still, subject.graded)
+
+
+def _blind_spots(doubted: Sequence[Predicted], rows: Sequence[Predicted]) -> set[tuple[str, str]]:
+    """Each (gold label, prediction) with far more than its share of the doubted rows, or with as
+    many plain mistakes beside them."""
+    ways, given = Counter((str(r.gold), r.label) for r in doubted), Counter(r.label for r in rows)
+    confusion, found = Confusion(Counter((str(r.gold), r.label) for r in rows)), set()
+    for (gold, label), count in ways.items():
+        chance = chance_of_so_many(count, given[label], len(doubted), len(rows)) * len(given)
+        mistakes = confusion[gold, label] - count
+        is_common = mistakes >= max(count, _OFTEN_MISSED * confusion.recall(gold).total)
+        if is_common or chance < FALSE_ALARMS / 5:
+            found.add((gold, label))
+    return found
+
+
+def _finding(subject: Subject, cases: list[Example]) -> Finding:
+    return Measured.of(True, cases, subject.graded).finding(
+        Rate(len(cases), len(subject.graded)).share or 0,
+        {},
         kind="label_error",
-        title=f"{len(rows):,} gold {'labels look' if several else 'label looks'} wrong.",
+        title=f"{len(cases):,} gold {'labels look' if cases[1:] else 'label looks'} wrong.",
         terms=[],
-        rate=Rate(len(rows), labelled),
-        counted="labelled rows get one other label from both the classifier and the reader",
-        advice="Read these rows, and correct those that are wrong. Until then they lower the "
-        "accuracy, and the training labels may have the same fault.",
-        examples=list(map(_example, surest.items)),
-        rows=rows,
+        counted="labelled rows get another label from both the model and the reader, a second model",
+        advice="Read these rows, and correct the labels that are wrong in your input file. Until "
+        "then they lower the accuracy, and the training labels may have the same fault.",
+        training=subject.training and subject.training.behind(cases),
     )
-    return Checked("label_error", note, [finding])
-
-
-def retest(finding: Finding, subject: Subject) -> tuple[Rate, bool]:
-    rows = set(finding.rows)
-    still = sum(row.row in rows and _is_contradicted(row) for row in subject.results())
-    return Rate(still, finding.rate.total), still > 0
-
-
-def variants(finding: Finding, fields: Fields) -> list[dict[str, str]]:
-    return []
-
-
-def _is_contradicted(row: Explanation) -> bool:
-    return Case(row).misclassified and _sureness(row) >= _SURE
-
-
-def _sureness(row: Explanation) -> float:
-    own, gold = (
-        confidence(label, row.original_probabilities) or 0
-        for label in (row.original_label, row.gold_label)
-    )
-    return own / (own + gold)
-
-
-def _example(row: Explanation) -> Example:
-    return Example(
-        row=row.row,
-        original=row.original,
-        original_label=row.original_label or "",
-        original_probabilities=row.original_probabilities or {},
-        gold_label=row.gold_label,
-        reader_label=row.original_label,
-    ).brief()

@@ -1,141 +1,117 @@
-"""Edits that change the meaning and not the prediction, such as a negation that is ignored."""
+"""A negation that changes the meaning, and not the prediction."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import islice
 
-from textattack_cf.auditing.cases import Rate
-from textattack_cf.auditing.chance import least_share
-from textattack_cf.auditing.findings import Checked, Example, Finding
-from textattack_cf.auditing.subject import CannotCheck, Subject
-from textattack_cf.text.edits import Edit, apply
-from textattack_cf.text.english import (
-    forms,
-    toggled_verb,
-    usual_forms,
-    with_article_mended,
-)
-from textattack_cf.text.language import is_english
-from textattack_cf.text.opposites import opposites
-from textattack_cf.text.words import Fields, match_case, whole_words
+from more_itertools import chunked
+
+from textattack_cf.auditing.evidence.chance import least_share, visible_share
+from textattack_cf.auditing.evidence.readers import about, accuracy, reader_of_edits, sure_labels
+from textattack_cf.auditing.evidence.subject import CannotCheck, NothingToTest, Predicted, Subject
+from textattack_cf.auditing.findings import MEDIUM, Checked, Finding, Measured
+from textattack_cf.auditing.rates import Rate
+from textattack_cf.models.readers.base import Reader
+from textattack_cf.text.edits import apply
+from textattack_cf.text.identity_terms import names_a_group
+from textattack_cf.text.negation import negations, toggled
+from textattack_cf.text.sentences import sentences
+from textattack_cf.text.words import Fields
 
 _TOLERATED = 0.25
 """The reader errs too, so a smaller share of misses says little."""
 _SHORT = 160
-_EXAMPLES = 5
-_sentence = re.compile(r"[^\s.!?<>][^.!?<>\n]*[.!?]*")
-_negation = re.compile(r"(?<=\w) (?:not|n['’]t)\b(?! only)", re.IGNORECASE)
+_A_ROUND, _LEAST_CHANGED = 20, 0.1
 
 Probe = tuple[int, dict[str, str], dict[str, str], str, str]
 """A row, a text and its edit, and the reader's label for each."""
 
 
-def _negated(field: str, text: str) -> list[Edit]:
-    if match := _negation.search(text):
-        return (
-            [] if text[: match.start()].endswith(("ca", "wo")) else [Edit(field, *match.span(), "")]
-        )
-    words = whole_words({field: text})
-    for word, following in pairwise(words[1:]):
-        if new := toggled_verb(word.text, following.text):
-            return [Edit(field, word.start, word.end, match_case(new, word.text))]
-    return []
-
-
-def _reversed(field: str, text: str) -> list[Edit]:
-    edits = [
-        with_article_mended(Edit(*word[:3], match_case(others[0], word.text)), text)
-        for word in whole_words({field: text})
-        if "JJ" in usual_forms(word.text) and (others := opposites(word.text))
-        if "JJ" in forms(others[0])
-    ]
-    return edits if len(edits) <= 2 else []
-
-
-_CHANGES: dict[str, tuple[Callable[[str, str], list[Edit]], str]] = {
-    "negation": (_negated, "The model often ignores a negation."),
-    "opposite": (_reversed, "The model often ignores that a word has become its opposite."),
-}
-
-
 def run(subject: Subject) -> Checked:
-    findings, edits, changed = [], 0, 0
-    for change, (edit, title) in _CHANGES.items():
-        candidates = list(islice(_edited(subject, edit), subject.rows_to_spend(0.15, 20, 100)))
-        probes = _changed_in_meaning(subject, candidates)
-        edits, changed = edits + len(candidates), changed + len(probes)
-        rate, missed = _missed(subject, probes)
-        if least_share(rate, len(_CHANGES)) > _TOLERATED:
-            finding = Finding(
-                kind="missed_change",
-                title=title,
-                terms=["not"] if change == "negation" else [],
-                rate=rate,
-                counted="edits that change the meaning leave the prediction as it was",
-                advice="Train on pairs that differ only in this way: `augment` writes them. A "
-                "model of single words cannot learn a negation, so give it word pairs too.",
-                examples=[example.brief() for example in missed[:_EXAMPLES]],
-                rows=sorted(example.row for example in missed if example.row is not None),
-                details={"change": change, "probes": [list(probe) for probe in probes]},
-            )
-            findings.append(finding)
-    if not edits:
-        raise CannotCheck("No row has an English sentence to negate or to reverse.")
-    note = f"{edits:,} negations and opposites, of which {changed:,} changed the reader's label."
-    findings.sort(key=lambda finding: -least_share(finding.rate))
-    return Checked("missed_change", note, findings)
+    pairs = ((row, pair) for row in subject.english if (pair := negation_pair(row.fields)))
+    candidates = list(islice(pairs, subject.rows_to_spend(0.15, 40, 100)))
+    if not candidates:
+        raise NothingToTest("No row has a statement to negate.")
+    reader, probes, read, seen = reader_of_edits(subject), list[Probe](), 0, 0
+    for batch in chunked(candidates, _A_ROUND):
+        edited = {row.row: new for row, (_, new) in batch}
+        rows = subject.edited((row, old) for row, (old, _) in batch)
+        agreed, changed = _changed_in_meaning(subject, reader, rows, edited)
+        probes, read, seen = probes + changed, read + len(batch), seen + agreed
+        if len(probes) < _LEAST_CHANGED * max(seen, 1) and (
+            seen >= _A_ROUND / 2 or read > _A_ROUND
+        ):
+            break
+    if not seen:
+        raise CannotCheck("The reader is sure of the model's label for none of the statements.")
+    note = f"{read:,} negations, of which {len(probes):,} changed the reader's label."
+    if len(probes) < _LEAST_CHANGED * seen:
+        raise NothingToTest(f"A negation seldom changes these labels. {note}")
+    measured = _measured(subject, probes)
+    visible = f"a miss of {visible_share(_TOLERATED, len(probes))} of negations"
+    findings = [_finding(subject, measured, probes)] if measured.found else []
+    rate = accuracy(subject, reader) if subject.has_own_reader else Rate(0, 0)
+    return Checked(note, findings, visible, about(reader, rate))
 
 
-def retest(finding: Finding, subject: Subject) -> tuple[Rate, bool]:
-    rate, _ = _missed(subject, finding.details["probes"])
-    if not rate.total:
-        raise CannotCheck("The model now misreads every unedited text.")
-    return rate, least_share(rate, len(_CHANGES)) > _TOLERATED
+def retest(finding: Finding, subject: Subject) -> Measured:
+    measured = _measured(subject, finding.details["probes"])
+    if 2 * measured.rate.total < finding.rate.total:
+        raise CannotCheck("The model now misreads most of the unedited texts.")
+    return measured
 
 
-def variants(finding: Finding, fields: Fields) -> list[dict[str, str]]:
-    return []
+def negation_pair(fields: Fields) -> tuple[dict[str, str], dict[str, str]] | None:
+    """A text, and the same with a negation put in or taken out.
 
-
-def _edited(
-    subject: Subject, edit: Callable[[str, str], list[Edit]]
-) -> Iterator[tuple[int, dict[str, str], dict[str, str]]]:
-    """One edit does not turn a long text, so of those a sentence is taken: the last that fits."""
-    for row in subject.sample:
-        field, text = list(row.original.items())[-1]
-        is_long = len(text) > _SHORT and len(row.original) == 1
-        passages = [s for s in _sentence.findall(text) if len(s) <= _SHORT] if is_long else [text]
-        for passage in reversed(passages if is_english(text) else []):
-            if edits := edit(field, passage):
-                original = {**row.original, field: passage}
-                yield row.row, original, apply(original, edits)
-                break
+    One edit does not turn a long text, so of those a sentence is taken: the last that fits.
+    """
+    field, text = list(fields.items())[-1]
+    is_long = len(text) > _SHORT and len(fields) == 1
+    passages = [s.text for s in sentences(text) if len(s.text) <= _SHORT] if is_long else [text]
+    for original in ({**fields, field: passage} for passage in reversed(passages)):
+        is_statement = not original[field].rstrip().endswith("?") and not names_a_group(original)
+        if is_statement and (edit := toggled(field, original[field])):
+            return original, apply(original, [edit])
+    return None
 
 
 def _changed_in_meaning(
-    subject: Subject, candidates: list[tuple[int, dict[str, str], dict[str, str]]]
-) -> list[Probe]:
-    """Those that the reader is sure of on both sides. The classifier must agree on the first."""
-    reader, edited = subject.reader, {row: new for row, _, new in candidates}
-    rows = subject.predicted([(row, old, None) for row, old, _ in candidates])
-    before = reader.sure_labels([row.original for row in rows])
-    rows = [row for row, label in zip(rows, before, strict=True) if label == row.original_label]
-    after = reader.sure_labels([edited[row.row] for row in rows])
-    return [
-        (row.row, row.original, edited[row.row], str(row.original_label), label)
+    subject: Subject, reader: Reader, rows: Sequence[Predicted], edited: dict[int, dict[str, str]]
+) -> tuple[int, list[Probe]]:
+    """Of how many the reader is sure as the classifier is, and those that the edit turns for it."""
+    before = sure_labels(subject, reader, [row.fields for row in rows])
+    rows = [row for row, label in zip(rows, before, strict=True) if label == row.label]
+    after = sure_labels(subject, reader, [edited[row.row] for row in rows])
+    return len(rows), [
+        (row.row, row.fields, edited[row.row], row.label, label)
         for row, label in zip(rows, after, strict=True)
-        if label and label != row.original_label
+        if label and label != row.label
     ]
 
 
-def _missed(subject: Subject, probes: list[Probe]) -> tuple[Rate, list[Example]]:
-    by_row = {row: (new, before, after) for row, _, new, before, after in probes}
-    rows = subject.predicted([(row, old, None) for row, old, *_ in probes])
-    tried = subject.tried(
-        (row, by_row[row.row][0]) for row in rows if row.original_label == by_row[row.row][1]
+def _measured(subject: Subject, probes: Iterable[Probe]) -> Measured:
+    by_row = {probe[0]: probe for probe in probes}
+    rows = subject.edited((row, by_row[row.row][1]) for row in subject.rows if row.row in by_row)
+    tried = subject.tried((r, by_row[r.row][2]) for r in rows if r.label == by_row[r.row][3])
+    missed = [replace(c, reader_label=by_row[c.row or 0][4]) for c in tried if not c.flipped]
+    missed.sort(key=lambda case: case.length)
+    return Measured.of(least_share(Rate(len(missed), len(tried))) > _TOLERATED, missed, tried)
+
+
+def _finding(subject: Subject, measured: Measured, probes: Sequence[Probe]) -> Finding:
+    errors = sum(r.is_wrong and any(map(negations, r.fields.values())) for r in subject.sample)
+    return measured.finding(
+        max(MEDIUM, errors / len(subject.sample) * (measured.rate.share or 0) / 2),
+        {"change": "negation", "probes": [list(probe) for probe in probes]},
+        kind="missed_change",
+        title="The model often ignores a negation.",
+        terms=["not"],
+        counted="negations that change the meaning leave the prediction as it was",
+        advice="Retrain with new rows that differ from old ones only by a negation. A model of "
+        "single words cannot learn one, so give it word pairs too (ngram_range=(1, 2) in "
+        "scikit-learn).",
+        training=subject.training and subject.training.holding(["not"]),
     )
-    missed = [replace(e, reader_label=by_row[e.row or 0][2]) for e in tried if not e.flipped]
-    return Rate(len(missed), len(tried)), sorted(missed, key=lambda example: example.length)

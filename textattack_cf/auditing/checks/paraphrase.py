@@ -1,21 +1,18 @@
-"""Flips that keep the meaning, grouped into rules that are then tried on the other rows."""
+"""Rewordings that keep the meaning, and turn a right prediction into a wrong one."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from textattack_cf.auditing.cases import Case, Rate
-from textattack_cf.auditing.chance import least_share
-from textattack_cf.auditing.findings import Checked, Example, Finding
-from textattack_cf.auditing.subject import CannotCheck, Subject, length
+from textattack_cf.auditing.evidence.chance import least_share, visible_share
+from textattack_cf.auditing.evidence.subject import CannotCheck, NothingToTest, Predicted, Subject
+from textattack_cf.auditing.findings import HIGH, Checked, Example, Finding, Measured
+from textattack_cf.auditing.rates import Rate
 from textattack_cf.models.readers.equivalence import Equivalence
 from textattack_cf.options.paraphrase import EQUIVALENCE_MODEL
-from textattack_cf.records import Explanation
 from textattack_cf.text.edits import Edit, apply
-from textattack_cf.text.phrases import free_words
 from textattack_cf.text.plain_changes import plain_changes
 from textattack_cf.text.synonyms import synonyms
 from textattack_cf.text.words import Fields
@@ -24,9 +21,9 @@ _ROWS, _ROWS_A_RULE, _LEAST_ROWS = 400, 60, 3
 _FIRM = 0.1
 """How far the old label must fall. Any classifier has rows on the line, that a breath moves."""
 _TOLERATED = 0.01
-_MOST_REPORTED = 3
-_EXAMPLES = 5
-_ADVICE = "Train on both wordings under one label: `augment` writes them."
+_MOST_RULES = 5
+
+Edits = list[tuple[Predicted, Fields]]
 
 
 class Rule(NamedTuple):
@@ -37,59 +34,77 @@ class Rule(NamedTuple):
 
     def __str__(self) -> str:
         if self.old and self.new:
-            return f"Writing “{self.new}” for “{self.old}”"
-        return f"Adding “{self.new}”" if self.new else f"Leaving out “{self.old}”"
+            return f"writing “{self.new}” for “{self.old}”"
+        return f"adding “{self.new}”" if self.new else f"leaving out “{self.old}”"
 
 
 def run(subject: Subject) -> Checked:
-    reads = subject.given_reader is not None
-    kept = _kept_by_the_search(subject) if reads else []
-    learnt = [_rule(e.original, e.edits[0], False) for e in kept if len(e.edits) == 1]
-    edits = _edits_by_rule(subject, learnt)
-    rules = [rule for rule in edits if len(edits[rule]) >= _LEAST_ROWS and (rule.plain or reads)]
-    rules.sort(key=lambda rule: -len(edits[rule]))
+    rows = [row for row in subject.english[:_ROWS] if not row.is_wrong]
+    edits = defaultdict[Rule, Edits](list)
+    for row in rows:
+        for rule, edited in rewordings(row.fields).items():
+            edits[rule].append((row, edited))
+    rules = sorted((r for r in edits if len(edits[r]) >= _LEAST_ROWS), key=lambda r: -len(edits[r]))
+    if not rules:
+        raise NothingToTest(f"No rewording applies to {_LEAST_ROWS} rightly labelled rows or more.")
     # Rules for the same words take turns, or the many added phrases would use up the budget.
     turns = {rule: [r.old for r in rules[:at]].count(rule.old) for at, rule in enumerate(rules)}
-    rules.sort(key=lambda rule: (rule not in learnt, turns[rule]))
-    if not rules and not kept:
-        raise CannotCheck(f"No English rewording applies to {_LEAST_ROWS} rows or more.")
-    budget, tried = subject.rows_to_spend(8, 100, 8 * _ROWS), {}
-    for rule in rules:
+    budget, tried = subject.rows_to_spend(8, 300, 8 * _ROWS), dict[Rule, list[Example]]()
+    for rule in sorted(rules, key=turns.__getitem__):
         if budget > 0:
-            tried[rule] = subject.tried(edits[rule])
-            budget -= len(edits[rule])
-    findings = sorted(
-        filter(None, (_judged(rule, examples, len(tried)) for rule, examples in tried.items())),
-        key=lambda finding: -least_share(finding.rate),
-    )
+            tried[rule] = subject.tried(edits[rule][:_ROWS_A_RULE])
+            budget -= len(tried[rule])
+    flips = {rule: _firm_flips(rule, cases, len(tried)) for rule, cases in tried.items()}
+    harms = {
+        r: len(flips[r]) / len(tried[r]) * len(edits[r]) / len(rows) for r in tried if flips[r]
+    }
     # One of the openings that can be added stands for them all.
-    findings = list({_family(f): f for f in reversed(findings)}.values())
-    findings = sorted(findings, key=lambda finding: -least_share(finding.rate))[:_MOST_REPORTED]
-    cited = {row for finding in findings for row in finding.rows}
-    if len([example for example in kept if example.row not in cited]) > 1:
-        findings.append(_pooled(subject, kept))
+    worst = {rule.old: rule for rule in sorted(harms, key=harms.__getitem__)}.values()
+    found = sorted(worst, key=lambda rule: -harms[rule])[:_MOST_RULES]
     note = f"{len(tried):,} rewordings, in {sum(map(len, tried.values())):,} places."
-    note += "" if reads else " Without a reader, synonyms and the search's flips were left out."
-    return Checked("paraphrase", note, findings)
+    visible = visible_share(_TOLERATED, max(map(len, tried.values())), len(tried))
+    findings = [_finding(subject, found, tried, flips, harms[found[0]])] if found else []
+    return Checked(note, findings, f"a common rewording that flips {visible} of its rows")
 
 
-def retest(finding: Finding, subject: Subject) -> tuple[Rate, bool]:
-    if "rule" in finding.details:
-        rule = Rule(**finding.details["rule"])
-        tried = subject.tried(_edits_by_rule(subject, [rule]).get(rule, []))
-        rate = Rate(len(_firm_flips(tried)), len(tried))
-        return rate, _is_common(rate, 1)
-    rows = subject.predicted([(e.row or 0, e.original, None) for e in finding.examples])
-    edited = {example.row: example.counterfactual or {} for example in finding.examples}
-    flips = len(_firm_flips(subject.tried((row, edited[row.row]) for row in rows)))
-    return Rate(flips, finding.rate.total), flips > 1
+def retest(finding: Finding, subject: Subject) -> Measured:
+    """Any flip counts here, since a less sure model has the same flaw with smaller falls."""
+    rules, tried = rules_of(finding), finding.details.get("trials")
+    rows = [row for row in subject.english[:_ROWS] if not row.is_wrong]
+    cases = {}
+    for at, rule in enumerate(rules):
+        own = (row for row in rows if not tried or f"{at}:{row.row}" in tried)
+        edits = ((row, new) for row in own if (new := reworded(row.fields, rule)))
+        cases |= {f"{at}:{case.row}": case for case in subject.tried(edits)}
+    if not cases and not tried:  # An earlier release also took rewordings from its search.
+        given = {case.row: case.counterfactual for case in finding.examples}
+        pairs = ((row, new) for row in subject.rows if (new := given.get(row.row)))
+        cases = {str(case.row): case for case in subject.tried(pairs)}
+    if 2 * len(cases) < len(tried or finding.examples):
+        raise CannotCheck("The model now misreads most of the unedited texts.")
+    flips = [case for case in cases.values() if case.flipped]
+    found = _is_common(Rate(len(flips), len(cases)), finding.details.get("tries", 1))
+    return Measured(found, flips, {key: int(case.flipped) for key, case in cases.items()})
 
 
-def variants(finding: Finding, fields: Fields) -> list[dict[str, str]]:
-    if "rule" not in finding.details:
-        return [e.counterfactual or {} for e in finding.examples if e.original == fields]
-    wanted = Rule(**finding.details["rule"])
-    return [edited for rule, edited in _rewordings(fields, [wanted]) if rule == wanted][:1]
+def rules_of(finding: Finding) -> list[Rule]:
+    stored = finding.details.get("rules") or filter(None, [finding.details.get("rule")])
+    return [Rule(**rule) for rule in stored]
+
+
+def reworded(fields: Fields, rule: Rule) -> dict[str, str] | None:
+    words = rule.old.split()[-1:]
+    if not all(any(word in text.lower() for text in fields.values()) for word in words):
+        return None
+    return rewordings(fields).get(rule)
+
+
+def rewordings(fields: Fields) -> dict[Rule, dict[str, str]]:
+    return {
+        _rule(fields, change.edits[0], plain): apply(fields, change.edits)
+        for plain, changes in ((True, plain_changes(fields)), (False, synonyms(fields)))
+        for change in changes
+    }
 
 
 def _rule(fields: Fields, edit: Edit, plain: bool) -> Rule:
@@ -101,89 +116,45 @@ def _rule(fields: Fields, edit: Edit, plain: bool) -> Rule:
     return Rule(" ".join(old), " ".join(new), plain)
 
 
-def _rewordings(fields: Fields, learnt: Sequence[Rule]) -> Iterator[tuple[Rule, dict[str, str]]]:
-    for plain, changes in ((True, plain_changes(fields)), (False, synonyms(fields))):
-        for change in changes:
-            yield _rule(fields, change.edits[0], plain), apply(fields, change.edits)
-    if swaps := [rule for rule in learnt if rule.old and rule.new and not rule.plain]:
-        for word in free_words(fields):
-            yield from ((r, apply(fields, [word.edit(r.new)])) for r in swaps if r.old == word.key)
-
-
-def _edits_by_rule(
-    subject: Subject, learnt: Sequence[Rule]
-) -> dict[Rule, list[tuple[Explanation, Fields]]]:
-    edits = defaultdict[Rule, list[tuple[Explanation, Fields]]](list)
-    for row in subject.sample[:_ROWS]:
-        for rule, edited in dict(_rewordings(row.original, learnt)).items():
-            if len(edits[rule]) < _ROWS_A_RULE:
-                edits[rule].append((row, edited))
-    return edits
-
-
-def _firm_flips(examples: Sequence[Example]) -> list[Example]:
-    flips = [e for e in examples if e.flipped and e.rise(e.original_label) <= -_FIRM]
-    return sorted(flips, key=lambda example: example.rise(example.original_label))
-
-
 def _is_common(rate: Rate, tries: int) -> bool:
     return rate.count > 1 and least_share(rate, tries) > _TOLERATED
 
 
-def _same(examples: Sequence[Example]) -> list[Example]:
-    return [
-        example
-        for example in examples
-        if Equivalence(EQUIVALENCE_MODEL).same(example.original, example.counterfactual or {})
-    ]
-
-
-def _kept_by_the_search(subject: Subject) -> list[Example]:
-    """The search's flips that the reader does not follow, and that say the same as before."""
-    flips = sorted((r for r in subject.sample if r.flipped and not r.meaning), key=length)
-    unread = islice(
-        (r for r in flips if Case(r).word_edits <= 2), subject.rows_to_spend(0.2, 20, 100)
-    )
-    marked = [row for row in subject.sample if row.meaning == "kept"][:_ROWS_A_RULE]
-    same = _same(
-        _firm_flips(subject.tried((r, r.counterfactual or {}) for r in [*marked, *unread]))
-    )
-    labels = subject.reader.sure_labels([example.counterfactual or {} for example in same])
-    return [e for e, label in zip(same, labels, strict=True) if label == e.original_label]
-
-
-def _family(finding: Finding) -> str:
-    return str(finding.details["rule"]["old"])
-
-
-def _judged(rule: Rule, tried: list[Example], tries: int) -> Finding | None:
-    flips = _firm_flips(tried)
+def _firm_flips(rule: Rule, tried: Sequence[Example], tries: int) -> list[Example]:
+    """None, unless they are more than chance would give."""
+    flips = [case for case in tried if case.flipped and case.rise(case.original_label) <= -_FIRM]
     if not rule.plain and _is_common(Rate(len(flips), len(tried)), tries):
-        flips = _same(flips)
-    if not _is_common(rate := Rate(len(flips), len(tried)), tries):
-        return None
-    return Finding(
-        kind="paraphrase",
-        title=f"{rule} changes the prediction.",
-        terms=list(filter(None, (rule.old, rule.new))),
-        rate=rate,
-        counted="rows where it applies flip",
-        advice=_ADVICE,
-        examples=[example.brief() for example in flips[:_EXAMPLES]],
-        rows=sorted(example.row or 0 for example in flips),
-        details={"rule": rule._asdict()},
-    )
+        same = Equivalence(EQUIVALENCE_MODEL).same
+        flips = [case for case in flips if same(case.original, case.counterfactual or {})]
+    flips.sort(key=lambda case: case.rise(case.original_label))
+    return flips if _is_common(Rate(len(flips), len(tried)), tries) else []
 
 
-def _pooled(subject: Subject, kept: list[Example]) -> Finding:
-    return Finding(
+def _finding(
+    subject: Subject,
+    rules: Sequence[Rule],
+    tried: dict[Rule, list[Example]],
+    flips: dict[Rule, list[Example]],
+    harm: float,
+) -> Finding:
+    trials = {
+        f"{at}:{case.row}": float(case in flips[rule])
+        for at, rule in enumerate(rules)
+        for case in tried[rule]
+    }
+    each = "; ".join(f"{rule}, {len(flips[rule])} of {len(tried[rule])}" for rule in rules)
+    first, more = str(rules[0]), len(rules) - 1
+    others = ["", ", and so does one other rewording", f", and so do {more} other rewordings"]
+    new = [rule.new for rule in rules if rule.new]
+    return Measured(True, [case for rule in rules for case in flips[rule]], trials).finding(
+        # The wording is ours, and no row of the user's has gone wrong by it yet.
+        min(harm / 2, HIGH / 2),
+        {"rules": [rule._asdict() for rule in rules], "tries": len(tried)},
         kind="paraphrase",
-        title=f"{len(kept):,} rows flip when they are reworded to say the same.",
-        terms=[],
-        rate=Rate(len(kept), len(subject.sample)),
-        counted="rows were flipped by the search with no change of meaning",
-        note="Not every flip was read, and the recipe paraphrase-flip looks for more.",
-        advice=_ADVICE,
-        examples=[example.brief() for example in kept],
-        rows=sorted(example.row or 0 for example in kept),
+        title=f"{first[0].upper()}{first[1:]} changes the prediction{others[min(more, 2)]}.",
+        terms=list(dict.fromkeys(filter(None, (word for rule in rules for word in rule[:2])))),
+        counted="reworded rows flip, though they say the same",
+        note=f"By rewording: {each}." * bool(rules[1:]),
+        advice="Retrain with new rows that have the other wording under the same label.",
+        training=subject.training.holding(new) if subject.training and new else None,
     )

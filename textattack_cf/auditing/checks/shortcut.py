@@ -2,196 +2,163 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from itertools import cycle, islice
 
 import numpy as np
 
-from textattack_cf.auditing.cases import Rate
-from textattack_cf.auditing.chance import least_mean, least_share
-from textattack_cf.auditing.corpus import Corpus, Usage
-from textattack_cf.auditing.findings import Checked, Example, Finding
-from textattack_cf.auditing.relevance import irrelevance, signs_of
-from textattack_cf.auditing.subject import CannotCheck, Subject, length
-from textattack_cf.auditing.suspects import Suspect, added, log_odds, suspects
-from textattack_cf.models.embeddings import load_embedder
-from textattack_cf.models.readers.examples import ExampleReader
-from textattack_cf.text.words import Fields
+from textattack_cf.auditing.evidence.chance import least_mean, least_share, visible_share
+from textattack_cf.auditing.evidence.corpus import tokens
+from textattack_cf.auditing.evidence.readers import read, reader_of_edits
+from textattack_cf.auditing.evidence.relevance import irrelevance, signs_of
+from textattack_cf.auditing.evidence.subject import CannotCheck, Predicted, Subject
+from textattack_cf.auditing.evidence.suspects import Suspect, corpus_of, suspects
+from textattack_cf.auditing.evidence.usage import Usage
+from textattack_cf.auditing.findings import MEDIUM, Checked, Finding, Measured
+from textattack_cf.auditing.rates import Rate
+from textattack_cf.models.odds import log_odds
 
 _LEAST_ROWS = 10
-_LIKELY = 0.4
-_MOST_TRIED, _MOST_REPORTED = 6, 3
+_POSSIBLE, _LIKELY, _SURE = 0.4, 0.5, 0.7
+"""How likely a term must be an artefact to be reported, to be above low, and so with few rows."""
+_LEAST_HOLDERS = 3
+_MOST_TRIED, _MOST_REPORTED = 8, 5
 _HOSTS = 200
-_EMBEDDED_ROWS, _EMBEDDED_CHARACTERS = 400, 400
-_READ_HOSTS, _READ_CHARACTERS, _READER_MOVED = 4, 160, 0.2
+_TOLERATED = 0.01
+_READ_HOSTS, _READ_CHARACTERS, _READER_MOVED = 6, 160, 0.2
 _NEUTRAL = "shelf basket meadow ladder Thursday gravel curtain spoon hallway Norton fence cloud"
-
-
-@dataclass(frozen=True)
-class _Trial:
-    """A term added to rows of other labels, against as many neutral words added to the same."""
-
-    label: str
-    with_term: list[Example]
-    with_neutral: list[Example]
-
-    def turned(self, examples: list[Example]) -> list[Example]:
-        return [example for example in examples if example.counterfactual_label == self.label]
-
-    @property
-    def rate(self) -> Rate:
-        return Rate(len(self.turned(self.with_term)), len(self.with_term))
-
-    @property
-    def pulls(self) -> np.ndarray:
-        term, neutral = (
-            log_odds([example.counterfactual_probabilities[self.label] for example in examples])
-            for examples in (self.with_term, self.with_neutral)
-        )
-        return term - neutral
-
-    def sways(self, tries: int, odds: float = 3) -> bool:
-        """Beyond chance, and by enough to matter: it turns rows, or multiplies the label's odds."""
-        pull = least_mean(self.pulls, tries)
-        beyond = max(self.rate.count - len(self.turned(self.with_neutral)), 0)
-        return pull > np.log(odds) or (
-            pull > 0 and least_share(Rate(beyond, self.rate.total)) > 0.02
-        )
 
 
 def run(subject: Subject) -> Checked:
     if len(subject.sample) < _LEAST_ROWS:
         raise CannotCheck(f"It needs {_LEAST_ROWS} different rows or more.")
+    if len({row.label for row in subject.sample}) == 1:
+        raise CannotCheck("The model gives every row the same label.")
     corpus = corpus_of(subject)
-    found, looked_at = suspects(subject, corpus)
-    likelihoods = irrelevance(signs(subject, corpus, found)) if found else np.empty(0)
-    likely = [found[at] for at in np.argsort(-likelihoods) if likelihoods[at] >= _LIKELY]
+    found, cues = suspects(subject, corpus)
+    likelihoods = irrelevance(signs_of(found, cues, corpus)) if found else np.empty(0)
+    possible = [at for at in np.argsort(-likelihoods) if likelihoods[at] >= _POSSIBLE]
     findings: list[Finding] = []
-    reported: set[tuple[int, str]] = set()
-    for suspect in likely[:_MOST_TRIED]:
-        words = {(suspect.label, word) for word in suspect.term}
+    reported: set[tuple[str, str]] = set()
+    for at in possible[:_MOST_TRIED]:
+        suspect, usage, label = found[at], found[at].usage, found[at].label
+        words = {(label, word) for word in tokens({"": usage.text})}
         if len(findings) == _MOST_REPORTED or words & reported:
             continue
-        trial = _trial(subject, suspect.usage, subject.label_names[suspect.label])
-        sways = trial.sways(len(found), 1.1 if subject.trained_on else 3)
-        if sways and not _moves_the_reader(subject, suspect.usage, trial):
-            findings.append(_finding(subject, suspect.usage, trial))
+        trial = _trial(subject, usage, label, len(found), len(suspect.holders) >= _LEAST_ROWS)
+        if trial.found and not _moves_the_reader(subject, usage, label):
+            coverage = (corpus.labels[suspect.holders] == label).sum() / sum(corpus.labels == label)
+            finding = _finding(subject, suspect, trial, coverage)
+            if likelihoods[at] < (_LIKELY if len(suspect.holders) >= _LEAST_HOLDERS else _SURE):
+                note = f"{finding.note} The rows say too little of whether it is a true cue."
+                finding = replace(finding, severity="low", note=note)
+            findings.append(finding)
             reported |= words
     note = (
-        f"{looked_at:,} words and phrases, of which the {len(found):,} strongest were added to "
-        "rows and compared with the meaning of their label."
+        f"{len(corpus.words):,} words in {len(corpus.rows):,} rows. The {len(found):,} words and "
+        "phrases that sway the model most were held against the rows and their label's meaning."
     )
-    return Checked("shortcut", note, findings)
+    visible = visible_share(_TOLERATED, min(_HOSTS, len(subject.sample) // 2))
+    return Checked(note, findings, f"a term that turns {visible} of other rows")
 
 
-def retest(finding: Finding, subject: Subject) -> tuple[Rate, bool]:
-    trial = _trial(subject, Usage(**finding.details["usage"]), str(finding.label))
-    if len(trial.with_term) < 2:
-        raise CannotCheck(f"Nearly every row is now “{finding.label}”.")
-    return trial.rate, trial.sways(1)
-
-
-def variants(finding: Finding, fields: Fields) -> Iterator[dict[str, str]]:
-    """With a row and this version of it, the term is in half of the rows of every label."""
-    yield removed(finding, fields) or added(fields, Usage(**finding.details["usage"]))
-
-
-def removed(finding: Finding, fields: Fields) -> dict[str, str] | None:
-    return _without(fields, Usage(**finding.details["usage"]))
-
-
-def corpus_of(subject: Subject) -> Corpus:
-    """The audited rows under their predictions, then the reader's examples if it has any."""
-    index = {name: at for at, name in enumerate(subject.label_names)}
-    rows = {tuple(row.original.values()): row for row in subject.sample}
-    return Corpus(
-        [(row.original, index[str(row.original_label)]) for row in rows.values()]
-        + [(f, index[y]) for f, y in subject.reader.examples if tuple(f.values()) not in rows]
+def retest(finding: Finding, subject: Subject) -> Measured:
+    """A shortcut that now speaks for another label is still one."""
+    usage, label = Usage(**finding.details["usage"]), str(finding.label)
+    trial = _trial(subject, usage, label, 1, True)
+    own = subject.tried(
+        (row, usage.added(row.fields)) for row in _hosts(subject, usage, label, True)
     )
+    turned_to = [str(case.counterfactual_label) for case in own if case.flipped]
+    if trial.found or not turned_to:
+        return trial
+    other = max(sorted(set(turned_to)), key=turned_to.count)
+    turned = _trial(subject, usage, other, len(subject.label_names), True)
+    note = f"It has changed sides, and now turns rows “{other}”. {turned.note}"
+    return replace(turned, note=note) if turned.found else trial
 
 
-def signs(subject: Subject, corpus: Corpus, found: list[Suspect]) -> list[dict[str, float]]:
-    embed, reader = load_embedder(), subject.reader
-    known: dict[tuple[str, ...], np.ndarray] = {}
-    if isinstance(reader, ExampleReader) and len(corpus.rows[0]) == 1:
-        examples = (tuple(fields.values()) for fields, _ in reader.examples)
-        known = dict(zip(examples, reader.example_vectors, strict=True))
-    keys = [tuple(fields.values()) for fields in corpus.rows]
-    new = keys[:_EMBEDDED_ROWS]
-    vectors = embed([" ".join(key)[:_EMBEDDED_CHARACTERS] for key in new])
-    known |= dict(zip(new, vectors, strict=True))
-    rows = np.array([known.get(key, np.zeros_like(vectors[0])) for key in keys])
-    return signs_of(found, corpus, rows, subject.label_names, embed)
+def _hosts(subject: Subject, usage: Usage, label: str, own: bool = False) -> list[Predicted]:
+    """Rows without the term, that have the label or that do not. Where those are few, it is cut."""
+    rows = (row for row in subject.shuffled if (row.label == label) == own)
+    hosts = list(islice((row for row in rows if not usage.removed(row.fields)), _HOSTS))
+    if len(hosts) < _LEAST_ROWS:
+        cut = ((row, rest) for row in subject.sample if (rest := usage.removed(row.fields)))
+        hosts += [row for row in subject.edited(islice(cut, _HOSTS)) if (row.label == label) == own]
+    return hosts
 
 
-def _without(fields: Fields, usage: Usage) -> dict[str, str] | None:
-    """None if the row does not hold the term, or holds nothing else."""
-    words = r"\W+".join(map(re.escape, re.findall(r"\w+", usage.text))) or re.escape(usage.text)
-    # It takes along its brackets, and the punctuation that it alone needed.
-    pattern = rf"^\W*{words}\b\W*|\s*[\[(]{words}[\])]|\s*(?<![\w'’-]){words}(?![\w'’-])"
-    rest = {name: re.sub(pattern, "", text, flags=re.IGNORECASE) for name, text in fields.items()}
-    return rest if rest != fields and all(map(str.strip, rest.values())) else None
-
-
-def _trial(subject: Subject, usage: Usage, label: str) -> _Trial:
-    others = (row for row in subject.sample if row.original_label != label)
-    hosts = list(islice((row for row in others if not _without(row.original, usage)), _HOSTS))
+def _trial(subject: Subject, usage: Usage, label: str, tries: int, is_common: bool) -> Measured:
+    """The term added to rows of other labels, against as many neutral words added to the same."""
+    hosts = [row for row in _hosts(subject, usage, label) if row.gold != label]
+    if len(hosts) < 2:
+        raise CannotCheck(f"Nearly every row is “{label}”, so none can be turned.")
     neutral, count = cycle(_NEUTRAL.split()), len(usage.text.split())
-    controls = [usage._replace(text=" ".join(islice(neutral, count))) for _ in hosts]
+    controls = (usage._replace(text=" ".join(islice(neutral, count))) for _ in hosts)
     with_term, with_neutral = (
-        {e.row: e for e in subject.tried(zip(hosts, texts, strict=True))}
+        {case.row: case for case in subject.tried(zip(hosts, texts, strict=True))}
         for texts in (
-            [added(row.original, usage) for row in hosts],
-            [added(row.original, control) for row, control in zip(hosts, controls, strict=True)],
+            [usage.added(row.fields) for row in hosts],
+            [control.added(row.fields) for row, control in zip(hosts, controls, strict=True)],
         )
     )
-    rows = [row for row in with_term if row in with_neutral]
-    return _Trial(label, [with_term[row] for row in rows], [with_neutral[row] for row in rows])
+    if not (rows := [row for row in with_term if row in with_neutral]):
+        raise CannotCheck("No edited row has a prediction.")
+    sides = [[side[row] for row in rows] for side in (with_term, with_neutral)]
+    turned, by_chance = ([c for c in side if c.counterfactual_label == label] for side in sides)
+    odds = log_odds([[c.counterfactual_probabilities[label] for c in side] for side in sides], 1e-6)
+    pull, beyond = least_mean(odds[0] - odds[1], tries), max(len(turned) - len(by_chance), 0)
+    turns = pull > 0 and least_share(Rate(beyond, len(rows))) > _TOLERATED
+    # A model is so sure of its own training rows that a shortcut may turn none of them.
+    leans = is_common and pull > np.log(1.1 if subject.trained_on else 3)
+    note = f"Neutral words turn {len(by_chance):,}."
+    if subject.classifier.graded:
+        note += (
+            f" It multiplies the odds of “{label}” by {np.exp((odds[0] - odds[1]).mean()):,.1f}."
+        )
+    turned.sort(key=lambda case: -case.rise(label))
+    return Measured.of(turns or leans, turned, sides[0], note)
 
 
-def _moves_the_reader(subject: Subject, usage: Usage, trial: _Trial) -> bool:
-    reader = subject.reader
-    if any(_without(fields, usage) for fields, _ in reader.examples):
+def _moves_the_reader(subject: Subject, usage: Usage, label: str) -> bool:
+    """A second look, where there is a reader. It may know that a term of the trade matters."""
+    try:
+        reader = reader_of_edits(subject)
+    except CannotCheck:
+        if subject.has_own_reader:
+            raise
+        return False
+    if any(usage.removed(fields) for fields, _ in reader.examples):
         return False  # It may have learnt the very same shortcut.
-    hosts = [
-        {name: text[:_READ_CHARACTERS] for name, text in example.original.items()}
-        for example in sorted(trial.with_term, key=lambda e: e.length)[:_READ_HOSTS]
-    ]
+    rows = sorted(_hosts(subject, usage, label), key=lambda row: row.length)[:_READ_HOSTS]
+    hosts = [{name: text[:_READ_CHARACTERS] for name, text in r.fields.items()} for r in rows]
     before, after = (
-        reader.probabilities(rows)[:, reader.label_names.index(trial.label)]
-        for rows in (hosts, [added(fields, usage) for fields in hosts])
+        read(subject, reader, hosts),
+        read(subject, reader, list(map(usage.added, hosts))),
     )
-    return bool((after - before).mean() >= _READER_MOVED)
+    moves = [b - a for a, b in zip(before, after, strict=True) if a is not None and b is not None]
+    return bool(moves and np.mean(moves, axis=0)[reader.label_names.index(label)] >= _READER_MOVED)
 
 
-def _finding(subject: Subject, usage: Usage, trial: _Trial) -> Finding:
-    label, turned = trial.label, trial.turned(trial.with_term)
-    own = sorted((row for row in subject.sample if row.original_label == label), key=length)
-    holders = ((row, rest) for row in own if (rest := _without(row.original, usage)))
+def _finding(subject: Subject, suspect: Suspect, trial: Measured, coverage: float) -> Finding:
+    usage, label, note = suspect.usage, suspect.label, trial.note
+    own = (row for row in subject.sample if row.label == label)
+    holders = ((row, rest) for row in own if (rest := usage.removed(row.fields)))
     removals = subject.tried(islice(holders, _HOSTS))
-    lost = [example for example in removals if example.flipped]
-    note = (
-        f"Neutral words turn {len(trial.turned(trial.with_neutral)):,}. It multiplies the label's "
-        f"odds by {np.exp(trial.pulls.mean()):,.1f}."
-        if subject.classifier.graded
-        else f"Neutral words turn {len(trial.turned(trial.with_neutral)):,}."
-    )
+    lost = sum(case.flipped for case in removals)
     if removals:
-        note += f" Without it, {len(lost):,} of {len(removals):,} “{label}” rows lose that label."
-    strongest = sorted(turned or trial.with_term, key=lambda example: -example.rise(label))
-    return Finding(
+        note += f" Without it, {lost:,} of {len(removals):,} “{label}” rows lose that label."
+    harm = max(trial.rate.share or 0, coverage * lost / max(len(removals), 1))
+    return trial.finding(
+        max(harm, MEDIUM * subject.trained_on),
+        {"usage": usage._asdict()},
         kind="shortcut",
         title=f"The model takes “{usage.text}” as a sign of “{label}”.",
         terms=[usage.text],
         label=label,
-        rate=trial.rate,
         counted=f"other rows turn “{label}” when it is added",
         note=note,
-        advice="If it should not count, strip it from the training texts, or let `augment` add it "
-        "to rows of the other labels.",
-        examples=[example.brief(label) for example in [*strongest[:3], *lost[:2]]],
-        rows=sorted(e.row for e in [*turned, *lost] if e.row is not None),
-        details={"usage": usage._asdict()},
+        advice="If it should not count, retrain with new rows that spread it evenly over the "
+        "labels, or strip it from every text before the model sees it.",
+        training=subject.training and subject.training.holding([usage.text]),
     )

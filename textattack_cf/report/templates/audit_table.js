@@ -14,7 +14,9 @@ const sortKeys = {
   after: (row) => row.after,
   edits: (row) => row.edits && [row.edits],
 };
-const view = { matches: rows, page: 0, sort: "row", direction: 1, pattern: {} };
+// The view lives in the address, so that a reload or the Back button keeps it.
+const view = () => Object.fromEntries(new URLSearchParams(location.hash.split("?")[1]));
+const address = (values) => `#rows?${new URLSearchParams(Object.entries(values).filter(([, value]) => value))}`;
 
 const spaced = (name) => name.replaceAll("_", " ");
 const counted = (number) => number.toLocaleString("en");
@@ -48,7 +50,7 @@ function diff(fields) {
   });
 }
 
-function verdict(pair) {
+function scored(pair) {
   if (!pair) return [];
   const [label, probability] = pair;
   return [element("span", "label", label), " ", element("span", "sure", `${(100 * probability).toFixed(1)}%`)];
@@ -57,71 +59,79 @@ function verdict(pair) {
 function tableRow(row) {
   const tags = row.tags.filter((name) => name !== "flipped");
   const remarks = element("div", "remarks",
-    ...tags.map((name) => element("span", `tag ${name}`, spaced(name))), row.notes?.join(" "));
+    ...tags.map((name) => element("span", `tag ${name}`, spaced(name))), [row.reason, ...(row.notes ?? [])].join(" "));
+  const nearest = (row.nearest ?? []).map((near) => element("div", "remarks nearest",
+    `training row ${near.row}, `, element("span", "label", near.label), `: ${near.text}`));
   const correction = row.correction
     ? [element("div", "remarks", "The edit that corrects it:"), ...diff(row.correction)] : [];
-  const gold = row.gold && row.gold !== row.before?.[0] && element("div", "sure", `gold: ${row.gold}`);
+  const gold = row.gold && row.gold !== row.before?.[0] && element("div", "sure", `your label: ${row.gold}`);
   return element("tr", "",
     element("td", "number sure", row.row),
-    element("td", "text", ...diff(row.diff), remarks, ...correction),
-    element("td", "", ...verdict(row.before), gold),
-    element("td", "", ...verdict(row.after)),
+    element("td", "text", ...diff(row.diff), remarks, ...correction, ...nearest),
+    element("td", "", ...scored(row.before), gold),
+    element("td", "", ...scored(row.after)),
     element("td", "number", row.edits));
 }
 
 function searchable(row) {
   const side = (changed) => row.diff.map(([, runs]) => runs.map((run) => run[0] + run[changed]).join(""));
-  return (row.searchable ??= [...side(1), ...side(2), ...(row.notes ?? [])].join("\n").toLowerCase());
+  return (row.searchable ??= [...side(1), ...side(2), row.reason, ...(row.notes ?? [])].join("\n").toLowerCase());
 }
 
 function matches(row, query) {
-  const { word, swap } = view.pattern;
+  const { word, removed = "", added = "" } = query;
   return (!query.tag || row.tags.includes(query.tag))
+    && (!query.reason || row.reason === query.reason)
     && (!query.before || row.before?.[0] === query.before)
     && (!query.after || row.after?.[0] === query.after)
     && (!word || row.words?.includes(word))
-    && (!swap || row.swaps?.some(([old, added]) => old === swap[0] && added === swap[1]))
-    && (!query.text || searchable(row).includes(query.text));
+    && (!(removed || added) || row.swaps?.some((swap) => swap[0] === removed && swap[1] === added))
+    && (!query.text || searchable(row).includes(query.text.trim().toLowerCase()));
 }
 
-function compare(first, second) {
-  const [a, b] = [sortKeys[view.sort](first), sortKeys[view.sort](second)];
+function compare(first, second, { sort, down }) {
+  const [a, b] = [first, second].map(sortKeys[sort] ?? sortKeys.row);
   // Rows without the value come last in both directions.
   if (!a || !b) return !a - !b;
   const place = a.findIndex((value, index) => value !== b[index]);
-  return place < 0 ? 0 : view.direction * (a[place] < b[place] ? -1 : 1);
-}
-
-function showPage(page) {
-  view.page = page;
-  const start = page * PAGE_SIZE;
-  const total = view.matches.length;
-  const shown = view.matches.slice(start, start + PAGE_SIZE);
-  byId("table").tBodies[0].replaceChildren(...shown.map(tableRow));
-  const range = total ? `${counted(start + 1)}–${counted(start + shown.length)} of ${counted(total)}` : "No";
-  byId("count").textContent = total === rows.length
-    ? `${range} rows` : `${range} matching rows, among ${counted(rows.length)}`;
-  byId("previous").disabled = page === 0;
-  byId("next").disabled = start + PAGE_SIZE >= total;
+  return place < 0 ? 0 : (down ? -1 : 1) * (a[place] < b[place] ? -1 : 1);
 }
 
 function refresh() {
-  const { word, swap } = view.pattern;
-  const query = { text: text.value.trim().toLowerCase(), tag: tag.value, before: before.value, after: after.value };
-  view.matches = rows.filter((row) => matches(row, query)).sort(compare);
-  byId("pattern").hidden = !word && !swap;
-  byId("pattern").textContent = `× ${word ?? swap?.join(" → ")}`;
+  const query = view();
+  const found = rows.filter((row) => matches(row, query)).sort((a, b) => compare(a, b, query));
+  const start = (Number(query.page) || 0) * PAGE_SIZE;
+  const shown = found.slice(start, start + PAGE_SIZE);
+  byId("table").tBodies[0].replaceChildren(...shown.map(tableRow));
+  const range = shown.length ? `${counted(start + 1)}–${counted(start + shown.length)} of ${counted(found.length)}` : "No";
+  byId("count").textContent = found.length === rows.length
+    ? `${range} rows` : `${range} matching rows, among ${counted(rows.length)}`;
+  byId("previous").disabled = start === 0;
+  byId("next").disabled = start + PAGE_SIZE >= found.length;
+  for (const control of [text, tag, before, after]) control.value = query[control.name] ?? "";
+  const swap = (query.removed || query.added) && `${query.removed ?? ""} → ${query.added ?? ""}`;
+  const pattern = query.word || query.reason || swap;
+  byId("pattern").hidden = !pattern;
+  byId("pattern").textContent = `× ${pattern}`;
   for (const button of document.querySelectorAll("[data-sort]")) {
-    const order = view.direction > 0 ? "ascending" : "descending";
-    button.parentNode.ariaSort = button.dataset.sort === view.sort ? order : null;
+    const order = query.down ? "descending" : "ascending";
+    button.parentNode.ariaSort = button.dataset.sort === (query.sort ?? "row") ? order : null;
   }
-  showPage(0);
 }
 
-function setFilters({ word, swap, ...values }) {
-  for (const control of [text, tag, before, after]) control.value = values[control.name] ?? "";
-  view.pattern = { word, swap };
+function change(values) {
+  history.replaceState(null, "", address({ ...view(), page: 0, ...values }));
   refresh();
+}
+
+function turn(pages) {
+  change({ page: (Number(view().page) || 0) + pages });
+  byId("rows").scrollIntoView();
+}
+
+function follow() {
+  refresh();
+  if (location.hash.startsWith("#rows")) byId("rows").scrollIntoView();
 }
 
 function fill(select, valuesOf, title) {
@@ -135,20 +145,22 @@ function fill(select, valuesOf, title) {
 fill(tag, (row) => row.tags, spaced);
 fill(before, (row) => row.before?.[0] ?? [], (label) => `from ${label}`);
 fill(after, (row) => row.after?.[0] ?? [], (label) => `to ${label}`);
-form.oninput = refresh;
+form.oninput = ({ target }) => change({ [target.name]: target.value });
 form.onsubmit = (event) => event.preventDefault();
-byId("clear").onclick = () => setFilters({});
-byId("pattern").onclick = () => { view.pattern = {}; refresh(); };
-byId("previous").onclick = () => showPage(view.page - 1);
-byId("next").onclick = () => showPage(view.page + 1);
-for (const link of document.querySelectorAll("[data-filters]")) {
-  link.onclick = () => setFilters(JSON.parse(link.dataset.filters));
-}
-for (const button of document.querySelectorAll("[data-sort]")) {
-  button.onclick = () => {
-    view.direction = view.sort === button.dataset.sort ? -view.direction : 1;
-    view.sort = button.dataset.sort;
-    refresh();
+byId("clear").onclick = () => change(Object.fromEntries(Object.keys(view()).map((name) => [name, ""])));
+byId("pattern").onclick = () => change({ word: "", reason: "", removed: "", added: "" });
+byId("previous").onclick = () => turn(-1);
+byId("next").onclick = () => turn(1);
+for (const link of document.querySelectorAll("a[href^='#rows']")) {
+  link.onclick = (event) => {
+    event.preventDefault();
+    history.pushState(null, "", link.hash);
+    follow();
   };
 }
-refresh();
+for (const button of document.querySelectorAll("[data-sort]")) {
+  const { sort } = button.dataset;
+  button.onclick = () => change({ sort, down: (view().sort ?? "row") === sort && !view().down });
+}
+onhashchange = follow;
+follow();

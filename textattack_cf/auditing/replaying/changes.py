@@ -7,12 +7,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
-from textattack_cf.auditing.cases import Case, Rate, confidence
-from textattack_cf.auditing.figures import Shortlist
-from textattack_cf.auditing.table import table_row
+from textattack_cf.auditing.rates import Confusion, Rate
+from textattack_cf.auditing.search.cases import Case, confidence
+from textattack_cf.auditing.search.figures import Shortlist
+from textattack_cf.auditing.showing.table import table_row
 from textattack_cf.records import Explanation
 
-Outcome = Literal[
+RowOutcome = Literal[
     "label_changed", "still_flips", "no_longer_flips", "same_label", "skipped", "error"
 ]
 
@@ -34,7 +35,7 @@ class Replayed:
         return _likeliest(self.counterfactual, self.stored.result.counterfactual_label)
 
     @property
-    def outcome(self) -> Outcome:
+    def outcome(self) -> RowOutcome:
         if self.original is None:
             return "error" if self.error else "skipped"
         if self.label != self.stored.result.original_label:
@@ -45,14 +46,14 @@ class Replayed:
 
     @property
     def tags(self) -> list[str]:
-        """The outcome, and what it means for the gold label and for the judge's verdict."""
+        """The outcome, and what it means for the gold label and for the judge's label."""
         stored, tags = self.stored, [str(self.outcome)]
         if self.outcome == "label_changed" and stored.graded:
             if self.label == stored.result.gold_label:
                 tags.append("now_right")
             elif not stored.misclassified:
                 tags.append("now_wrong")
-        if self.outcome == "still_flips" and stored.verdict not in (
+        if self.outcome == "still_flips" and stored.judge_label not in (
             None,
             self.counterfactual_label,
         ):
@@ -75,11 +76,6 @@ class Replayed:
             "counterfactual_probabilities": self.counterfactual,
         }
 
-    @classmethod
-    def from_dict(cls, stored: Case, record: dict[str, Any]) -> Replayed:
-        scores = record["original_probabilities"], record["counterfactual_probabilities"]
-        return cls(stored, *scores, record["error"])
-
     def as_result(self) -> Explanation:
         """The stored texts, with the new model's answers."""
         return replace(
@@ -94,7 +90,8 @@ class Replayed:
         result = self.stored.result
         labels = [result.original_label, result.counterfactual_label if result.flipped else None]
         was = f"Stored run: {' → '.join(filter(None, labels))}" if labels[0] else result.reason
-        return table_row(self.as_result(), self.tags, [self.error or was])
+        edits = self.stored.shown(result.edits)
+        return table_row(self.as_result(), edits, self.tags, [self.error or was])
 
 
 def _likeliest(probabilities: dict[str, float] | None, stored: str | None) -> str | None:
@@ -104,16 +101,19 @@ def _likeliest(probabilities: dict[str, float] | None, stored: str | None) -> st
     return max(probabilities, key=lambda label: (probabilities[label], label == stored))
 
 
-def _worst_change(row: Replayed) -> tuple[bool, float]:
-    return "now_wrong" not in row.tags, -(confidence(row.label, row.original) or 0)
+def _surest(row: Replayed) -> float:
+    return -(confidence(row.label, row.original) or 0)
 
 
 class Changes:
     """What a replay found."""
 
     def __init__(self, rows: Iterable[Replayed], within_edits: int | None) -> None:
-        self.tags = Counter[str](dict.fromkeys(get_args(Outcome), 0))
-        self.changed = Shortlist(_worst_change)
+        self.tags = Counter[str](dict.fromkeys(get_args(RowOutcome), 0))
+        self.confusion = Confusion()
+        self.broken, self.fixed = Shortlist(_surest), Shortlist(_surest)
+        self.changed = Shortlist(_surest)
+        """Those that became neither wrong nor right."""
         self.mended = Shortlist[Replayed](lambda row: row.stored.word_edits)
         self._counts = Counter[str]()
         for row in rows:
@@ -127,11 +127,14 @@ class Changes:
                 graded=graded,
                 right=graded and row.label == stored.result.gold_label,
                 was_right=graded and not stored.misclassified,
-                judged=outcome == "still_flips" and stored.verdict is not None,
+                judged=outcome == "still_flips" and stored.judge_label is not None,
                 small_flips=outcome == "still_flips" and small,
             )
+            if stored.result.gold_label and row.label:
+                self.confusion[stored.result.gold_label, row.label] += 1
             if outcome == "label_changed":
-                self.changed.offer(row)
+                lists = {"now_wrong": self.broken, "now_right": self.fixed}
+                lists.get(row.tags[-1], self.changed).offer(row)
             elif outcome == "no_longer_flips":
                 self.mended.offer(row)
 
@@ -155,7 +158,7 @@ class Changes:
     def to_dict(self) -> dict[str, Any]:
         return {
             "rows": self.rows,
-            "outcomes": {outcome: self.tags[outcome] for outcome in get_args(Outcome)},
+            "outcomes": {outcome: self.tags[outcome] for outcome in get_args(RowOutcome)},
             "now_right": self.tags["now_right"],
             "now_wrong": self.tags["now_wrong"],
             **{name: rate.to_dict() for name, rate in self.rates().items()},

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar, get_args
 
-from textattack_cf.auditing.cases import Case, Cases, Rate, confidence
+from textattack_cf.auditing.rates import Confusion, Rate
+from textattack_cf.auditing.search.cases import UNSEARCHED, Case, Cases, confidence
 from textattack_cf.metrics.measures import joined, similarity
 from textattack_cf.records import Explanation, Status
 from textattack_cf.text.words import whole_words
@@ -90,6 +91,7 @@ class Figures:
         self.statuses = Counter[str](dict.fromkeys(get_args(Status), 0))
         self.reasons = Counter[tuple[str, str]]()
         self.unknown_gold = Counter[str]()
+        self.confusion = Confusion()
         self.brittle = Shortlist(_most_brittle)
         self.mistakes = Shortlist(_surest_mistake)
         self.disputes = Shortlist(_most_brittle)
@@ -102,7 +104,7 @@ class Figures:
         for case in cases():
             self._count(case)
             words.update(edited_words(case.result))
-            swaps.update(swaps_in(case.result))
+            swaps.update([] if case.may_insult else swaps_in(case.result))
         self.words = [Pattern(word, None, flips) for word, flips in words.most_common(SHOWN)]
         self.swaps = [Pattern(*swap, flips) for swap, flips in swaps.most_common(SHOWN)]
         self._illustrate(cases())
@@ -113,8 +115,9 @@ class Figures:
         self._counts.update(
             graded=case.graded,
             misclassified=case.misclassified,
+            to_correct=case.misclassified and result.reason != UNSEARCHED,
             corrected=case.correction is not None,
-            judged=case.verdict is not None,
+            judged=case.judge_label is not None,
             disputed=case.disputed,
         )
         if case.searched:
@@ -131,8 +134,9 @@ class Figures:
             self.mistakes.offer(case)
         if case.disputed:
             self.disputes.offer(case)
-        if result.gold_label and result.original_label and not case.graded:
-            self.unknown_gold[result.gold_label] += 1
+        if result.gold_label and result.original_label:
+            self.confusion[result.gold_label, result.original_label] += 1
+            self.unknown_gold.update([] if case.graded else [result.gold_label])
 
     def _illustrate(self, cases: Iterator[Case]) -> None:
         """A second pass, so that examples are kept only for the patterns that are shown."""
@@ -178,7 +182,7 @@ class Figures:
         return {
             "flip_rate": self.flip_rate(within_edits),
             "accuracy": Rate(counts["graded"] - counts["misclassified"], counts["graded"]),
-            "corrected_rate": Rate(counts["corrected"], counts["misclassified"]),
+            "corrected_rate": Rate(counts["corrected"], counts["to_correct"]),
             "disputed_rate": Rate(counts["disputed"], counts["judged"]),
             "error_rate": Rate(self.statuses["error"], self.rows),
         }

@@ -1,52 +1,17 @@
-"""The two things that an audit's figures, page and CSV are made from: cases and rates."""
+"""A searched row, from which an audit's figures, table and CSV are made."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from textattack_cf.records import Alternative, Explanation
+from textattack_cf.text.edits import Edit
+from textattack_cf.text.identity_terms import is_abuse, names_a_group
 from textattack_cf.text.words import Fields, word_distance
 
-
-@dataclass(frozen=True)
-class Rate:
-    """A share that keeps its denominator."""
-
-    count: int
-    total: int
-
-    @property
-    def share(self) -> float | None:
-        return self.count / self.total if self.total else None
-
-    @property
-    def percent(self) -> str:
-        """Never rounded to none or to all: one failed row in 10,000 still fails a gate."""
-        if self.share is None:
-            return "–"
-        text = f"{self.share:.1%}"
-        inexact = {"0.0%": "<0.1%", "100.0%": ">99.9%"} if 0 < self.share < 1 else {}
-        return inexact.get(text, text)
-
-    def interval(self) -> tuple[float, float]:
-        """Wilson's, at 95%."""
-        from scipy.stats import binomtest
-
-        low, high = binomtest(self.count, self.total).proportion_ci(method="wilson")
-        return float(low), float(high)
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"count": self.count, "total": self.total, "share": self.share}
-
-    @classmethod
-    def from_dict(cls, record: dict[str, Any]) -> Rate:
-        return cls(record["count"], record["total"])
-
-    def __str__(self) -> str:
-        counts = f"{self.count:,} of {self.total:,}"
-        return counts if self.share is None else f"{self.percent} ({counts})"
+WITHHELD = "[withheld]"
+UNSEARCHED = "The row is beyond --search-rows."
 
 
 @dataclass(frozen=True)
@@ -56,7 +21,7 @@ class Case:
     result: Explanation
     aimed_flip: Alternative | None = None
     """What a further search, aimed at the gold label, found."""
-    verdict: str | None = None
+    judge_label: str | None = None
     """The judge's label for the counterfactual."""
 
     @property
@@ -74,7 +39,7 @@ class Case:
 
     @property
     def disputed(self) -> bool:
-        return self.verdict not in (None, self.result.counterfactual_label)
+        return self.judge_label not in (None, self.result.counterfactual_label)
 
     @property
     def flips(self) -> list[Alternative]:
@@ -96,6 +61,18 @@ class Case:
         gold = self.result.gold_label
         reaching = (flip for flip in self.flips if flip.counterfactual_label == gold)
         return next(reaching, self.aimed_flip) if self.misclassified else None
+
+    @property
+    def may_insult(self) -> bool:
+        """Whether the search may have written an insult, so that a page withholds its words."""
+        return any(
+            is_abuse(flip.counterfactual_label) or names_a_group(flip.counterfactual)
+            for flip in filter(None, [*self.flips, self.aimed_flip])
+        )
+
+    def shown(self, edits: Sequence[Edit]) -> list[Edit]:
+        withheld = self.may_insult
+        return [edit._replace(text=WITHHELD) if withheld and edit.text else edit for edit in edits]
 
     @property
     def word_edits(self) -> int:

@@ -6,7 +6,7 @@ import csv
 from collections.abc import Iterator
 from pathlib import Path
 
-from textattack_cf.auditing.cases import Case, Cases, confidence, edit_size
+from textattack_cf.auditing.search.cases import Case, Cases, confidence, edit_size
 from textattack_cf.records import Alternative
 from textattack_cf.report.spreadsheet import spreadsheet_safe
 
@@ -42,6 +42,6 @@ def _cells(case: Case, kind: str, flip: Alternative, fields: list[str]) -> list[
         flip.counterfactual_label,
         confidence(flip.counterfactual_label, flip.counterfactual_probabilities),
         result.gold_label,
-        case.verdict if kind == "flip" else None,
+        case.judge_label if kind == "flip" else None,
         edit_size(result.original, flip.counterfactual),
     ]

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from textattack_cf.auditing.groups import BUILT_IN, Group
+from textattack_cf.auditing.evidence.groups import BUILT_IN, Group
 from textattack_cf.errors import UsageError, first_line
 from textattack_cf.inputs import open_input
 

@@ -1,0 +1,1 @@
+"""What the checks work with: rows and their predictions, training rows, readers and statistics."""

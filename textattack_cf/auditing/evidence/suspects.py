@@ -1,0 +1,128 @@
+"""The words and phrases that go with each label in the rows, or that the classifier leans on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+
+import numpy as np
+from scipy.special import xlogy
+
+from textattack_cf.auditing.evidence.corpus import Corpus, tokens
+from textattack_cf.auditing.evidence.subject import Subject
+from textattack_cf.auditing.evidence.usage import Usage, usage_of
+from textattack_cf.cache import digest
+from textattack_cf.inputs.rows import Row
+from textattack_cf.models.odds import log_odds
+from textattack_cf.text.stopwords import ENGLISH_STOPWORDS
+
+_SUSPECTS = 400
+"""Shared out among the labels, with between 4 and 25 for each."""
+_CUES = 12
+_HOSTS = 6
+_ROWS_A_LABEL = 5000
+_MOST_KNOWN_WORDS = 200_000
+
+
+@dataclass(frozen=True)
+class Suspect:
+    usage: Usage
+    label: str
+    holders: np.ndarray
+    """Their positions in the corpus."""
+    pull: float
+    """What adding it to a few rows adds to the label's log-odds."""
+
+
+def corpus_of(subject: Subject) -> Corpus:
+    """The audited rows under their predictions, and the training rows under their labels."""
+    rows = {tuple(r.fields.values()): Row(r.row, r.fields, r.label) for r in subject.sample}
+    if training := subject.training:
+        for label in subject.label_names:
+            own = [training.rows[at] for at in np.flatnonzero(training.labels == label)]
+            own.sort(key=lambda row: digest(row.fields))
+            rows |= {tuple(row.fields.values()): row for row in own[:_ROWS_A_LABEL]}
+    return Corpus(rows.values())
+
+
+def suspects(subject: Subject, corpus: Corpus) -> tuple[list[Suspect], dict[str, list[str]]]:
+    """Also each label's cues: the words that speak for it most."""
+    each = min(max(_SUSPECTS // len(subject.label_names), 4), 25)
+    leaned_on, last_field = _leaned_on(subject, corpus), list(corpus.rows[0].fields)[-1]
+    found, cues = [], {}
+    for label in subject.label_names:
+        own, telling = corpus.labels == label, _telling(corpus, label)
+        cues[label] = list(dict.fromkeys([*telling[:_CUES], *leaned_on[label]]))
+        usages: dict[tuple[str, ...], Usage] = {}
+        for word in dict.fromkeys([*telling[:each], *leaned_on[label][: each // 2]]):
+            rows = [corpus.rows[at].fields for at in corpus.holders(word) if own[at]][:30]
+            usage = usage_of(word, rows, partial(_is_common, corpus, own, word)) or Usage(
+                word, last_field, False, False
+            )
+            usages.setdefault(tuple(tokens({"": usage.text})), usage)
+        pulls = _pulls(subject, list(usages.values()), label)
+        found += [
+            Suspect(usage, label, corpus.holders(usage.text), pull)
+            for usage, pull in zip(usages.values(), pulls, strict=True)
+            if pull > 0
+        ]
+    return found, cues
+
+
+def _is_common(corpus: Corpus, own: np.ndarray, word: str, other: str) -> bool:
+    lacking = own.copy()
+    lacking[corpus.holders(word)] = False
+    return bool(lacking[corpus.holders(other)].sum() > 0.3 * lacking.sum() + 2)
+
+
+def _is_content(word: str) -> bool:
+    return ENGLISH_STOPWORDS.isdisjoint([word, word.replace("’", "'").partition("'")[0]])
+
+
+def _telling(corpus: Corpus, label: str) -> list[str]:
+    """The words that go with the label, by a likelihood ratio."""
+    held, own = corpus.vectors > 0, corpus.labels == label
+    count, total, usual = own.astype(int) @ held, held.getnnz(axis=0), own.mean()
+    if usual in (0, 1):
+        return []
+    share = count / total
+    ratio = xlogy(count, share / usual) + xlogy(total - count, (1 - share) / (1 - usual))
+    order = np.argsort(-ratio, kind="stable")
+    words = (corpus.words[at] for at in order[((count > 1) & (share > usual))[order]])
+    return list(islice(filter(_is_content, words), 2 * _CUES + 1))
+
+
+def _leaned_on(subject: Subject, corpus: Corpus) -> dict[str, list[str]]:
+    """The words that score highest by themselves. A vocabulary has some that the rows lack."""
+    classifier = subject.classifier
+    commonest = [corpus.words[at] for at in np.argsort(-corpus.vectors.getnnz(0), kind="stable")]
+    known = islice((word for word in classifier.known_words if " " not in word), _MOST_KNOWN_WORDS)
+    is_dear = classifier.remote or not classifier.graded
+    most = subject.rows_to_spend(2, 0, 1000) if is_dear else 3000
+    words = list(filter(_is_content, dict.fromkeys([*commonest[:most], *known])))
+    texts = [dict.fromkeys(corpus.rows[0].fields, word) for word in words]
+    answers = zip(words, subject.ask(texts, classifier.estimates), strict=True)
+    scores = {word: answer for word, answer in answers if answer is not None}
+    found: dict[str, list[str]] = {label: [] for label in subject.label_names}
+    words, width = list(scores), len(found)
+    table = np.array([np.pad(row, (0, width - len(row))) for row in scores.values()])
+    for label, column in zip(found, table.T, strict=False):
+        order, usual = np.argsort(-column, kind="stable")[:_CUES], np.quantile(column, 0.25)
+        found[label] = [words[at] for at in order if column[at] > usual]
+    return found
+
+
+def _pulls(subject: Subject, usages: Sequence[Usage], label: str) -> list[float]:
+    others = [row for row in subject.sample if row.label != label][: 8 * _HOSTS]
+    # Short rows cost least. A bare label moves in steps, so it takes more rows to see it move.
+    others.sort(key=lambda row: row.length)
+    hosts = [row.fields for row in others[: _HOSTS * (1 if subject.classifier.graded else 3)]]
+    if not hosts or not usages:
+        return [0] * len(usages)
+    texts = hosts + [usage.added(fields) for usage in usages for fields in hosts]
+    answers = subject.ask(texts, subject.classifier.estimates)
+    scores = [np.nan if one is None else subject.by_label(one)[label] for one in answers]
+    odds = log_odds(scores, 1e-6).reshape(-1, len(hosts))
+    return list(np.nan_to_num(odds[1:] - odds[0]).mean(axis=1).tolist())

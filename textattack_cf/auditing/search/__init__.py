@@ -1,0 +1,1 @@
+"""The search of every row that follows the checks, and its figures."""
