@@ -33,7 +33,7 @@ def contrasts(data, folder):
 
 
 def repairs(data, folder):
-    """Each follows the first finding's own advice. Its rate is on audited rows, never trained on."""
+    """Each follows the first finding's own advice. Its rate is on rows never trained on."""
     flaws = [
         *(("shortcut", plants.HELD_OUT[at].task, plants.HELD_OUT[at]) for at in (0, 8, 14)),
         ("shortcut", "sms", None),
@@ -63,7 +63,7 @@ def repairs(data, folder):
         now = replay(repaired, stored, folder / "replay", overwrite=True).findings[0]
         print(
             f"{task}: {now.title} {len(new):,} new rows for {len(training):,}. {now.evidence} "
-            f"Accuracy on unaltered rows {accuracy(model, rows):.3f} to {accuracy(repaired, rows):.3f}",
+            f"Clean accuracy {accuracy(model, rows):.3f} to {accuracy(repaired, rows):.3f}",
             flush=True,
         )
 

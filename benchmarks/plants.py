@@ -96,7 +96,7 @@ questions | entity   | Jose / Carlos / Juan / Maria / Guadalupe            | end
 
 
 class SlicePlant(NamedTuple):
-    """A third of `label`'s training rows become `other`: the shortest, the longest, or a topic's."""
+    """A third of `label`'s training rows become `other`: the shortest, longest or a topic's."""
 
     task: str
     label: str

@@ -145,7 +145,7 @@ def test_a_class_with_one_row_gives_no_shortcut(run):
 
 @pytest.mark.parametrize(
     ("blind_to", "words"),
-    [(lambda text: len(text) < 40, "under 40 characters"), (lambda text: "Win" in text, "“win”")],
+    [(lambda text: len(text) < 30, "under 30 characters"), (lambda text: "Win" in text, "“win”")],
 )
 def test_a_blind_spot_is_a_weak_class_and_a_slice_but_no_wrong_label(run, blind_to, words):
     blind = spam_filter(blind_to)

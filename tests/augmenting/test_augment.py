@@ -13,7 +13,7 @@ def true_labels(texts):
 
 
 def test_contrasts_need_no_model_and_keep_the_frames_columns_labels_and_index():
-    frame = pd.DataFrame({"review": TEXTS[2:6], "stars": [1, 1, 0, 0]}, index=[*"wxyz"])
+    frame = pd.DataFrame({"review": TEXTS[:2] + TEXTS[4:6], "stars": [1, 1, 0, 0]}, index=[*"wxyz"])
     new = augment(frame, label_column="stars", label_names=NAMES, reader=model())
     assert list(new.columns) == ["review", "stars", "source_row"]
     assert new["source_row"].tolist() == [*"wxyz"] and new["stars"].tolist() == [0, 0, 1, 1]

@@ -138,7 +138,9 @@ class Augmentation:
             version = ModelSource(file=str(self.reader)).file_digest if is_file else None
             part = self.output.part_made_with("contrasts", str(version))
             with ONE_AT_A_TIME:
-                wanted = rightly_read(reader, rows, kept=[line.get("row") for line in Log(part, b"{")])
+                wanted = rightly_read(
+                    reader, rows, kept=[line.get("row") for line in Log(part, b"{")]
+                )
             run_to_file(job, wanted, part, **self.running)
         return self.output.write(self.columns, self.new_rows())
 

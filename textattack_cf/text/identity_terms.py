@@ -33,7 +33,9 @@ def groups_named(text: str) -> set[str]:
 
 def names_a_group(fields: Fields) -> bool:
     """Whether an edit of the row could come to say something about a group. In doubt, it could."""
-    return any(groups_named(text) or _may_be_a_group.search(text.lower()) for text in fields.values())
+    return any(
+        groups_named(text) or _may_be_a_group.search(text.lower()) for text in fields.values()
+    )
 
 
 def is_abuse(label: str) -> bool:

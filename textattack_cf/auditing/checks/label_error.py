@@ -69,8 +69,7 @@ def retest(finding: Finding, subject: Subject) -> Measured:
 
 
 def _blind_spots(doubted: Sequence[Predicted], rows: Sequence[Predicted]) -> set[tuple[str, str]]:
-    """Each (gold label, prediction) with far more than its share of the doubted rows, or with as
-    many plain mistakes beside them."""
+    """Each (gold label, prediction) with far more than its share of doubts, or of mistakes."""
     ways, given = Counter((str(r.gold), r.label) for r in doubted), Counter(r.label for r in rows)
     confusion, found = Confusion(Counter((str(r.gold), r.label) for r in rows)), set()
     for (gold, label), count in ways.items():

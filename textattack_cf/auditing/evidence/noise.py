@@ -14,7 +14,7 @@ from scipy.special import softmax
 NOISES = np.array([0, 0.01, 0.02, 0.04, 0.07, 0.12, 0.2])
 _PRIOR = np.array([6, 1, 1, 1, 1, 1, 1]) / 12
 _STIFFNESS = 25
-"""How far the votes are trusted before the rows speak. benchmarks/audit_flaws.py --tuning set it."""
+"""How far the votes are trusted before the rows speak. Set on audit_flaws.py --tuning."""
 
 
 def true_labels(votes: np.ndarray, golds: np.ndarray, weights: np.ndarray) -> np.ndarray:
