@@ -10,15 +10,14 @@ from urllib.parse import urlsplit
 import numpy as np
 import pytest
 from chat_server import chat_server, isolated_chat  # noqa: F401
+from scripted_editor import swapped
 from toys import WEIGHTS, Lexicon
 
-from textattack_cf import UsageError
 from textattack_cf.app.decisions import Decision, Decisions
 from textattack_cf.app.server import build_server, listen
 from textattack_cf.app.workbench import Workbench
 from textattack_cf.inputs.objects import as_rows
 from textattack_cf.models.classifiers.source import ModelSource
-from textattack_cf.runs.job import Job
 
 expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=30_000)
@@ -217,29 +216,35 @@ def test_a_long_search_stays_in_view_leaves_other_tabs_alone_and_stops(tab, open
     shows(other.locator("#result-1"), "The film")
 
 
-def test_the_editor_loads_only_when_asked_for_and_stop_does_not_wait_for_it(
-    open_tab, tmp_path, monkeypatch
+def test_the_editor_loads_only_when_asked_for_and_nothing_waits_for_it(
+    open_tab, tmp_path, monkeypatch, editor
 ):
-    built, loaded = [], threading.Event()
+    loads, loaded, written = [], threading.Event(), threading.Event()
 
-    def slowly(job):
-        built.append(job.recipe)
-        if job.recipe == "contrast-flip":
-            loaded.wait(120)
-            raise OSError("no room")
-        raise UsageError("not needed here")
+    def load(name, options):
+        loads.append(name)
+        loaded.wait(120)
+        return editor
 
-    monkeypatch.setattr(Job, "build", slowly)
+    monkeypatch.setattr("textattack_cf.models.chat.choice._local_backend", load)
+    editor.script(lambda text: written.wait(120) and swapped(text))
     bench = Workbench(ModelSource(classifier, label_names=NAMES), reader)
     with serving(bench, tmp_path) as address:
         tab = open_tab(address)
-        assert "fluent-flip" in built and "contrast-flip" not in built
+        assert loads == []
         tab.get_by_label("One that changes the meaning").check()
-        search(tab, "The film is good.", expected="Loading the editor")
-        press(tab, "Stop")
-        shows(tab.locator("#status"), "Stopped")
-        loaded.set()
-        search(tab, expected="no room")
+        for waiting, gate in ("Loading the editor", loaded), ("the editor at work", written):
+            search(tab, "The film is good.", expected=waiting)
+            tab.get_by_label("Text", exact=True).fill("It is bad.")
+            press(tab, "Predict")
+            shows(tab.locator("#prediction"), "negative 92.4%")
+            press(tab, "Stop")
+            shows(tab.locator("#status"), "Stopped")
+            gate.set()
+        card = search(tab, "The film is good.")
+        shows(card.locator("ins"), "bad")
+        shows(card.locator(".verdict"), "the meaning changed")
+        expect(card.get_by_label("True label")).to_have_value("negative")
 
 
 def test_typed_text_stays_and_a_new_search_replaces_a_running_one(with_rows):

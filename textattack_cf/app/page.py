@@ -16,7 +16,7 @@ from more_itertools import map_reduce
 from textattack_cf.app import views
 from textattack_cf.app.decisions import Decision, Decisions
 from textattack_cf.app.search import Search
-from textattack_cf.app.workbench import KINDS, NEEDS_EDITOR, Workbench
+from textattack_cf.app.workbench import KINDS, Workbench
 from textattack_cf.augmenting.output import spellings
 from textattack_cf.errors import UsageError, unknown
 from textattack_cf.inputs.objects import Input
@@ -119,7 +119,8 @@ class Page:
         how = asked.target or None, locked, min(asked.count, MOST_RESULTS)
         with self._lock:
             if asked.id not in self._searches:
-                self._searches[asked.id] = self._bench.search(asked.kind, fields, *how), row
+                typed = Row(0, fields, row.label if row else None)
+                self._searches[asked.id] = self._bench.search(asked.kind, typed, *how), row
         return self.watch(Watch(asked.id))
 
     def watch(self, asked: Watch) -> Answer:
@@ -134,13 +135,7 @@ class Page:
             return {"status": "Stopped before it began.", "cards": []}
         if search.ends_within(_PROGRESS_SECONDS):
             return self._results(search.result.result(), row, search.stopped)
-        seconds = f"{time.monotonic() - search.started:.0f} s"
-        if search.goal:
-            return {"status": f"Searching: {search.goal.num_queries} queries, {seconds}."}
-        if search.job.recipe != NEEDS_EDITOR:
-            return {"status": f"Waiting for the models: {seconds}."}
-        first_use = "Its first use downloads and converts it, as the terminal shows."
-        return {"status": f"Loading the editor: {seconds}. {first_use}"}
+        return {"status": search.progress}
 
     def score(self, draft: Decision) -> Answer:
         draft = self._in_order(draft)

@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import threading
 import time
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from typing import Any
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, cast
 
 from textattack_cf.goal_functions import LabelFlip
 from textattack_cf.inputs.rows import Row
+from textattack_cf.models.chat import load_chat
+from textattack_cf.options.rewrite import ChatOptions
 from textattack_cf.records import Explanation
 from textattack_cf.runs.explainer import Explainer
 from textattack_cf.runs.job import Job
-from textattack_cf.text.words import Fields
 
+NEEDS_EDITOR = "contrast-flip"
 _ABANDONED_SECONDS = 120
 
 
@@ -30,28 +35,35 @@ class Turns:
     def __exit__(self, *_: object) -> None:
         self._held.release()
 
-    def give_way(self) -> None:
+    @contextmanager
+    def given_up(self) -> Iterator[None]:
         self.__exit__()
-        self.__enter__()
+        try:
+            yield
+        finally:
+            self.__enter__()
 
 
 class Search:
-    def __init__(self, job: Job, fields: Fields, turns: Turns) -> None:
-        self.job, self.fields, self._turns = job, dict(fields), turns
+    def __init__(self, job: Job, row: Row, turns: Turns) -> None:
+        self._job, self._row, self._turns = job, row, turns
         self.result: Future[Explanation] = Future()
         self.goal: LabelFlip | None = None
-        """None while its models load."""
-        self.stopped = False
-        self.started = self._watched = time.monotonic()
+        """None until it has its models."""
+        self.stopped = self._awaits_editor = False
+        self._started = self._watched = time.monotonic()
 
     def run(self) -> None:
         try:
+            if self._job.recipe == NEEDS_EDITOR:
+                self._awaits_editor = True
+                load_chat(cast(ChatOptions, self._job.checked))  # Minutes, so outside any turn.
+                self._awaits_editor = False
             with self._turns:
-                if self.stopped:  # It was still waiting for its turn.
-                    return
-                explainer = Explainer(self.job, [self.fields])
-                self._follow(explainer.attack)
-                self.result.set_result(explainer.explain(Row(0, self.fields)))
+                if not self.stopped:
+                    explainer = Explainer(self._job, [self._row.fields])
+                    self._follow(explainer.attack)
+                    self.result.set_result(explainer.explain(self._row))
         except Exception as error:
             self.result.set_exception(error)
 
@@ -65,14 +77,37 @@ class Search:
         self._watched = time.monotonic()
         return bool(wait([self.result], seconds).done)
 
-    def _follow(self, attack: Any) -> None:
-        self.goal, ask = attack.goal_function, attack.search_method.get_goal_results
-        attack.goal_function.stopped |= self.stopped
+    @property
+    def progress(self) -> str:
+        seconds = f"{time.monotonic() - self._started:.0f} s"
+        if self.goal and self._awaits_editor:
+            return f"Searching, with the editor at work: {seconds}. Its first search is slowest."
+        if self.goal:
+            return f"Searching: {self.goal.num_queries} queries, {seconds}."
+        if self._awaits_editor:
+            first_use = "Its first use downloads and converts it, as the terminal shows."
+            return f"Loading the editor: {seconds}. {first_use}"
+        return f"Waiting for the models: {seconds}."
 
-        def ask_in_turn(*args: Any, **kwargs: Any) -> Any:
-            self._turns.give_way()
+    def _follow(self, attack: Any) -> None:
+        """Other threads get their turn before each batch of queries, and while the editor works."""
+        goal, search = attack.goal_function, attack.search_method
+        self.goal = goal
+        goal.stopped |= self.stopped
+        search.get_goal_results = partial(self._after_others, search.get_goal_results)
+        if self._job.recipe == NEEDS_EDITOR:
+            goal.proofreader.wait_for = partial(self._beside_others, goal.proofreader.wait_for)
+
+    def _after_others(self, ask: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        with self._turns.given_up():
             if time.monotonic() - self._watched > _ABANDONED_SECONDS:
                 self.stop()
-            return ask(*args, **kwargs)
+        return ask(*args, **kwargs)
 
-        attack.search_method.get_goal_results = ask_in_turn
+    def _beside_others(self, wait_for: Callable[..., Any], *args: Any) -> Any:
+        self._awaits_editor = True
+        try:
+            with self._turns.given_up():
+                return wait_for(*args)
+        finally:
+            self._awaits_editor = False

@@ -8,13 +8,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from textattack_cf.app.search import Search, Turns
+from textattack_cf.app.search import NEEDS_EDITOR, Search, Turns
 from textattack_cf.auditing.training import TrainingRows
 from textattack_cf.constraints import ProtectedText
 from textattack_cf.errors import UsageError
 from textattack_cf.goal_functions import LabelFlip
 from textattack_cf.goal_functions.importance import importance
 from textattack_cf.inputs.objects import Input
+from textattack_cf.inputs.rows import Row
 from textattack_cf.models.classifiers.source import ModelSource
 from textattack_cf.models.readers.base import Reader
 from textattack_cf.models.readers.loading import load_reader
@@ -30,7 +31,6 @@ KINDS = {
     "contrast-flip": "One that changes the meaning",
     "paraphrase-flip": "One that keeps the meaning",
 }
-NEEDS_EDITOR = "contrast-flip"
 
 
 class Prediction(NamedTuple):
@@ -105,12 +105,12 @@ class Workbench:
             return self.reader.meaning(original, edited, old, new), new if is_agreed else None
 
     def search(
-        self, kind: str, fields: Fields, target: str | None, locked: Sequence[str], count: int
+        self, kind: str, row: Row, target: str | None, locked: Sequence[str], count: int
     ) -> Search:
         """It starts at once, in another thread."""
-        if reason := refusal(fields):
+        if reason := refusal(row.fields):
             raise UsageError(reason)
-        if absent := [item for item in locked if not ProtectedText(item).spans(fields)]:
+        if absent := [item for item in locked if not ProtectedText(item).spans(row.fields)]:
             raise UsageError(
                 f"Cannot lock “{absent[0]}”: it is not in the text. Give whole words or phrases, "
                 "with commas between."
@@ -119,7 +119,7 @@ class Workbench:
         chosen["protect"] = (*self._options.get("protect", ()), *locked)
         if target is not None:
             chosen["target"] = target
-        search = Search(self._job(kind, chosen), fields, self._turns)
+        search = Search(self._job(kind, chosen), row, self._turns)
         threading.Thread(target=search.run, daemon=True).start()
         return search
 
