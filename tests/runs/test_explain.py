@@ -19,7 +19,7 @@ from textattack_cf import (
     read_records,
 )
 from textattack_cf.goal_functions import LabelFlip
-from textattack_cf.runs import reuse
+from textattack_cf.runs.explain import _kept
 from textattack_cf.search_methods import PromiseBeamSearch
 
 TEXTS = ["a bad film", "the plot is great", "", "it is <b>dull</b>"]
@@ -30,7 +30,7 @@ def timeless(results):
 
 
 def afresh(*args, **options):
-    reuse._last.clear()
+    _kept._last = None
     return explain(*args, **options)
 
 
@@ -146,7 +146,7 @@ def test_a_loop_and_four_threads_give_what_fresh_calls_do(recipe, tiny_classifie
         return how(text, tiny_classifier, recipe, masked_lm=tiny_masked_lm, query_budget=60)
 
     texts = ["a bad film", "the plot is great", "it is dull and slow", "a fine cast"]
-    reuse._last.clear()
+    _kept._last = None
     with ThreadPoolExecutor(4) as threads:
         together = timeless(threads.map(call, texts))
     assert together == timeless(call(text, afresh) for text in texts)

@@ -13,6 +13,7 @@ from fnmatch import filter as matching
 from functools import cache
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 import huggingface_hub as hub
 import torch
@@ -32,6 +33,8 @@ _ADVICE = (
 _WEIGHT_FILES = ("model*.safetensors", "pytorch_model*.bin", "adapter_model.*")
 # While transformers loads a model, it makes every thread's new weights empty ones.
 _one_at_a_time = threading.RLock()
+# Nothing changes a model, so a checkpoint with several roles is in memory once.
+_in_use: WeakValueDictionary[object, Any] = WeakValueDictionary()
 
 
 def best_device() -> torch.device:
@@ -51,13 +54,25 @@ def load_pretrained(
 def load_model(auto_class: Any, name: str, role: str, advice: str = _ADVICE, **how: Any) -> Any:
     """Refuses a checkpoint that lacks the head for its role, which would be left random."""
     how.setdefault("dtype", torch.float32)
+    if (in_use := _in_use.get((auto_class, name, repr(how), _version(name)))) is not None:
+        return in_use
     model, report = load(auto_class, name, role, advice, output_loading_info=True, **how)
     if report["missing_keys"]:
         raise UsageError(
             f"{name!r} is not a trained {role}: it has no weights for "
             f"{sorted(report['missing_keys'])[0]}. Name a model that was trained as one."
         )
-    return model.eval().requires_grad_(False)
+    _in_use[auto_class, name, repr(how), _version(name)] = model.eval().requires_grad_(False)
+    return model
+
+
+def _version(name: str) -> object:
+    """It changes with a folder's files, or with the commit that the cache holds."""
+    if Path(name).exists():
+        return tuple((f.resolve(), f.stat().st_ctime_ns) for f in sorted(Path(name).glob("*.*")))
+    with suppress(ValueError):  # It is no hub id, as loading will say.
+        return hub.try_to_load_from_cache(name, "config.json")
+    return None
 
 
 def load_tokenizer(name: str) -> Any:

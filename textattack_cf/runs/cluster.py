@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from textattack_cf.errors import UsageError, first_line
 from textattack_cf.inputs.rows import Rows
-from textattack_cf.runs.job import ONE_AT_A_TIME, Job, model_environment
+from textattack_cf.runs.job import Job, model_environment
 from textattack_cf.text.words import CORPUS_ROWS
 
 if TYPE_CHECKING:
@@ -31,10 +31,7 @@ def start_runner(job: Job, rows: Rows, count: int, address: str | None) -> Itera
         raise UsageError(f"`workers=` takes a whole number from 1, and not {count!r}.")
     corpus = (row.fields for row in rows if not row.problem)
     if count == 1 and address is None:
-        with ONE_AT_A_TIME:
-            from textattack_cf.runs.explainer import Explainer
-
-        yield Explainer(job, corpus)
+        yield job.explainer(corpus)
         return
     ray = _import_ray(address)
     from textattack_cf.runs.workers import DEATHS_A_ROW, Setup, Worker, WorkerPool

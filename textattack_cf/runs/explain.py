@@ -11,10 +11,12 @@ from textattack_cf.models.classifiers.source import ModelSource
 from textattack_cf.recipes.catalog import DEFAULT_RECIPE
 from textattack_cf.records import Explanation, read_records
 from textattack_cf.runs.cluster import start_runner
-from textattack_cf.runs.job import ONE_AT_A_TIME, Job, Recipe
+from textattack_cf.runs.job import Job, Recipe
 from textattack_cf.runs.results import Explanations
-from textattack_cf.runs.reuse import explain_with_last_recipe
+from textattack_cf.runs.reuse import KeptRecipe
 from textattack_cf.runs.run import explained, run_to_file
+
+_kept = KeptRecipe()
 
 
 def explain(
@@ -34,8 +36,7 @@ def explain(
     """
     fields = as_fields(text)
     source, options = ModelSource.from_keywords(model, options | {"label_names": label_names})
-    with ONE_AT_A_TIME:
-        return explain_with_last_recipe(fields, source, recipe, options)
+    return _kept.explain(fields, source, recipe, options)
 
 
 def explain_all(

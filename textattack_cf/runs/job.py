@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,8 @@ from textattack_cf.recipes.catalog import DEFAULT_RECIPE, RECIPES, options_class
 if TYPE_CHECKING:
     from textattack_cf.models.classifiers.base import Classifier
     from textattack_cf.recipes.attack import CounterfactualAttack
+    from textattack_cf.runs.explainer import Explainer
+    from textattack_cf.text.words import Fields
 
 Recipe = str | type
 """A name, with any options as in `closs-eo^beam_width=5`, or a recipe class."""
@@ -101,7 +104,13 @@ class Job:
 
     def classifier(self) -> Classifier:
         with ONE_AT_A_TIME:
-            return self.source.load(fast=self.checked.precision == "auto")
+            return self.source.asked_with(self.options).load(fast=self.checked.precision == "auto")
+
+    def explainer(self, corpus: Iterable[Fields]) -> Explainer:
+        with ONE_AT_A_TIME:  # Importing TextAttack is no safer than loading a model.
+            from textattack_cf.runs.explainer import Explainer
+
+            return Explainer(self, corpus)
 
     def build(self) -> CounterfactualAttack:
         with ONE_AT_A_TIME:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from textattack_cf.errors import UsageError
 from textattack_cf.inputs.rows import Row
-from textattack_cf.models.classifiers.source import ModelSource
+from textattack_cf.models.classifiers.source import ENDPOINT, ModelSource
 from textattack_cf.records import Explanation
 from textattack_cf.runs.cost import forecast, report_usage
 from textattack_cf.runs.job import Job, Recipe, model_environment
@@ -29,39 +30,41 @@ class _Call(NamedTuple):
     labels: list[str]
 
 
-_last: list[_Call] = []
+class KeptRecipe:
+    """Explains single texts, and builds a recipe anew only if the model or an option changed."""
 
+    def __init__(self) -> None:
+        self._last: _Call | None = None
+        self._turn = threading.RLock()  # Or else each thread would build a recipe of its own.
 
-def explain_with_last_recipe(
-    fields: dict[str, str], source: ModelSource, recipe: Recipe, options: dict[str, Any]
-) -> Explanation:
-    from_call = source.reading, len(fields), model_environment()
-    weights = _stamp(source.model) if _is_named(source.model) else _weights(source.model)
-    model_key = _identity(source), weights, from_call
-    recipe_key = recipe, list(fields), _stamp(sorted(options.items()))
-    last = _last.pop() if _last else None
-    if last and last.model_key != model_key:
-        last = None
-    # Nothing tells whether a function has changed, so what was learnt about one is not kept.
-    if last and weights:
-        source = replace(last.source, flip_label=source.flip_label)
-    job, row = Job.create(source, recipe, **options), Row(0, fields)
+    def explain(
+        self, fields: dict[str, str], source: ModelSource, recipe: Recipe, options: dict[str, Any]
+    ) -> Explanation:
+        with self._turn:
+            job, rows = Job.create(source, recipe, **options), [Row(0, fields)]
+            last, self._last = self._last, None
+            weights = _weights(source.model)
+            model_key = _identity(source), weights, source.reading, len(fields), model_environment()
+            recipe_key = recipe, list(fields), _stamp(sorted(options.items()))
+            if last and last.model_key != model_key:
+                last = None
+            # Nothing tells whether a function has changed, so what was learnt of one is not kept.
+            if last and weights:
+                job = replace(job, source=replace(last.source, flip_label=job.source.flip_label))
 
-    if last and last.recipe_key == recipe_key:
-        last.explainer.start(job, [fields])
-        result = last.explainer.explain(row)
-        if _labels(result, last.explainer) in ([], last.labels):
-            _last[:] = [last]
+            if last and last.recipe_key == recipe_key:
+                last.explainer.start(job, [fields])
+                (result,) = last.explainer.explain_all(rows)
+                if _labels(result, last.explainer) in ([], last.labels):
+                    self._last = last
+                    return result
+            explainer = job.explainer([fields])
+            forecast(explainer, rows)
+            (result,) = explainer.explain_all(rows)
+            report_usage(explainer)
+            labels = list(result.original_probabilities or ())
+            self._last = _Call(job.source, model_key, recipe_key, explainer, labels)
             return result
-    from textattack_cf.runs.explainer import Explainer
-
-    explainer = Explainer(job, [fields])
-    forecast(explainer, [row])
-    result = explainer.explain(row)
-    report_usage(explainer)
-    labels = list(result.original_probabilities or ())
-    _last[:] = [_Call(source, model_key, recipe_key, explainer, labels)]
-    return result
 
 
 def _labels(result: Explanation, explainer: Explainer) -> list[str]:
@@ -96,6 +99,10 @@ def _stamp(value: object) -> object:
 
 def _weights(model: Any) -> object:
     """What changes when a network does, or None for any other model."""
+    if _is_named(model):
+        from textattack_cf.models.pretrained import refresh
+
+        return _stamp(model), None if str(model).startswith(ENDPOINT) else refresh(str(model))
     holder = model[0] if isinstance(model, tuple) and model else model
     network: Any = holder if hasattr(holder, "parameters") else getattr(holder, "model", None)
     if not hasattr(network, "parameters") or not hasattr(network, "config"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import logging
 import math
 import random
@@ -114,6 +115,7 @@ def _package() -> Any:
 def _fluency_scorer() -> SimpleNamespace:
     """The package's own loader passes an argument that transformers no longer accepts."""
     model = load_model(transformers.AutoModelForCausalLM, _FLUENCY_MODEL, "language model")
+    model = copy.deepcopy(model)  # Others may share it, and it is about to grow.
     tokenizer = load_tokenizer(_FLUENCY_MODEL)
     # The package leaves out of its sums whatever is padding, so that must be a token of its own.
     tokenizer.add_special_tokens({"pad_token": "<|pad|>"})

@@ -17,8 +17,6 @@ from textattack_cf.models.readers.classifier import ClassifierReader
 
 _TEXT_TOKENS = 448
 
-ClassifierJudge = ClassifierReader
-
 
 def load_judge(
     judge: Any, label_names: Sequence[str], prompt: str | None = None
