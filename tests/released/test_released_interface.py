@@ -1,4 +1,7 @@
-"""Programs written against commit 4caac1e keep working. interface.json lists what it offered."""
+"""Programs written against commits 4caac1e and 3b98a7e keep working.
+
+Each interface.json lists what one of them added.
+"""
 
 import inspect
 import json
@@ -12,12 +15,16 @@ from textattack_cf.cli import main
 from textattack_cf.options import check_options
 from textattack_cf.recipes.catalog import options_class
 
-INTERFACE = json.loads((Path(__file__).parent / "version_1/interface.json").read_text())
+FIRST, SECOND = (
+    json.loads((Path(__file__).parent / folder / "interface.json").read_text())
+    for folder in ("version_1", "version_2_recipes")
+)
+INTERFACE = {part: FIRST[part] | SECOND.get(part, {}) for part in FIRST}
 
 
-@pytest.mark.parametrize("path", INTERFACE["calls"])
-def test_every_released_call_still_binds(path):
-    target, released = pkgutil.resolve_name(path), INTERFACE["calls"][path]
+@pytest.mark.parametrize(("path", "released"), [*FIRST["calls"].items(), *SECOND["calls"].items()])
+def test_every_released_call_still_binds(path, released):
+    target = pkgutil.resolve_name(path)
     assert callable(target)
     if not released:
         return
