@@ -2,12 +2,11 @@
 
     python benchmarks/fit_fluent.py DATA [--write]
 
-It collects edits, their features and the classifier's answers once, and caches them. Three logistic
+It collects edits, their features and the classifier's answers once, and caches them. Two logistic
 models then need no language model:
 
 - whether an edit helps, from the square of the classifier's gain over the greatest in its row;
-- whether an edit reads well, from fluent_ratings.csv;
-- whether a flip reads well and changes the meaning, from the same file.
+- whether an edit reads well, from fluent_ratings.csv.
 
 The ratings are model-labelled. No judge or perplexity model of a reported figure takes part.
 For each feature it prints how much the cross-validated loss rises without it.
@@ -36,13 +35,10 @@ from tasks import TASKS
 from textattack_cf.cache import cache_path, digest, write_atomically
 from textattack_cf.goal_functions import LabelFlip
 from textattack_cf.models.proposers import fluent_weights
-from textattack_cf.models.proposers.fluency import load_fluency_model
 from textattack_cf.options.fluent import FluentFlipOptions
-from textattack_cf.search_methods.awkwardness import awkwardness
-from textattack_cf.search_methods.merit import firmness, log_odds
-from textattack_cf.search_methods.space import flips
+from textattack_cf.search_methods.merit import lead
 from textattack_cf.text.edited_text import edited, new_text
-from textattack_cf.text.edits import Edit, apply
+from textattack_cf.text.edits import Edit
 from textattack_cf.text.words import Fields, whole_words
 from textattack_cf.transformations import FluentDeletion, FluentInsertion, FluentSwap, Guide
 from textattack_cf.transformations.fluent import Offer
@@ -52,11 +48,14 @@ RATINGS = Path(__file__).with_name("fluent_ratings.csv")
 DEFAULTS = FluentFlipOptions()
 # Only pairs have it, and few rows are pairs. But nothing else tells them which word helps.
 ALWAYS_KEPT = {"gain"}
+# A pair seldom comes to match unless one text takes a word of the other. Fitted weights ranked such
+# swaps too low to be tried, so this one was chosen, by the similarity on qnli's tuning rows.
+CHOSEN = {"in_other_field": (0, 3.0)}
 # Edits are collected under these rough weights, so that a fit does not depend on the one before.
 BROAD = {
     "fit": (0.4, 0),
     "kinship": (0, 3),
-    "is_opposite": (1, 1),
+    "contrast": (0.15, 0.25),
     "is_affixed": (0, 2),
     "in_other_field": (0, 1),
     "wrong_form": (-2, 0),
@@ -74,7 +73,6 @@ class Collected:
     label: str
     offers: dict[Edit, Offer]
     gains: dict[Edit, float]
-    flips: list[Edit]
 
 
 class Example(NamedTuple):
@@ -110,13 +108,12 @@ def collect(data: Path, task: str) -> Iterator[Collected]:
         asked = offers[:14] + random.Random(row.index).sample(rest, min(18, len(rest)))
         asked += [offer for offer in offers if offer.kind in ("negate", "delete")][:6]
         results, _ = goal.get_results([edited(text, [offer.edit]) for offer in asked], verify=False)
-        gains = [log_odds(result) - log_odds(initial) for result in results]
+        gains = [lead(result) - lead(initial) for result in results]
         yield Collected(
             row.fields,
             initial.label_names[initial.output],
             {offer.edit: offer for offer in offers},
             {offer.edit: gain for offer, gain in zip(asked, gains, strict=True)},
-            [offer.edit for offer, result in zip(asked, results, strict=True) if flips(result)],
         )
 
 
@@ -124,20 +121,10 @@ def collected(data: Path) -> dict[tuple[str, int], Collected]:
     return {
         (task, index): row
         for task, count in ROWS.items()
-        for index, row in enumerate(cached([task, count], lambda t=task: list(collect(data, t))))
+        for index, row in enumerate(
+            cached([task, count, BROAD], lambda t=task: list(collect(data, t)))
+        )
     }
-
-
-def flip_features(data: Path, task: str, fields: Fields, edits: list[Edit]) -> dict[str, float]:
-    def compute() -> dict[str, float]:
-        goal, text = goal_of(data, task), new_text(fields)
-        goal.init_attack_example(text, None)
-        (result,), _ = goal.get_results([edited(text, edits)], verify=False)
-        fluency = load_fluency_model(DEFAULTS.fluency_lm)
-        (signs,) = awkwardness(fluency, fields, [apply(fields, edits)])
-        return firmness(result) | signs._asdict()
-
-    return cached([task, fields, edits], compute)
 
 
 def fit(title: str, examples: Sequence[Example], names: Sequence[str]) -> dict[str, float]:
@@ -206,11 +193,12 @@ def fit_edits(
         for offer in rating["offers"] if rating["reads"] or len(rating["offers"]) == 1 else ():
             add(reads, rating["key"], offer, rating["reads"])
     found = {}
-    for kind in fluent_weights.EDITS:
+    for kind in helps:
         names = sorted({name for example in helps[kind] for name in example.features})
         first = fit(f"{kind} reads well", reads[kind], [n for n in names if n not in ALWAYS_KEPT])
         second = fit(f"{kind} helps", helps[kind], names)
         found[kind] = {name: (first.get(name, 0), second.get(name, 0)) for name in first | second}
+    found["swap"] |= CHOSEN
     return found
 
 
@@ -229,20 +217,11 @@ def main() -> None:
             ratings.append(line | {"key": key, "offers": offers, "reads": int(line["reads_well"])})
     print(f"{len(ratings)} of {len(lines)} ratings are of collected edits")
     fluent_weights.EDITS.update(fit_edits(rows, ratings))
-    examples = []
-    for rating in (rating for rating in ratings if rating["changes_meaning"]):
-        offers, fields = rating["offers"], rows[rating["key"]].fields
-        features = flip_features(args.data, rating["task"], fields, [one.edit for one in offers])
-        features["oddness"] = sum(offer.oddness for offer in offers)
-        outcome = rating["reads"] * int(rating["changes_meaning"])
-        examples.append(Example(rating["key"], features, outcome))
-    merit = fit("merit", examples, list(examples[0].features))
-    del merit["bias"]
     if args.write:
-        write(fluent_weights.EDITS, merit)
+        write(fluent_weights.EDITS)
 
 
-def write(edits: dict[str, dict[str, tuple[float, float]]], merit: dict[str, float]) -> None:
+def write(edits: dict[str, dict[str, tuple[float, float]]]) -> None:
     lines = ['"""The weights of fluent-flip, as benchmarks/fit_fluent.py wrote them."""', ""]
     lines += [
         "# For each feature: its weight in the log-odds that an edit reads well, and that it helps."
@@ -254,10 +233,7 @@ def write(edits: dict[str, dict[str, tuple[float, float]]], merit: dict[str, flo
             *(f'        "{n}": {w},' for n, w in weights.items()),
             "    },",
         ]
-    lines += ["}", "# In the log-odds that a flip reads well and changes the meaning."]
-    Path(fluent_weights.__file__).write_text(
-        "\n".join([*lines, f"MERIT = {json.dumps(merit)}", ""])
-    )
+    Path(fluent_weights.__file__).write_text("\n".join([*lines, "}", ""]))
 
 
 if __name__ == "__main__":

@@ -128,6 +128,7 @@ TASKS = {
             targets=("entailment", "neutral", "contradiction"),
             repeats_rows=True,
         ),
+        Task("sms", "0:500", "500:1000", make_pipeline(TfidfVectorizer(), LogisticRegression())),
         Task(
             "trec", "0:500", "500:1000", tfidf(ngram_range=(1, 2)), "trained", reads_examples=True
         ),

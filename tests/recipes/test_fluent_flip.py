@@ -1,15 +1,18 @@
 """The hybrid recipe: its guarantees on toy models, and its reading on a real one."""
 
+import numpy as np
 import pytest
 from chat_server import chat_server, completion, error, isolated_chat  # noqa: F401
 from toys import Lexicon, TableSwap, flipped_text, run
 
 from textattack_cf import FluentFlip, explain, explain_all
+from textattack_cf.models.classifiers.base import Classifier
 from textattack_cf.models.proposers.masked_lm import MaskedLM
 from textattack_cf.options.fluent import MULTILINGUAL_LM, QUERIES_A_WORD
 from textattack_cf.search_methods import FluentSearch
 from textattack_cf.text.edited_text import new_text
 from textattack_cf.text.edits import apply
+from textattack_cf.text.typography import swapped
 from textattack_cf.text.words import whole_words
 
 HARD = "the plot is awful and the cast is bad and the film is very slow"
@@ -18,7 +21,7 @@ HARD = "the plot is awful and the cast is bad and the film is very slow"
 @pytest.fixture
 def flip(tiny_masked_lm):
     def flip(text, model=None, **options):
-        quick = {"masked_lm": tiny_masked_lm, "fluency_lm": None}
+        quick = {"masked_lm": tiny_masked_lm}
         return explain(text, model or Lexicon(), **quick | options)
 
     return flip
@@ -52,35 +55,71 @@ def test_a_target_among_three_classes(flip):
     assert "cast" in result.counterfactual["text"]
 
 
-def test_two_edits_that_convince_beat_one_that_barely_flips():
-    weights = {"awful": -4, "bad": -4, "okay": 4.6, "good": 4, "fine": 4}
-    swaps = TableSwap({"awful": ["okay", "good"], "bad": ["fine"]})
-    search = FluentSearch()
-    search.prune = True  # As in the recipe. It cuts "okay" and "fine" down to the thin flip.
-    result = run("the awful cast and the bad plot", swaps, search, model=Lexicon(weights))
-    assert flipped_text(result) == "the good cast and the fine plot"
+def test_the_smallest_flip_wins_however_thin():
+    weights = {"dull": -1, "full": 0.6, "outstanding": 9}
+    swaps = TableSwap({"dull": ["outstanding", *(f"word{n}" for n in range(8)), "full"]})
+    result = run("a dull film", swaps, FluentSearch(), model=Lexicon(weights))
+    assert flipped_text(result) == "a full film"
 
 
-def test_an_early_edit_gives_way_to_a_smaller_one_that_the_later_edits_make_enough():
-    weights = {"awful": -4, "bad": -4, "dull": -4, "outstanding": 3.9, "rad": 0.4, "full": 0.4}
-    swaps = TableSwap({"awful": ["outstanding", "lawful"], "bad": ["rad"], "dull": ["full"]})
-    text = "awful cast and bad plot and dull film"
-    result = run(text, swaps, FluentSearch(), model=Lexicon(weights))
-    assert flipped_text(result) == "lawful cast and rad plot and full film"
+class Rounding(Classifier):
+    """`Lexicon`, with a fast path whose log-odds are off by up to `error`."""
+
+    name, _labels, approximate = "rounding", ("negative", "positive"), True
+
+    def __init__(self, weights, error, seed):
+        self._exact, self._error, self._rng = Lexicon(weights), error, np.random.default_rng(seed)
+
+    def _scores(self, rows):
+        return self._exact([row["text"] for row in rows])
+
+    def estimates(self, rows):
+        scores = self._scores(rows)
+        scores[:, 1] *= np.exp(self._rng.uniform(-self._error, self._error, len(rows)))
+        return scores / scores.sum(axis=1, keepdims=True)
 
 
-def test_the_fluency_model_decides_between_equal_flips():
-    class Dislikes:
-        def __init__(self, word):
-            self.word = word
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [("a dull film", "a full film"), ("a dull film and a bad cast", "a fine film and a sad cast")],
+)
+def test_the_fast_paths_errors_do_not_change_the_answer(text, expected):
+    weights = {"dull": -3, "bad": -4, "mull": 0.4, "full": 0.6, "fine": 3, "sad": -2}
+    swaps = TableSwap({"dull": ["mull", "full", "fine"], "bad": ["sad"]})
+    for seed in range(20):
+        result = run(text, swaps, FluentSearch(), model=Rounding(weights, 0.9, seed))
+        assert flipped_text(result) == expected
 
-        def token_losses(self, texts):
-            return [[(word, float(word == self.word)) for word in text.split()] for text in texts]
 
-    swaps = TableSwap({"dull": ["nice", "fine"]})
-    for disliked, expected in (("nice", "fine"), ("fine", "nice")):
-        result = run("a dull film", swaps, FluentSearch(Dislikes(disliked)))
-        assert flipped_text(result) == f"a {expected} film"
+def test_a_row_that_will_not_flip_is_given_up_long_before_its_budget(flip):
+    def stubborn(texts):
+        return [[0.9 + 0.09 * p, 0.1 - 0.09 * p] for p in Lexicon()(texts)[:, 0]]
+
+    result = flip(HARD, stubborn)
+    assert result.reason == "No edit within the constraints changed the prediction."
+    assert result.queries < 400
+
+
+def test_a_word_is_not_put_in_twice(flip):
+    model = Lexicon({"dull": -1, "slow": -1, "good": 1.4, "fine": 0.3})
+    words = flip("a dull film and a slow plot is it", model, margin=0.5).counterfactual["text"]
+    assert (words.count("good"), words.count("fine")) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [("dull, and I left", "dull, and nobody left"), ("Dull. I left", "Dull. Nobody left")],
+)
+def test_the_capital_of_i_is_not_passed_on(text, expected):
+    fields = {"text": text}
+    edit = swapped("nobody", whole_words(fields)[-2], text)
+    assert apply(fields, [edit]) == {"text": expected}
+
+
+@pytest.mark.parametrize("option", [{"fluency_lm": "no/such-model"}, {"concurrency": 4}])
+def test_an_option_that_does_nothing_is_taken_with_a_warning(flip, caplog, option):
+    assert flip("a dull film", **option).flipped
+    assert caplog.text.count(f"`{next(iter(option))}`") == 1
 
 
 def test_queries_grow_with_the_edits_and_not_with_the_text(flip):
@@ -125,7 +164,7 @@ def test_labels_alone_lead_to_a_flip_of_several_edits(flip):
 
 def test_only_the_default_budget_grows_with_the_text(tiny_masked_lm):
     def budget(**options):
-        attack = FluentFlip.build(Lexicon(), masked_lm=tiny_masked_lm, fluency_lm=None, **options)
+        attack = FluentFlip.build(Lexicon(), masked_lm=tiny_masked_lm, **options)
         attack.goal_function.init_attack_example(new_text({"text": "a film " * 50}), None)
         return attack.goal_function.query_budget
 
@@ -164,7 +203,7 @@ def test_a_word_table_that_the_model_contradicts_is_dropped_with_one_notice(tiny
             scores = self(texts)
             return scores[:, ::-1] if "awful" in texts and "cast" in texts else scores
 
-    options = {"masked_lm": tiny_masked_lm, "fluency_lm": None}
+    options = {"masked_lm": tiny_masked_lm}
     results = list(explain_all(["a dull film", "a good plot"], Moody(), **options))
     assert all(result.flipped for result in results)
     assert caplog.text.count("word table") == 1
@@ -176,9 +215,9 @@ GERMAN = "Der Film war wirklich sehr langweilig und ich denke an mich"
 @pytest.mark.parametrize(
     ("text", "options", "expected"),
     [
-        ("a dull film", {}, {"english words", "english fluency"}),
+        ("a dull film", {}, {"english words"}),
         (GERMAN, {}, {"multilingual words"}),
-        (GERMAN, {"masked_lm": "own", "fluency_lm": "own"}, {"own words", "own fluency"}),
+        (GERMAN, {"masked_lm": "own"}, {"own words"}),
     ],
 )
 def test_the_language_chooses_the_models_unless_the_user_has(
@@ -190,21 +229,15 @@ def test_the_language_chooses_the_models_unless_the_user_has(
         return {MULTILINGUAL_LM: "multilingual", "own": "own"}.get(name, "english")
 
     class Words(MaskedLM):
-        def __init__(self, name):
-            super().__init__(tiny_masked_lm)
+        def __init__(self, name, exact):
+            super().__init__(tiny_masked_lm, exact)
             self.kind = kind(name)
 
         def fill(self, gaps):
             used.add(f"{self.kind} words")
             return super().fill(gaps)
 
-    class Fluency(str):
-        def token_losses(self, texts):
-            used.add(f"{kind(self)} fluency")
-            return [[]] * len(texts)
-
     monkeypatch.setattr("textattack_cf.transformations.guide.load_masked_lm", Words)
-    monkeypatch.setattr("textattack_cf.recipes.fluent_flip.load_fluency_model", Fluency)
     assert explain(text, Lexicon(), **options).flipped
     assert used == expected
 

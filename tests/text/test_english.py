@@ -130,6 +130,7 @@ def test_forms_tell_inflections_apart():
     [
         ("by", "good", True),
         ("not", "worth", True),
+        ("who", "it", True),
         ("with", "without", False),
         ("like", "hate", False),
     ],

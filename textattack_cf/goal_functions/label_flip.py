@@ -25,6 +25,8 @@ from textattack_cf.text.words import Fields, refusal, word_count
 # Texts sent at once under a time limit, between looks at the clock.
 _TIMED_BATCH = 16
 _FORESEEN_ROWS = 256
+# An estimate's log-odds are seldom further than this from the model's: benchmarks/fast_path.py.
+_DOUBT = 1.0
 
 _Key = tuple[str, ...]
 
@@ -55,6 +57,8 @@ class LabelFlip(GoalFunction):
 
     stopped = False
     """Another thread may set it. No more queries are then left, except to verify a flip."""
+    exact_gradients = False
+    """Whether gradients keep off the fast path, for a search that must not depend on rounding."""
 
     def __init__(
         self,
@@ -163,6 +167,16 @@ class LabelFlip(GoalFunction):
         self._ask([text for text in texts if self._flips(text)], _Trust.ALONE, timed=False)
         return [self._checked(text) for text in texts]
 
+    def at_best(self, result: LabelFlipResult) -> LabelFlipResult:
+        """A result as good as it may turn out to be, if it rests on an estimate."""
+        text = result.attacked_text
+        probabilities, trust = self._answers[_key(text)]
+        if trust is not _Trust.ESTIMATE:
+            return self._result(text)
+        hoped = probabilities.copy()
+        hoped[self.aim(text)] *= math.exp(_DOUBT)
+        return self._result(text, hoped / hoped.sum())
+
     def spend(self) -> bool:
         """Count a classifier pass made elsewhere, unless it would leave no query to try an edit."""
         if self.queries_left < 2:
@@ -176,7 +190,8 @@ class LabelFlip(GoalFunction):
         if key not in self._gradients and self.model.has_gradients and self.spend():
             if len(self._gradients) > 32:
                 del self._gradients[next(iter(self._gradients))]
-            if found := self.model.white_box().gradient(fields_of(text), self.aim(text)):
+            network = self.model.white_box()
+            if found := network.gradient(fields_of(text), self.aim(text), self.exact_gradients):
                 self._gradients[key] = found
         return self._gradients.get(key)
 
@@ -292,9 +307,10 @@ class LabelFlip(GoalFunction):
         answer = self._answers.get(_key(text))
         return answer is not None and self._is_goal_complete(answer.probabilities, text)
 
-    def _result(self, text: AttackedText) -> LabelFlipResult:
+    def _result(self, text: AttackedText, scores: np.ndarray | None = None) -> LabelFlipResult:
         names = self.model.label_names
-        probabilities = widened(self._answers[_key(text)].probabilities, len(names))
+        scores = self._answers[_key(text)].probabilities if scores is None else scores
+        probabilities = widened(scores, len(names))
         return LabelFlipResult(
             text,
             probabilities,

@@ -40,9 +40,6 @@ class Vocabulary:
         """The indices of those of `words` that are there in lower case."""
         return sorted({self.index[word] for word in map(str.lower, words) if word in self.index})
 
-    def best_scores(self, scores: torch.Tensor, old: str, count: int) -> dict[str, float]:
-        return {self.words[index]: float(scores[index]) for index in self.best(scores, old, count)}
-
     def best(self, scores: torch.Tensor, old: str, count: int) -> list[int]:
         """The best-scored replacements for `old`: in its script, and differing beyond case."""
         scores = scores.cpu().masked_fill(self._ideographs != is_ideograph(old), -np.inf)

@@ -20,11 +20,12 @@ class FluentFlipOptions(ChatOptions):
     prune: bool = True
     query_budget: int | None = Field(1000, ge=1)
     masked_lm: str = "distilbert/distilbert-base-uncased"
-    fluency_lm: str | None = "distilbert/distilgpt2"
+    fluency_lm: str | None = None
+    """No longer used."""
     edits: Annotated[tuple[EditKind, ...], commas, Field(min_length=1)] = (
         "swap",
         "insert",
         "delete",
     )
-    batch_size: int = Field(18, ge=1)
+    batch_size: int = Field(6, ge=1)
     word_table: bool = True

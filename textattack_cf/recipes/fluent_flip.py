@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import logging
+
 from textattack.transformations import CompositeTransformation, Transformation
 
 from textattack_cf.goal_functions import LabelFlip
-from textattack_cf.models.proposers.fluency import load_fluency_model
 from textattack_cf.options.fluent import MULTILINGUAL_LM, QUERIES_A_WORD, FluentFlipOptions
 from textattack_cf.recipes.base import CounterfactualRecipe
 from textattack_cf.search_methods import FluentSearch
 from textattack_cf.transformations import FluentDeletion, FluentInsertion, FluentSwap, Guide
 from textattack_cf.transformations.guided_rewrite import GuidedRewrite
 
-_KINDS = {"swap": FluentSwap, "insert": FluentInsertion, "delete": FluentDeletion}
+logger = logging.getLogger(__name__)
 
 
 class FluentFlip(CounterfactualRecipe):
@@ -32,8 +33,15 @@ class FluentFlip(CounterfactualRecipe):
             asks="query_budget" not in chosen or options.query_budget is None,
             multilingual_lm=None if "masked_lm" in chosen else MULTILINGUAL_LM,
         )
-        proposals = CompositeTransformation([_KINDS[kind](guide) for kind in options.edits])
+        if options.fluency_lm:
+            logger.warning("fluent-flip no longer uses `fluency_lm`. Leave it out.")
+        if "concurrency" in chosen and not goal.model.remote:
+            logger.warning("In fluent-flip, `concurrency` is only for a classifier on a server.")
+        kinds = {
+            "swap": FluentSwap(guide, places=3, candidates=30),
+            "insert": FluentInsertion(guide, places=2, candidates=8),
+            "delete": FluentDeletion(guide),
+        }
+        proposals = CompositeTransformation([kinds[kind] for kind in options.edits])
         rewriter = GuidedRewrite(goal, options) if options.llm else None
-        fluency = load_fluency_model(options.fluency_lm) if options.fluency_lm else None
-        only_english = "fluency_lm" not in chosen
-        return proposals, FluentSearch(fluency, options.batch_size, rewriter, only_english)
+        return proposals, FluentSearch(batch_size=options.batch_size, rewriter=rewriter)

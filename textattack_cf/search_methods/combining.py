@@ -15,7 +15,7 @@ from textattack_cf.text.edits import Edit, apply, diff
 
 
 class Siblings:
-    """`steps` are edited versions of `parent`, the best first."""
+    """`steps` are edited versions of `parent`, with the best first."""
 
     def __init__(self, space: EditSpace, parent: Result, steps: Sequence[Result]) -> None:
         self._space, self._before = space, fields_of(parent.attacked_text)
@@ -23,8 +23,11 @@ class Siblings:
         self._edits = [diff(self._before, fields_of(text)) for text in self._texts]
 
     def pairs(self) -> Iterator[AttackedText]:
-        for couple in sorted(itertools.combinations(range(len(self._texts)), 2), key=sum):
-            yield from self._grown(couple)
+        """The first edit with each of the others that puts in another word."""
+        words = [{edit.text.strip().lower() for edit in edits} - {""} for edits in self._edits]
+        for other in range(1, len(words)):
+            if not words[0] & words[other]:
+                yield from self._grown((0, other))
 
     def chains(self) -> Iterator[AttackedText]:
         """The best two edits, the best three, and so on."""

@@ -34,6 +34,7 @@ class EditSpace:
         self.fields = fields_of(self.original)
         self.proposed = False
         """Whether any edit has passed the constraints."""
+        self.evaluated = 0
         self.used_places: list[Edit] = []
         self.used_words: set[str] = set()
         """What earlier counterfactuals took, and a further one must leave alone."""
@@ -107,6 +108,7 @@ class EditSpace:
     def evaluate(self, texts: Sequence[AttackedText]) -> list[Result]:
         """Results for candidates. A flip among them is provisional until it is `verified`."""
         results = self.probe(texts)
+        self.evaluated += len(results)
         for text in texts:
             if "oddness" in text.attack_attrs:
                 self.oddness(text)  # Noted now, for texts that combine these edits later.
@@ -116,6 +118,9 @@ class EditSpace:
 
     def verified(self, results: Sequence[Result]) -> list[Result]:
         return list(self.goal.verified(results) if isinstance(self.goal, LabelFlip) else results)
+
+    def at_best(self, result: Result) -> Result:
+        return self.goal.at_best(result) if isinstance(self.goal, LabelFlip) else result
 
     def first_verified(self, results: Iterable[Result]) -> Result | None:
         """The first of the provisional flips that the model itself confirms."""

@@ -16,6 +16,9 @@ from textattack_cf.text.words import WHOLE_WORD, Fields, is_spaced_word
 # space that ends the text.
 _token = regex.compile(rf"(\s*)({WHOLE_WORD}|\X|\Z)")
 _ARTICLES = {"a", "an"}
+# The price of changing a whole text. Outside these lengths a character costs what it would at the
+# nearer one: it would be free in a long text, and in a short one only look-alikes would do.
+_PRICE, _SHORTEST, _LONGEST = 20.0, 50, 100
 
 
 class Edit(NamedTuple):
@@ -40,6 +43,11 @@ def apply(original: Fields, edits: Iterable[Edit]) -> dict[str, str]:
         text = edited[edit.field]
         edited[edit.field] = text[: edit.start] + edit.text + text[edit.end :]
     return edited
+
+
+def character_price(original: Fields) -> float:
+    """What a changed character weighs against a nat of evidence that an edit reads well."""
+    return _PRICE / min(max(sum(map(len, original.values())), _SHORTEST), _LONGEST)
 
 
 def segments(text: str, edits: Iterable[Edit]) -> Iterator[tuple[str, str, str]]:

@@ -113,7 +113,7 @@ def differ_in_form(one: str, other: str) -> bool:
 def breaks_the_frame(old: str, new: str) -> bool:
     """Whether a function word gives way to one of another kind, as in "made good fools"."""
     kinds = forms(old) & _CLOSED_CLASSES.keys() - {"determiner", "helper", "be"}
-    return bool(kinds) and old.lower() != "like" and not forms(new) & _CLOSED_CLASSES.keys()
+    return bool(kinds) and old.lower() != "like" and not forms(new) & kinds
 
 
 def can_stand_before(word: str, following: str) -> bool:

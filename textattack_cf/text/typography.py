@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from textattack_cf.text.edits import Edit
-from textattack_cf.text.words import Word, is_ideograph
+from textattack_cf.text.words import Word, is_ideograph, match_case
 
 _last_word = re.compile(r"([\w'’-]+) +$")
 _next_word = re.compile(r" +([\w'’-]+)")
@@ -18,11 +18,16 @@ def neighbours(word: Word, text: str) -> tuple[str, str]:
     return before[1].lower() if before else "", after[1].lower() if after else ""
 
 
+def swapped(new: str, old: Word, text: str) -> Edit:
+    """In the old word's case, unless that is the capital which "I" has anywhere."""
+    is_plain = _is_pronoun_i(old) and not _starts_sentence(old, text) and not text.isupper()
+    return Edit(*old[:3], new.lower() if is_plain else match_case(new, old.text))
+
+
 def inserted(new: str, before: Word, text: str) -> Edit:
     space = "" if is_ideograph(new) else " "
     if _starts_sentence(before, text):
-        is_pronoun_i = before.text.replace("’", "'").partition("'")[0] == "I"
-        old = before.text if is_pronoun_i else before.text[0].lower() + before.text[1:]
+        old = before.text if _is_pronoun_i(before) else before.text[0].lower() + before.text[1:]
         return Edit(before.field, before.start, before.end, f"{new.capitalize()}{space}{old}")
     new = new.upper() if text.isupper() else new.lower()
     return Edit(before.field, before.start, before.start, new + space)
@@ -35,6 +40,10 @@ def deleted(word: Word, text: str) -> Edit:
         return Edit(word.field, word.start, word.end + 1, "")
     start = word.start - (text[word.start - 1 : word.start] == " ")
     return Edit(word.field, start, word.end, "")
+
+
+def _is_pronoun_i(word: Word) -> bool:
+    return word.text.replace("’", "'").partition("'")[0] == "I"
 
 
 def _starts_sentence(word: Word, text: str) -> bool:

@@ -21,10 +21,9 @@ from textattack_cf.models.proposers.fluent_weights import EDITS
 from textattack_cf.models.vocabulary import Vocabulary
 from textattack_cf.text import english, negation
 from textattack_cf.text.edited_text import editable_words, edited, fields_of
-from textattack_cf.text.edits import Edit
-from textattack_cf.text.opposites import opposites, words_with_opposites
+from textattack_cf.text.edits import Edit, character_price
 from textattack_cf.text.stopwords import ENGLISH_STOPWORDS
-from textattack_cf.text.typography import deleted, inserted, neighbours
+from textattack_cf.text.typography import deleted, inserted, neighbours, swapped
 from textattack_cf.text.words import Fields, Word, whole_words
 from textattack_cf.transformations.base import Proposal, WholeWordSwap, WordTransformation, swap
 from textattack_cf.transformations.guide import Guide, reads_as_english
@@ -32,14 +31,13 @@ from textattack_cf.transformations.guide import Guide, reads_as_english
 Features = dict[str, Any]
 """Each is a number, or a tensor with one for each word of the vocabulary."""
 
-# What a changed character costs in promise, over the text's length.
-_PRICE = 8.0
+# A pair's label rests on how many words match, so it gets this many times the swaps.
+_PAIR_BREADTH = 3
 # A negation reaches this many words forward.
 _REACH = 4
-# A swap that breaks a sentence counts as so many wrong forms, which makes it a last resort.
-_BROKEN = 6
-# The opposites that are tried first where nothing is known of a classifier, and their lead.
-_GUESSES, _HEAD_START = 3, 20.0
+_NEAR = 40  # characters
+# Below this log-probability, a word is simply no opposite.
+_NO_CONTRAST = -9.0
 
 
 class Offer(NamedTuple):
@@ -52,11 +50,11 @@ class Offer(NamedTuple):
     @property
     def oddness(self) -> float:
         """Minus the log of the chance that it reads well."""
-        return _surprise(_log_odds(self.kind, self.features)[0])
+        return _surprise(_weighed(self.kind, self.features)[0])
 
     @property
     def promise(self) -> float:
-        return -sum(map(_surprise, _log_odds(self.kind, self.features))) - self.handicap
+        return -sum(map(_surprise, _weighed(self.kind, self.features))) - self.handicap
 
 
 class _Scene:
@@ -65,7 +63,8 @@ class _Scene:
     def __init__(self, guide: Guide, text: AttackedText, words: list[Word]) -> None:
         self.guide, self.text, self.fields = guide.suited_to(text), text, fields_of(text)
         self.is_english = reads_as_english(text)
-        self.price = _PRICE / min(max(sum(map(len, self.fields.values())), 10), 100)
+        self.price = character_price(self.fields)
+        self.breadth = _PAIR_BREADTH if len(self.fields) > 1 else 1
         self.leanings = self.guide.leanings(text)
         reliance = self.guide.reliance(text, words)
         leanings = self.guide.own(self.leanings, list(reliance))
@@ -73,7 +72,6 @@ class _Scene:
             word: {
                 "reliance": reliance[word],
                 "old_leaning": leaning,
-                "old_has_opposite": self.is_english and bool(opposites(word.text)),
                 "old_is_function_word": self.is_english and word.text.lower() in ENGLISH_STOPWORDS,
                 "old_is_name": self.is_english and not english.forms(word.text),
                 "old_describes": self.is_english and bool(english.forms(word.text) & {"JJ", "RB"}),
@@ -86,9 +84,7 @@ class _Scene:
         self.places = {word: every[word] for word in every if word not in self.halves}
 
     def best_places(self, kind: str, count: int) -> list[Word]:
-        return sorted(self.places, key=lambda word: -sum(_log_odds(kind, self.places[word])))[
-            :count
-        ]
+        return sorted(self.places, key=lambda word: -sum(_weighed(kind, self.places[word])))[:count]
 
     def ahead(self) -> dict[Word, Features]:
         """For each word, the features of the phrase that it starts."""
@@ -100,12 +96,17 @@ class _Scene:
                 found[word] = {
                     "reliance": max(place["reliance"] - n / 2 for n, place in near),
                     "old_leaning": min(place["old_leaning"] for _, place in near),
-                    "old_has_opposite": any(place["old_has_opposite"] for _, place in near),
                 }
         return found
 
     def neighbours(self, word: Word) -> tuple[str, str]:
         return neighbours(word, self.fields[word.field])
+
+    def nearby(self, word: Word) -> list[str]:
+        """The words that would read as a stutter in its place."""
+        around = self.fields[word.field][max(word.start - _NEAR, 0) : word.end + _NEAR]
+        said = {one.text.lower() for one in whole_words({"": around})} - ENGLISH_STOPWORDS
+        return [*self.neighbours(word), *said]
 
     def offer(self, edit: Edit, kind: str, features: Features, size: float, rank: int = 0) -> Offer:
         """Later offers at a place promise less: if the first fail, so will they."""
@@ -124,7 +125,7 @@ class _Scene:
             "strength": self.guide.strengths(self.text),
             # A pair's label often turns on the words that its two texts share.
             "in_other_field": self.mask(shared),
-            **(_word_classes(self.guide.vocabulary) if self.is_english else {}),
+            "is_function_word": _function_words(self.guide.vocabulary) * self.is_english,
         }
 
     def best_words(
@@ -138,7 +139,7 @@ class _Scene:
     ) -> Iterator[tuple[str, Features, float]]:
         """The most promising words at a place, each with its own features and size."""
         vocabulary = self.guide.vocabulary
-        scores = sum(map(logsigmoid, _log_odds(kind, features)), -self.price * sizes)
+        scores = sum(map(logsigmoid, _weighed(kind, features)), -self.price * sizes)
         scores[vocabulary.find(barred)] = -math.inf
         best = vocabulary.best(scores, at.text, count)
         columns = {
@@ -189,40 +190,34 @@ class FluentSwap(_Guided, WholeWordSwap):
                 is_added = len(verb) > len(word.text)
                 features = phrase | {"is_contraction" if is_added else "is_negation": 1}
                 yield scene.offer(swap(word, verb), "negate" if is_added else "delete", features, 3)
-        guide, words = scene.guide, scene.best_places("swap", self.places)
+        guide, words = scene.guide, scene.best_places("swap", self.places * scene.breadth)
         if not words:
             return
-        count = math.ceil(self.candidates / len(words))
-        fits = guide.fits([(scene.fields[word.field], word.start, word.end) for word in words])
-        distances = guide.distances([word.text for word in words])
-        rows = zip(
-            words,
-            fits,
-            guide.gains(scene.text, words),
-            guide.kinship(words),
-            distances,
-            strict=True,
-        )
-        for word, fit, gain, kinship, distance in rows:
+        count = math.ceil(self.candidates * scene.breadth / len(words))
+        olds = [word.text for word in words]
+        places = [(scene.fields[word.field], word.start, word.end) for word in words]
+        fits = guide.fits(places, olds if scene.is_english else ())
+        gains, kinships = guide.gains(scene.text, words), guide.kinship(words)
+        for at, (word, distance) in enumerate(zip(words, guide.distances(olds), strict=True)):
             features = scene.places[word] | scene.new_words(word.field)
-            features |= {"fit": fit, "gain": gain, "kinship": kinship, "best_fit": float(fit.max())}
-            features["old_fit"] = guide.own(fit, [word])[0] or -12.0
+            features |= {"fit": fits[at], "gain": gains[at], "kinship": kinships[at]}
+            features["best_fit"] = float(fits[at].max())
+            features["old_fit"] = guide.own(fits[at], [word])[0] or -12.0
             features["looks_alike"] = (distance <= 2).float()
             if scene.is_english:
-                features["is_opposite"] = scene.mask(opposites(word.text))
+                features["contrast"] = (fits[len(words) + at] - _NO_CONTRAST).clamp(min=0)
                 features["is_affixed"] = scene.mask(english.affixed(word.text))
-            barred = [*scene.neighbours(word)]
-            if word == words[0] and scene.is_english and not (gain.any() or scene.leanings.any()):
-                for new, guess in _guesses(scene, word, features):
-                    barred.append(new)
-                    yield guess
+            barred = scene.nearby(word)
             found = list(scene.best_words("swap", features, distance, barred, word, 3 * count))
+            if scene.is_english:
+                found = [one for one in found if not english.breaks_the_frame(word.text, one[0])]
             for new, own, _ in found if scene.is_english else ():
-                is_broken = english.breaks_the_frame(word.text, new)
-                own["wrong_form"] = _BROKEN if is_broken else english.differ_in_form(word.text, new)
+                own["wrong_form"] = english.differ_in_form(word.text, new)
                 own["same_lemma"] = english.share_a_lemma(word.text, new)
             for rank, (new, own, size) in enumerate(_best(scene, "swap", found)[:count]):
-                yield scene.offer(swap(word, new), "swap", own, size, rank)
+                yield scene.offer(
+                    swapped(new, word, scene.fields[word.field]), "swap", own, size, rank
+                )
 
     def extra_repr_keys(self) -> list[str]:
         return ["places", "candidates"]
@@ -254,7 +249,7 @@ class FluentInsertion(_Guided):
                 own = phrases[word] | {"fit": float(fit[at]), f"is_{new}": 1}
                 yield scene.offer(inserted(new, word, line), "negate", own, len(new) + 1)
             features = scene.places[word] | scene.new_words(word.field) | {"fit": fit}
-            barred = (scene.neighbours(word)[0], *(english.NEGATORS if scene.is_english else ()))
+            barred = (*scene.nearby(word), *(english.NEGATORS if scene.is_english else ()))
             found = list(scene.best_words("insert", features, sizes, barred, word, 2 * count))
             for new, own, _ in found if scene.is_english else ():
                 own["wrong_form"] = not english.can_stand_before(new, word.text)
@@ -289,18 +284,7 @@ class FluentDeletion(_Guided):
         return ["places"]
 
 
-def _guesses(scene: _Scene, word: Word, features: Features) -> Iterator[tuple[str, Offer]]:
-    """A word's opposites. The masked LM may not expect them, but a classifier will mind them."""
-    vocabulary = scene.guide.vocabulary
-    found = (at for new in opposites(word.text) for at in vocabulary.find([new]))
-    for at in sorted(found, key=lambda at: -features["fit"][at])[:_GUESSES]:
-        new = vocabulary.words[at]
-        own = {name: float(v[at]) if isinstance(v, Tensor) else v for name, v in features.items()}
-        own["wrong_form"] = english.differ_in_form(word.text, new)
-        yield new, scene.offer(swap(word, new), "swap", own, 0)._replace(handicap=-_HEAD_START)
-
-
-def _log_odds(kind: str, features: Mapping[str, Any]) -> list[Any]:
+def _weighed(kind: str, features: Mapping[str, Any]) -> list[Any]:
     """That an edit reads well, and that it helps."""
     weights = EDITS[kind]
     return [
@@ -317,7 +301,7 @@ def _best(
     scene: _Scene, kind: str, found: list[tuple[str, Features, float]]
 ) -> list[tuple[str, Features, float]]:
     return sorted(
-        found, key=lambda one: sum(map(_surprise, _log_odds(kind, one[1]))) + scene.price * one[2]
+        found, key=lambda one: sum(map(_surprise, _weighed(kind, one[1]))) + scene.price * one[2]
     )
 
 
@@ -328,8 +312,5 @@ def _mask(vocabulary: Vocabulary, words: Iterable[str]) -> Tensor:
 
 
 @lru_cache(maxsize=2)
-def _word_classes(vocabulary: Vocabulary) -> Features:
-    return {
-        "has_opposite": _mask(vocabulary, words_with_opposites()),
-        "is_function_word": _mask(vocabulary, ENGLISH_STOPWORDS),
-    }
+def _function_words(vocabulary: Vocabulary) -> Tensor:
+    return _mask(vocabulary, ENGLISH_STOPWORDS)

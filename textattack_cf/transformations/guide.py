@@ -23,7 +23,6 @@ from textattack_cf.models.proposers.word_table import WordTable, word_embeddings
 from textattack_cf.text.edited_text import new_text
 from textattack_cf.text.language import is_english
 from textattack_cf.text.words import Fields, Word, is_ideograph
-from textattack_cf.transformations.slots import closed
 
 logger = logging.getLogger(__name__)
 
@@ -37,6 +36,7 @@ class Guide:
     `gains` need gradients. `leanings` and `strengths` need a `word_table`, which is for lone texts,
     and for a classifier that has gradients or, with `asks`, is cheap to ask. What is not known is
     zero, and the search learns it by asking. `multilingual_lm` serves texts that are not English.
+    Nothing here takes the fast path, so the same edits are proposed on any machine.
     """
 
     def __init__(
@@ -47,7 +47,8 @@ class Guide:
         asks: bool = False,
         multilingual_lm: str | None = None,
     ) -> None:
-        self.goal, self.masked_lm = goal, load_masked_lm(masked_lm)
+        self.goal, self.masked_lm = goal, load_masked_lm(masked_lm, exact=True)
+        goal.exact_gradients = True
         self.vocabulary = self.masked_lm.vocabulary
         self._spellings = [word.lower() for word in self.vocabulary.words]
         self._centre, self._meanings = _word_meanings(self.masked_lm)
@@ -81,9 +82,13 @@ class Guide:
         found = (self.vocabulary.index.get(word.text.lower()) for word in words)
         return [0.0 if at is None else float(values[at]) for at in found]
 
-    def fits(self, places: Sequence[tuple[str, int, int]]) -> Tensor:
-        """For each (text, start, end), the masked LM's log-probability of every word there."""
-        return self.masked_lm.fill([_sides(*place) for place in places])
+    def fits(self, places: Sequence[tuple[str, int, int]], opposing: Sequence[str] = ()) -> Tensor:
+        """For each (text, start, end), the masked LM's log-probability of every word there.
+
+        Then, for each of `opposing`, that of every word as its opposite in an English phrase.
+        """
+        contrasts = [(f"neither {word.lower()} nor", " .") for word in opposing]
+        return self.masked_lm.fill([_sides(*place) for place in places] + contrasts)
 
     def leanings(self, text: AttackedText) -> Tensor:
         """How far each word alone leans to the class aimed at, from -1 to 1."""
@@ -134,10 +139,8 @@ class Guide:
     def _multilingual(self) -> Guide:
         if self._multilingual_lm is None:
             return self
-        # Its vocabulary is so large that a network would take minutes over it.
-        word_table = self._word_table and not self.goal.model.has_gradients
         try:
-            return Guide(self.goal, self._multilingual_lm, word_table, self._asks)
+            return Guide(self.goal, self._multilingual_lm, self._word_table, self._asks)
         except UsageError as error:
             logger.warning("Texts that are not English will get English words. %s", error)
             return self
@@ -168,4 +171,5 @@ def _sides(text: str, start: int, end: int) -> tuple[str, str]:
     before, after = text[:start], text[end:]
     if start == end and not is_ideograph(after):
         after = f" {after}"
-    return before, closed(after)
+    # Without a full stop, the masked LM would spend the last place on one.
+    return before, f"{after}." if after.rstrip()[-1:].isalnum() or not after.strip() else after

@@ -88,7 +88,6 @@ def test_what_all_states_share_does_not_hide_a_difference():
 def test_a_quantised_model_is_left_alone():
     model = torch.ao.quantization.quantize_dynamic(random_model("bert", **BERT), {torch.nn.Linear})
     assert not encoder.is_supported(model)
-    assert linear.in_int8(model) is model
 
 
 def test_a_torch_without_the_kernels_is_noticed(monkeypatch):
@@ -120,15 +119,9 @@ def test_outliers_do_not_ruin_the_rounding(inputs, outputs):
     assert error(ours.diff(dim=0), true.diff(dim=0)) < 0.05
 
 
-@needs_int8
-@pytest.mark.parametrize(
-    ("family", "settings"),
-    [("gpt2", {}), ("t5", {"d_ff": 320, "decoder_start_token_id": 0, "eos_token_id": 7})],
-)
-def test_any_model_gets_a_twin_in_int8_and_stays_as_it_was(family, settings):
-    model = random_model(family, **settings)
-    true, twin = true_logits(model), linear.in_int8(model)
-    twin(torch.tensor([PROBE.ids]))
-    assert 0 < error(true_logits(twin), true) < 0.15
-    assert twin.get_input_embeddings().weight is model.get_input_embeddings().weight
-    assert torch.equal(true_logits(model), true)
+@pytest.mark.parametrize("family", FAMILIES)
+def test_an_exact_encoder_is_the_same_network_whatever_the_cpu_offers(family):
+    model = random_model(family, **FAMILIES[family])
+    ours = encoder.FastEncoder(model, PROBE, exact=True).states(BATCH, [[2]] * len(BATCH))
+    true = torch.cat([model.base_model(torch.tensor([text.ids]))[0][:, 2] for text in BATCH])
+    assert error(ours, true) < 1e-4

@@ -106,9 +106,9 @@ class Network:
         """Class logits and last hidden states, from word embeddings. Differentiable."""
         return self._by_either_route(lambda run: run(vectors, text))
 
-    def gradient(self, fields: Fields, aim: int | None) -> Gradient | None:
+    def gradient(self, fields: Fields, aim: int | None, exact: bool = False) -> Gradient | None:
         """Toward the class `aim`, or toward the runner-up. None once gradients are dropped."""
-        return self.gradients.run(lambda: self._gradient(fields, aim), lambda: None)
+        return self.gradients.run(lambda: self._gradient(fields, aim, exact), lambda: None)
 
     @cached_property
     def batching(self) -> Guard:
@@ -242,7 +242,7 @@ class Network:
         }
         return {name: inputs[name] for name in inputs if name in self.tokenizer.model_input_names}
 
-    def _gradient(self, fields: Fields, aim: int | None) -> Gradient:
+    def _gradient(self, fields: Fields, aim: int | None, exact: bool = False) -> Gradient:
         text = self.locate(fields)
 
         def by(run: _FromVectors) -> Gradient:
@@ -253,7 +253,7 @@ class Network:
             return Gradient(text, vectors.detach(), _finite(values))
 
         with torch.inference_mode(False), torch.enable_grad():
-            return self._by_either_route(by)
+            return by(self._model_from) if exact else self._by_either_route(by)
 
     def _by_either_route(self, job: Callable[[_FromVectors], Any]) -> Any:
         plain = partial(job, self._model_from)

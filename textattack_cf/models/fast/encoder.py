@@ -29,7 +29,7 @@ PROBE = "The quick answer, given in 1999, was not what anyone wanted to hear. Wh
 
 # A token takes its twin's result if their states differ by less than this share of its distance
 # from the batch's mean state. Its length would mislead: most of that can be common to all tokens.
-_REUSE_WITHIN = 0.15
+_REUSE_WITHIN = 0.08
 
 # The layers, then in each: query, key, value, attention output, norm, up, down, norm.
 _BERT = (
@@ -58,7 +58,7 @@ def is_supported(model: Any) -> bool:
     return (
         config.model_type in _LAYOUTS
         and config.hidden_size >= MIN_WIDTH
-        and not config.is_decoder
+        and not getattr(config, "is_decoder", False)
         and (config.model_type != "deberta-v2" or deberta.is_v3(config))
         and getattr(config, "position_embedding_type", "absolute") == "absolute"
         and all(
@@ -85,11 +85,14 @@ class _Layer:
 
 
 class FastEncoder:
-    """The encoder of a model that `is_supported`. `probe` is the model's tokens for `PROBE`."""
+    """The encoder of a model that `is_supported`. `probe` is the model's tokens for `PROBE`.
 
-    def __init__(self, model: Any, probe: Tokens, differentiable: bool = False) -> None:
+    With `exact` it rounds and reuses nothing, so its answers are the same on any machine.
+    """
+
+    def __init__(self, model: Any, probe: Tokens, exact: bool = False) -> None:
         self.device = best_device() if model.device.type == "cpu" else model.device
-        self._differentiable = differentiable
+        self._exact = exact
         config = model.config
         # Not the number of heads, which pruning changes layer by layer.
         self._head_width = config.hidden_size // config.num_attention_heads
@@ -105,12 +108,13 @@ class FastEncoder:
             body = model.base_model.encoder
             for layer, own in zip(self._layers, body.layer, strict=True):
                 layer.attention = deberta.RelativeAttention(body, own.attention.self, self.device)
-        with torch.no_grad():
-            self.states_from(self.embeddings.word_embeddings(self._tensor(probe.ids)), probe)
+        if not exact:
+            with torch.no_grad():
+                self.states([probe], [range(len(probe.ids))])
 
     def _convert(self, parts: Sequence[Any], activation: Transform) -> _Layer:
         def linear(*layers: nn.Linear) -> Transform:
-            return fast_linear(layers, self.device, self._differentiable)
+            return fast_linear(layers, self.device, self._exact)
 
         query, key, value, mix, first_norm, up, down, second_norm = parts
         return _Layer(
@@ -136,7 +140,8 @@ class FastEncoder:
         starts = itertools.accumulate((len(text.ids) for text in batch), initial=0)
         read = [start + at for start, row in zip(starts, positions, strict=False) for at in row]
         # On a GPU, finding the twins costs more than it saves.
-        twins = _first_twins(ids) if len(batch) > 1 and self.device.type == "cpu" else None
+        reuses = len(batch) > 1 and self.device.type == "cpu" and not self._exact
+        twins = _first_twins(ids) if reuses else None
         return self._run(x, [group.shape for group in ids], self._tensor(read), twins)
 
     def states_from(self, vectors: Tensor, tokens: Tokens) -> Tensor:

@@ -7,7 +7,7 @@ those out first costs little and cuts the error about fourfold.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import torch
@@ -37,17 +37,12 @@ class Int8Linear(torch.nn.Module):
     """Approximates `x @ weight.T + bias`, where `weights` are the blocks of rows of `weight`.
 
     The first call calibrates it, so that call must be a fixed probe, or results would depend on
-    which row came first. It then lets the weights go. `differentiable` means in `x`.
+    which row came first. It then lets the weights go. It is differentiable in `x`.
     """
 
-    weight = None  # T5 looks at it.
-
-    def __init__(
-        self, weights: Sequence[Tensor], bias: Tensor | None, differentiable: bool = False
-    ) -> None:
+    def __init__(self, weights: Sequence[Tensor], bias: Tensor | None) -> None:
         super().__init__()
         self._weights = [weight.detach() for weight in weights]
-        self._differentiable = differentiable
         outputs = sum(map(len, weights))
         self._bias = torch.zeros(outputs) if bias is None else bias.detach().float().clone()
         # After a feed-forward activation the outliers are in a few tokens. Elsewhere they are in a
@@ -80,10 +75,12 @@ class Int8Linear(torch.nn.Module):
             self._bias = self._bias + torch.cat([block.float() @ centre for block in blocks])
         rounded = [_rounded(block * spread) for block in blocks]
         levels, steps = (torch.cat(parts) for parts in zip(*rounded, strict=True))
-        self._matrix = _Matrix(levels, steps)
-        if self._differentiable:
-            self._transposed = _Matrix(levels.T.contiguous(), torch.ones(x.shape[1]))
+        self._matrix, self._levels = _Matrix(levels, steps), levels
         self._weights = []
+
+    @cached_property
+    def _transposed(self) -> _Matrix:
+        return _Matrix(self._levels.T.contiguous(), torch.ones(self._levels.shape[1]))
 
 
 def _rounded(weight: Tensor) -> tuple[Tensor, Tensor]:

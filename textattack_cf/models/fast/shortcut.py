@@ -16,7 +16,7 @@ class Shortcut:
     """The fast encoder under the classifier's own head."""
 
     def __init__(self, model: Any, probe: Tokens) -> None:
-        self.encoder = encoder.FastEncoder(model, probe, differentiable=True)
+        self.encoder = encoder.FastEncoder(model, probe)
         if model.config.model_type == "distilbert":
             parts = [model.pre_classifier, nn.ReLU(), model.classifier]
         elif model.config.model_type == "bert":

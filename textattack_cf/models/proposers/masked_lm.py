@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 import torch
+from cachetools import LRUCache
 from torch import Tensor, nn
 from transformers import AutoModelForMaskedLM
 
@@ -22,19 +23,21 @@ DEFAULT_MASKED_LM = "google-bert/bert-base-uncased"
 # Characters read at once without masks. Few enough to fit 512 tokens in any script.
 _PASSAGE = 480
 # Tokens read on each side of a mask. More adds time but hardly changes the words.
-_CONTEXT = 20
+_CONTEXT = 7
+_REMEMBERED = 128
 
 
 @lru_cache(maxsize=2)
-def load_masked_lm(name: str) -> MaskedLM:
-    return MaskedLM(name)
+def load_masked_lm(name: str, exact: bool = False) -> MaskedLM:
+    return MaskedLM(name, exact)
 
 
 class MaskedLM:
-    """Scores are log-probabilities, one for each of `vocabulary.words`."""
+    """Scores are log-probabilities, one for each of `vocabulary.words`. `exact` rounds none."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, exact: bool = False) -> None:
+        self.name, self._exact = name, exact
+        self._filled: LRUCache[tuple[int, ...], Tensor] = LRUCache(_REMEMBERED)
         model, self.tokenizer = load_pretrained(AutoModelForMaskedLM, name, "masked language model")
         self.device = model.device
         self.vocabulary = Vocabulary(self.tokenizer, model.get_input_embeddings().num_embeddings)
@@ -45,18 +48,19 @@ class MaskedLM:
         # On the fast path the model is let go, which saves most of its memory.
         if encoder.is_supported(model) and (transform := _head_transform(model)):
             probe, decoder = self._locate(encoder.PROBE), model.get_output_embeddings()
-            self._encoder = encoder.FastEncoder(model, probe)
+            self._encoder = encoder.FastEncoder(model, probe, exact)
             self.embeddings: Tensor = self._encoder.embeddings.word_embeddings.weight.detach()
             self.transform = encoder.frozen_copy(transform, self.device)
             self.bias: Tensor = decoder.bias.detach().clone()
-            self._decode = fast_linear([decoder], self.device)
-            self._scores([probe], [range(len(probe.ids))])
+            self._decode = fast_linear([decoder], self.device, exact)
+            if not exact:
+                self._scores([probe], [range(len(probe.ids))])
         else:
             self._model = model
             self.embeddings = model.get_input_embeddings().weight.detach()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return load_masked_lm, (self.name,)
+        return load_masked_lm, (self.name, self._exact)
 
     def __repr__(self) -> str:
         return self.name
@@ -90,13 +94,19 @@ class MaskedLM:
         plainly = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
         ids = self.tokenizer(sides, **plainly)["input_ids"]
         first, last = self.tokenizer("")["input_ids"]
-        batch, positions = [], []
-        for before, after in zip(ids[::2], ids[1::2], strict=True):
-            start = [first, *before[-context:]]
-            text = [*start, self.tokenizer.mask_token_id, *after[:context], last]
-            batch.append(Tokens(text, [0] * len(text)))
-            positions.append([len(start)])
-        return self._scores(batch, positions)
+        mask = self.tokenizer.mask_token_id
+        texts = [
+            (first, *before[-context:], mask, *after[:context], last)
+            for before, after in zip(ids[::2], ids[1::2], strict=True)
+        ]
+        known = {text: self._filled[text] for text in texts if text in self._filled}
+        if new := sorted({*texts} - {*known}, key=lambda text: (len(text), text)):
+            batch = [Tokens(list(text), [0] * len(text)) for text in new]
+            scores = self._scores(batch, [[text.index(mask)] for text in new])
+            known |= zip(new, map(torch.clone, scores), strict=True)
+        if self._exact:  # Rounded scores depend on their batch, and so would on earlier rows.
+            self._filled.update(known)
+        return torch.stack([known[text] for text in texts])
 
     def read_vectors(self, vectors: Tensor, text: Tokens, positions: list[int]) -> Tensor:
         """Scores at `positions`, when the model is fed these word embeddings."""

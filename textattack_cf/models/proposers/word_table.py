@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,6 +10,7 @@ from functools import cached_property
 import safetensors.torch
 import torch
 from filelock import FileLock
+from more_itertools import sliced
 from torch import Tensor
 from tqdm import tqdm
 
@@ -17,7 +19,9 @@ from textattack_cf.models.classifiers.base import Classifier
 from textattack_cf.models.classifiers.guard import Guard
 from textattack_cf.models.classifiers.network import Network
 
-_TABLE_VERSION = 1
+_TABLE_VERSION = 2
+# A network is asked about so many words, and its embeddings predict the rest.
+_SAMPLE, _RIDGE = 2500, 0.2
 _BATCH = 512
 # A black box that would take longer than this over the vocabulary gets no table.
 _MOST_SECONDS = 20
@@ -36,10 +40,12 @@ def word_embeddings(network: Network, words: Sequence[str]) -> Tensor:
 
 
 class WordTable:
-    """A network's table is kept on disk. Any other classifier is asked anew."""
+    """A network's table is kept on disk. Any other classifier is asked anew, about every word."""
 
     def __init__(self, classifier: Classifier, words: Sequence[str]) -> None:
-        self._classifier, self._rows = classifier, [{"text": word} for word in words]
+        self._classifier, self._words = classifier, words
+        asked = words[:: math.ceil(len(words) / _SAMPLE)] if classifier.has_gradients else words
+        self._rows = [{"text": word} for word in asked]
         self._guard = Guard("the word table")
         self._leanings: dict[tuple[int, int], Tensor] = {}
         self._logits = self._guard.run(self._proven, lambda: None)
@@ -52,7 +58,7 @@ class WordTable:
         """Whether it is that classifier's. A model that is wrapped anew may have been refitted."""
         if classifier is not self._classifier and self._logits is not None:
             self._classifier = classifier
-            return self._error(self._logits) < 1e-5
+            return self._error(self._answers) < 1e-5
         return True
 
     def leanings(self, source: int, aim: int) -> Tensor:
@@ -73,9 +79,13 @@ class WordTable:
         return _scaled(scores.amax(1) - scores.amin(1)).clamp(min=0)
 
     def _proven(self) -> Tensor | None:
-        model = self._classifier
-        logits = self._stored(model.white_box()) if model.has_gradients else self._asked()
-        if logits is None or (logits.isfinite().all() and self._error(logits) <= _TOLERANCE):
+        if self._classifier.has_gradients:
+            self._answers, logits = self._stored(self._classifier.white_box())
+        elif (asked := self._asked()) is not None:
+            self._answers = logits = asked
+        else:
+            return None
+        if logits.isfinite().all() and self._error(self._answers) <= _TOLERANCE:
             return logits
         self._guard.drop("its scores are not the model's")
         return None
@@ -100,18 +110,30 @@ class WordTable:
                 return None
         return torch.cat(parts).clamp(min=1e-12).log().float()
 
-    def _stored(self, network: Network) -> Tensor:
-        words = [row["text"] for row in self._rows]
-        key = digest(_TABLE_VERSION, network.fingerprint, network.approximate, words)
+    def _stored(self, network: Network) -> tuple[Tensor, Tensor]:
+        """The logits of the words that are asked about, and of all."""
+        key = digest(_TABLE_VERSION, network.fingerprint, self._words)
         path = cache_path("words", f"{key}.safetensors")
         with FileLock(path.with_suffix(".lock")):
             if not path.exists():
-                starts = tqdm(
-                    range(0, len(words), _BATCH), "Scoring the vocabulary, once", mininterval=2
-                )
-                parts = [network.estimate(self._rows[start:][:_BATCH]) for start in starts]
-                write_atomically(path, safetensors.torch.save({"logits": torch.cat(parts).float()}))
-        return safetensors.torch.load_file(path)["logits"]
+                parts = tqdm(list(sliced(self._rows, _BATCH)), "Scoring words, once", mininterval=2)
+                asked = torch.cat([network.logits(part) for part in parts])
+                table = {"asked": asked, "logits": self._predicted(network, asked)}
+                write_atomically(path, safetensors.torch.save(table))
+        table = safetensors.torch.load_file(path)
+        return table["asked"], table["logits"]
+
+    def _predicted(self, network: Network, asked: Tensor) -> Tensor:
+        """By ridge regression, which tells of a word in context as well as its own answer does."""
+        if len(asked) == len(self._words):
+            return asked.float()
+        known = word_embeddings(network, [row["text"] for row in self._rows]).cpu().double()
+        centred = known - known.mean(0)
+        gram = centred.T @ centred
+        gram += _RIDGE * gram.diagonal().mean() * torch.eye(len(gram))
+        slopes = torch.linalg.solve(gram, centred.T @ asked)
+        offset = (asked - known @ slopes).mean(0)
+        return word_embeddings(network, self._words).cpu() @ slopes.float() + offset.float()
 
 
 def _scaled(values: Tensor) -> Tensor:
