@@ -103,7 +103,7 @@ def collect(data: Path, task: str) -> Iterator[Collected]:
         text = new_text(row.fields)
         initial, _ = goal.init_attack_example(text, None)
         offers = [offer for kind in kinds for offer in kind.offered(text, whole_words(row.fields))]
-        offers.sort(key=lambda offer: -offer.promise)
+        offers.sort(key=lambda offer: -offer.priority)
         rest = offers[14:]
         asked = offers[:14] + random.Random(row.index).sample(rest, min(18, len(rest)))
         asked += [offer for offer in offers if offer.kind in ("negate", "delete")][:6]

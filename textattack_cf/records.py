@@ -100,11 +100,13 @@ class Explanation:
                 for kept, old, new in runs
             )
 
-        before = _verdict(self.original_label, self.original_probabilities)
+        before = _prediction(self.original_label, self.original_probabilities)
         results: list[Explanation | Alternative] = [self, *self.alternatives]
         for result in results:
             if self.flipped:
-                after = _verdict(result.counterfactual_label, result.counterfactual_probabilities)
+                after = _prediction(
+                    result.counterfactual_label, result.counterfactual_probabilities
+                )
                 after += f", meaning {result.meaning}" if result.meaning else ""
                 after += f" ({result.change})" if result.change else ""
             else:
@@ -121,7 +123,7 @@ def _known_values(kind: type[Explanation | Alternative], record: dict[str, Any])
     return values | {"edits": [Edit(**edit) for edit in record.get("edits") or []]}
 
 
-def _verdict(label: str | None, probabilities: dict[str, float] | None) -> str:
+def _prediction(label: str | None, probabilities: dict[str, float] | None) -> str:
     return f"{label} ({probabilities[label]:.1%})" if label and probabilities else ""
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from textattack_cf.models.classifiers.reading import SCORES
+from textattack_cf.models.classifiers.settings import SCORES
 from textattack_cf.models.classifiers.source import ModelSource
 
 
@@ -37,5 +37,11 @@ def add_model_flags(parser: argparse.ArgumentParser, *, required: bool = True) -
 
 def model_from(args: argparse.Namespace) -> ModelSource:
     names = [name.strip() for name in args.label_names.split(",")] if args.label_names else None
-    reading = names, getattr(args, "target", None), args.model_prompt, args.scores, args.multi_label
-    return ModelSource(args.model, args.model_from_file, *reading)
+    settings = (
+        names,
+        getattr(args, "target", None),
+        args.model_prompt,
+        args.scores,
+        args.multi_label,
+    )
+    return ModelSource(args.model, args.model_from_file, *settings)

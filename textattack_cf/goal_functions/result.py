@@ -1,4 +1,4 @@
-"""The classifier's verdict on one text."""
+"""The classifier's answer for one text."""
 
 from __future__ import annotations
 

@@ -71,12 +71,12 @@ def reclassified(results: Results, classifier: Classifier) -> Results:
     names = list(classifier.label_names)
     attempts = [result for result in results.explanations if result.counterfactual]
     rows: list[Fields] = [t for r in attempts for t in (r.original, r.counterfactual or {})]
-    verdicts = iter(by_shape(lambda alike: classifier.probabilities(alike).tolist(), rows))
+    answers = iter(by_shape(lambda alike: classifier.probabilities(alike).tolist(), rows))
 
     def decided(result: Explanation) -> Explanation:
         if not result.counterfactual:
             return result
-        before, after = (dict(zip(names, next(verdicts), strict=True)) for _ in range(2))
+        before, after = (dict(zip(names, next(answers), strict=True)) for _ in range(2))
         old, new = max(names, key=before.__getitem__), max(names, key=after.__getitem__)
         return replace(
             result,

@@ -44,7 +44,13 @@ class KeptRecipe:
             job, rows = Job.create(source, recipe, **options), [Row(0, fields)]
             last, self._last = self._last, None
             weights = _weights(source.model)
-            model_key = _identity(source), weights, source.reading, len(fields), model_environment()
+            model_key = (
+                _identity(source),
+                weights,
+                source.settings,
+                len(fields),
+                model_environment(),
+            )
             recipe_key = recipe, list(fields), _stamp(sorted(options.items()))
             if last and last.model_key != model_key:
                 last = None

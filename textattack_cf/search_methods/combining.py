@@ -37,12 +37,12 @@ class Siblings:
         """Random sets of edits, for when no score says which of them help.
 
         Each is as large as the constraints allow, since pruning will find what a flip needs. The
-        greater an edit's promise, the likelier it is drawn.
+        greater an edit's priority, the likelier it is drawn.
         """
         random = Random(len(self._texts))
-        promises = [text.attack_attrs.get("promise", 0.0) for text in self._texts]
+        priorities = [text.attack_attrs.get("priority", 0.0) for text in self._texts]
         for _ in self._texts:
-            luck = [promise - math.log(random.expovariate(1)) for promise in promises]
+            luck = [priority - math.log(random.expovariate(1)) for priority in priorities]
             yield from list(self._grown(sorted(range(len(luck)), key=lambda at: -luck[at])))[-1:]
 
     def _grown(self, order: Iterable[int]) -> Iterator[AttackedText]:

@@ -132,8 +132,8 @@ def _candidates(space: EditSpace, text: AttackedText) -> Iterator[AttackedText]:
     words, fields = space.open_words(text), fields_of(text)
     while words and space.queries_left:
         found = space.propose(text, words)
-        if all("promise" in candidate.attack_attrs for candidate in found):
-            yield from sorted(found, key=lambda candidate: -candidate.attack_attrs["promise"])
+        if all("priority" in candidate.attack_attrs for candidate in found):
+            yield from sorted(found, key=lambda candidate: -candidate.attack_attrs["priority"])
         else:
             yield from _by_importance(space, text, found)
         edits = {edit for candidate in found for edit in diff(fields, fields_of(candidate))}
@@ -145,7 +145,7 @@ def _candidates(space: EditSpace, text: AttackedText) -> Iterator[AttackedText]:
 def _by_importance(
     space: EditSpace, text: AttackedText, candidates: Sequence[AttackedText]
 ) -> list[AttackedText]:
-    """For transformations that give no promise: those that edit the words relied on come first."""
+    """For transformations that give no priority: those that edit the words relied on come first."""
     words = [Edit(*word) for word in ranked_words(space.goal, text, space.open_words(text))]
 
     def rank(candidate: AttackedText) -> int:

@@ -9,9 +9,9 @@ from textattack_cf.search_methods.space import EditSpace, Result
 
 
 class PromiseBeamSearch(EditSearch):
-    """Keeps the texts whose edits promise most in sum, and asks the classifier about only those.
+    """Keeps the texts of highest summed priority, and asks the classifier about only those.
 
-    Where a transformation gives no promise, it asks about every candidate and keeps the best.
+    Where a transformation gives no priority, it asks about every candidate and keeps the best.
     """
 
     def __init__(self, beam_width: int = 15) -> None:
@@ -23,12 +23,12 @@ class PromiseBeamSearch(EditSearch):
         # Each level edits another word, so there are never more levels than words.
         for _ in range(space.original.num_words):
             children: dict[AttackedText, float] = {}
-            for parent, promised in beam.items():
+            for parent, summed in beam.items():
                 for child in space.propose(parent, space.open_words(parent)):
-                    total = promised + child.attack_attrs.get("promise", 0.0)
+                    total = summed + child.attack_attrs.get("priority", 0.0)
                     children[child] = max(total, children.get(child, total))
             ranked = sorted(children, key=lambda child: -children[child])
-            if all("promise" in child.attack_attrs for child in ranked):
+            if all("priority" in child.attack_attrs for child in ranked):
                 ranked = ranked[: self.beam_width]
             results = space.evaluate(ranked)
             if flip := space.closest_flip(results):

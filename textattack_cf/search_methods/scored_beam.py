@@ -85,7 +85,7 @@ class ScoredBeamSearch(EditSearch):
 
 def proposed_moves(space: EditSpace, text: AttackedText, words: Iterable[Word]) -> list[Move]:
     return [
-        Move(edits, new.attack_attrs["last_transformation"], new.attack_attrs.get("promise", 0.0))
+        Move(edits, new.attack_attrs["last_transformation"], new.attack_attrs.get("priority", 0.0))
         for new in space.propose(text, words)
         if (edits := space.edits(new))
     ]

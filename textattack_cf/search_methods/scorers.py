@@ -25,7 +25,7 @@ class Move(NamedTuple):
 
     edits: tuple[Edit, ...]
     transformation: Any
-    promise: float
+    priority: float
 
     def collides(self, edits: Sequence[Edit]) -> bool:
         return any(own.collides(other) for own in self.edits for other in edits)
@@ -141,7 +141,7 @@ def _without_collisions(coalition: shapley.Coalition, moves: Sequence[Move]) -> 
 
 @dataclass
 class SaliencyScorer:
-    """The saliency of the words that a move changes, shared out by the moves' own promise.
+    """The saliency of the words that a move changes, shared out by the moves' own priority.
 
     A word's n-th most promising move gets 1/n of it. Otherwise the most salient word's moves
     would fill the whole beam.
@@ -152,7 +152,7 @@ class SaliencyScorer:
     ) -> np.ndarray:
         scores = np.zeros(len(moves))
         seen: dict[tuple[str, int], int] = {}
-        for number in sorted(range(len(moves)), key=lambda number: -moves[number].promise):
+        for number in sorted(range(len(moves)), key=lambda number: -moves[number].priority):
             move = moves[number]
             rank = seen[move.edits[0][:2]] = seen.get(move.edits[0][:2], 0) + 1
             touched = (value for word, value in saliency.items() if move.collides([Edit(*word)]))

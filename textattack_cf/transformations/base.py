@@ -19,8 +19,8 @@ Proposal = tuple[Edit, float]
 class WordTransformation(Transformation):
     """Proposes one edit at a time, at or beside whole words.
 
-    Each candidate carries its promise as `attack_attrs["promise"]`. Our searches use that to choose
-    what to try first, and manage without it.
+    Each candidate carries `attack_attrs["priority"]`. Our searches use that to choose what to try
+    first, and manage without it.
     """
 
     @abstractmethod
@@ -31,9 +31,9 @@ class WordTransformation(Transformation):
     ) -> list[AttackedText]:
         words = editable_words(current_text, indices_to_modify)
         candidates = []
-        for edit, promise in self.propose(current_text, words) if words else ():
+        for edit, priority in self.propose(current_text, words) if words else ():
             candidates.append(edited(current_text, [edit]))
-            candidates[-1].attack_attrs["promise"] = promise
+            candidates[-1].attack_attrs["priority"] = priority
         return candidates
 
 

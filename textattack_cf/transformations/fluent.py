@@ -53,7 +53,7 @@ class Offer(NamedTuple):
         return _surprise(_weighed(self.kind, self.features)[0])
 
     @property
-    def promise(self) -> float:
+    def priority(self) -> float:
         return -sum(map(_surprise, _weighed(self.kind, self.features))) - self.handicap
 
 
@@ -109,7 +109,7 @@ class _Scene:
         return [*self.neighbours(word), *said]
 
     def offer(self, edit: Edit, kind: str, features: Features, size: float, rank: int = 0) -> Offer:
-        """Later offers at a place promise less: if the first fail, so will they."""
+        """Later offers at a place rank lower: if the first fail, so will they."""
         edit = english.with_article_mended(edit, self.fields[edit.field])
         return Offer(edit, kind, features, self.price * size + math.log1p(rank) / 2)
 
@@ -166,7 +166,7 @@ class _Guided(WordTransformation):
         return list(self.offers(_Scene(self.guide, text, words))) if words else []
 
     def propose(self, text: AttackedText, words: list[Word]) -> Iterator[Proposal]:
-        return ((offer.edit, offer.promise) for offer in self.offered(text, words))
+        return ((offer.edit, offer.priority) for offer in self.offered(text, words))
 
     def _get_transformations(
         self, current_text: AttackedText, indices_to_modify: Collection[int]
@@ -174,12 +174,12 @@ class _Guided(WordTransformation):
         candidates = []
         for offer in self.offered(current_text, editable_words(current_text, indices_to_modify)):
             candidates.append(edited(current_text, [offer.edit]))
-            candidates[-1].attack_attrs.update(promise=offer.promise, oddness=offer.oddness)
+            candidates[-1].attack_attrs.update(priority=offer.priority, oddness=offer.oddness)
         return candidates
 
 
 class FluentSwap(_Guided, WholeWordSwap):
-    """Offers `candidates` replacements in all, for the `places` words that promise most."""
+    """Offers `candidates` replacements in all, for the `places` words of highest priority."""
 
     def __init__(self, guide: Guide, places: int = 4, candidates: int = 48) -> None:
         self.guide, self.places, self.candidates = guide, places, candidates
@@ -224,7 +224,7 @@ class FluentSwap(_Guided, WholeWordSwap):
 
 
 class FluentInsertion(_Guided):
-    """Offers negations, and `candidates` other words, for the `places` gaps that promise most."""
+    """Offers negations, and `candidates` other words, for the `places` gaps of highest priority."""
 
     def __init__(self, guide: Guide, places: int = 4, candidates: int = 20) -> None:
         self.guide, self.places, self.candidates = guide, places, candidates
@@ -261,7 +261,7 @@ class FluentInsertion(_Guided):
 
 
 class FluentDeletion(_Guided):
-    """Removes a negation, or one of the `places` words that promise most. It empties no field."""
+    """Removes a negation, or one of the `places` words of highest priority. It empties no field."""
 
     def __init__(self, guide: Guide, places: int = 2) -> None:
         self.guide, self.places = guide, places

@@ -16,7 +16,7 @@ from textattack_cf.models.chat.messages import Reply
 from textattack_cf.models.chat.short import ShortAnswers
 from textattack_cf.models.classifiers.base import Classifier, favouring
 from textattack_cf.models.classifiers.prompt import Prompt, as_text
-from textattack_cf.models.classifiers.reading import Reading
+from textattack_cf.models.classifiers.settings import ModelSettings
 from textattack_cf.models.classifiers.source import ENDPOINT_OPTIONS
 from textattack_cf.models.tokens import tokenizable
 from textattack_cf.options import check_options, split_recipe
@@ -39,13 +39,13 @@ class EndpointClassifier(Classifier):
 
     remote = answers_alone = True
 
-    def __init__(self, model: str, reading: Reading) -> None:
+    def __init__(self, model: str, settings: ModelSettings) -> None:
         """`model` is the server's name for it, with any options as in `name^concurrency=4`."""
         self.name, given = split_recipe(model)
         for option in given.keys() - {*ENDPOINT_OPTIONS, "max_tokens"}:
             raise unknown("option", option, (*ENDPOINT_OPTIONS, "max_tokens"))
-        self._labels = reading.choices(self.name)
-        template, task = reading.template_and_task
+        self._labels = settings.choices(self.name)
+        template, task = settings.template_and_task
         self._prompt = Prompt(self._labels, template, task, default=_TEMPLATE)
         self._plain = [_plain(name) for name in self._labels]
         if not all(self._plain) or len(set(self._plain)) < len(self._plain):

@@ -14,7 +14,7 @@ from textattack_cf.cache import digest
 from textattack_cf.errors import UsageError
 from textattack_cf.models.classifiers.guard import Guard
 from textattack_cf.models.classifiers.network import Network, evaluating
-from textattack_cf.models.classifiers.reading import Reading
+from textattack_cf.models.classifiers.settings import ModelSettings
 from textattack_cf.models.classifiers.transformer import HeadClassifier, TransformersClassifier
 from textattack_cf.text.labels import absent_present, check_label_count
 from textattack_cf.text.words import Fields
@@ -94,23 +94,25 @@ class EntailmentClassifier(HeadClassifier):
 
 
 class ZeroShotPipeline(EntailmentClassifier):
-    """Takes its labels and hypothesis from the pipeline, unless `reading` has them."""
+    """Takes its labels and hypothesis from the pipeline, unless `settings` has them."""
 
-    def __init__(self, pipeline: Any, reading: Reading) -> None:
+    def __init__(self, pipeline: Any, settings: ModelSettings) -> None:
         self._pipeline = pipeline
         own = pipeline._preprocess_params | pipeline._postprocess_params
-        names = reading.label_names or own.get("candidate_labels")
+        names = settings.label_names or own.get("candidate_labels")
         if not names:
             raise UsageError("Give the zero-shot pipeline's candidate labels with `label_names=`.")
-        multi_label = own.get("multi_label") if reading.multi_label is None else reading.multi_label
+        multi_label = (
+            own.get("multi_label") if settings.multi_label is None else settings.multi_label
+        )
         super().__init__(
             pipeline.model,
             pipeline.tokenizer,
             names,
-            reading.prompt or own.get("hypothesis_template"),
-            fast=reading.fast,
+            settings.prompt or own.get("hypothesis_template"),
+            fast=settings.fast,
             multi_label=bool(multi_label),
-            flip_label=reading.flip_label,
+            flip_label=settings.flip_label,
         )
 
     @cached_property
@@ -140,8 +142,10 @@ class RenamedOrZeroShot(TransformersClassifier):
     For pairs they rename its classes. A lone text has no hypothesis, so there they are zero-shot.
     """
 
-    def __init__(self, model: Any, tokenizer: Any, reading: Reading, pipeline: Any = None) -> None:
-        super().__init__(model, tokenizer, reading, pipeline)
+    def __init__(
+        self, model: Any, tokenizer: Any, settings: ModelSettings, pipeline: Any = None
+    ) -> None:
+        super().__init__(model, tokenizer, settings, pipeline)
         self._zero_shot = EntailmentClassifier(model, tokenizer, self._labels, head=self._head)
         self._met: set[int] = set()
 

@@ -13,28 +13,28 @@ import transformers
 from textattack_cf.errors import UsageError
 from textattack_cf.models.classifiers.base import Classifier, regression_error
 from textattack_cf.models.classifiers.function import FunctionClassifier
-from textattack_cf.models.classifiers.reading import Reading
+from textattack_cf.models.classifiers.settings import ModelSettings
 from textattack_cf.models.classifiers.transformer import head_labels, is_multi_label
 from textattack_cf.text.labels import renamed
 
 
-def exported(model: Any, tokenizer: Any, reading: Reading, pipeline: Any) -> Classifier:
+def exported(model: Any, tokenizer: Any, settings: ModelSettings, pipeline: Any) -> Classifier:
     """A transformers classifier that runs on another engine than torch."""
     config = model.config
     name = config.name_or_path or type(model).__name__
     if getattr(pipeline, "task", None) == "zero-shot-classification":
-        names = reading.label_names or reading.choices(name)
-        how: dict[str, Any] = {"candidate_labels": names, "multi_label": bool(reading.multi_label)}
-        if reading.prompt:
-            how["hypothesis_template"] = reading.prompt.replace("{label}", "{}")
-        return FunctionClassifier(partial(pipeline, **how), name, reading)
-    reading = replace(
-        reading,
-        label_names=head_labels(config, reading, name),
+        names = settings.label_names or settings.choices(name)
+        how: dict[str, Any] = {"candidate_labels": names, "multi_label": bool(settings.multi_label)}
+        if settings.prompt:
+            how["hypothesis_template"] = settings.prompt.replace("{label}", "{}")
+        return FunctionClassifier(partial(pipeline, **how), name, settings)
+    settings = replace(
+        settings,
+        label_names=head_labels(config, settings, name),
         scores="logits",
-        multi_label=config.num_labels > 1 and is_multi_label(config, reading, pipeline),
+        multi_label=config.num_labels > 1 and is_multi_label(config, settings, pipeline),
     )
-    return FunctionClassifier(partial(_logits, model, tokenizer, pipeline), name, reading)
+    return FunctionClassifier(partial(_logits, model, tokenizer, pipeline), name, settings)
 
 
 def _logits(model: Any, tokenizer: Any, pipeline: Any, inputs: list[Any]) -> Any:
@@ -55,20 +55,20 @@ def call_pipeline(pipeline: Any, inputs: list[Any], **how: Any) -> Any:
     return pipeline(rows, top_k=None, truncation=True, **how)
 
 
-def predicting(model: Any, name: str, reading: Reading) -> Classifier:
+def predicting(model: Any, name: str, settings: ModelSettings) -> Classifier:
     """An object with methods named like scikit-learn's."""
     if _is_cross_encoder(model):
         if is_wrapper := model.config.num_labels > 1:  # It gives a distribution, or else logits.
-            reading = replace(reading, label_names=head_labels(model.config, reading, name))
-        return FunctionClassifier(partial(_cross_encode, model), name, reading, is_wrapper)
+            settings = replace(settings, label_names=head_labels(model.config, settings, name))
+        return FunctionClassifier(partial(_cross_encode, model), name, settings, is_wrapper)
     methods = ("predict_proba", "decision_function", "predict")
     method = next(method for method in methods if hasattr(model, method))
     if method == "predict" and hasattr(model, "fit") and hasattr(model, "get_params"):
         raise regression_error(name)
     if method == "decision_function":
-        reading = replace(reading, scores=reading.scores or "margins")
-    reading = replace(reading, label_names=renamed(own_labels(model), reading.label_names))
-    return FunctionClassifier(getattr(model, method), name, reading)
+        settings = replace(settings, scores=settings.scores or "margins")
+    settings = replace(settings, label_names=renamed(own_labels(model), settings.label_names))
+    return FunctionClassifier(getattr(model, method), name, settings)
 
 
 def own_labels(model: Any) -> list[str]:

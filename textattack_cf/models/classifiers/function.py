@@ -13,7 +13,7 @@ from textattack_cf.errors import UsageError, first_line
 from textattack_cf.models.classifiers.base import Classifier, regression_error, widened
 from textattack_cf.models.classifiers.kinds import Kind, add_up, in_range, surely_add_up
 from textattack_cf.models.classifiers.outputs import Columns, Top, read_output
-from textattack_cf.models.classifiers.reading import Reading
+from textattack_cf.models.classifiers.settings import ModelSettings
 from textattack_cf.text.labels import absent_present, check_label_count
 from textattack_cf.text.words import Fields
 
@@ -30,7 +30,7 @@ _WANTS_A_TABLE = re.compile(r"Expected 2D array|dataframes?\b", re.IGNORECASE)
 class FunctionClassifier(Classifier):
     """`function` takes a list of texts, or of pairs, and returns an answer for each.
 
-    What `reading` does not say about its scores is settled at the first answer, and a later one
+    What `settings` does not say about its scores is settled at the first answer, and a later one
     that does not fit is an error. A TextAttack wrapper gives a distribution or else logits.
     """
 
@@ -38,13 +38,13 @@ class FunctionClassifier(Classifier):
         self,
         function: Callable[[list[Any]], Any],
         name: str,
-        reading: Reading | None = None,
+        settings: ModelSettings | None = None,
         is_wrapper: bool = False,
     ) -> None:
         self.name, self._function, self._is_wrapper = name, function, is_wrapper
-        self._reading = reading = reading or Reading()
-        self.flip_label, self.multi_label = reading.flip_label, bool(reading.multi_label)
-        self._columns = Columns(reading.label_names)
+        self._settings = settings = settings or ModelSettings()
+        self.flip_label, self.multi_label = settings.flip_label, bool(settings.multi_label)
+        self._columns = Columns(settings.label_names)
         self._kind: Kind | None = None
         self._has_answered = self._has_slope = False
 
@@ -123,7 +123,7 @@ class FunctionClassifier(Classifier):
                 f"text ({first_line(error)})."
             ) from error
         if isinstance(answers, np.ndarray):
-            if answers.ndim == 2 or self._reading.has_logits:
+            if answers.ndim == 2 or self._settings.has_logits:
                 return answers.reshape(len(inputs), -1).astype(float)
             self._columns.names = self._columns.names or ["0", "1"]
             return [Top(str(number)) for number in answers]
@@ -140,19 +140,19 @@ class FunctionClassifier(Classifier):
         )
 
     def _settle(self, scores: np.ndarray, sample: Any) -> Kind:
-        reading, width = self._reading, scores.shape[1]
+        settings, width = self._settings, scores.shape[1]
         if self._is_doubtful(scores):
             probes = [text if isinstance(sample, str) else (text, text) for text in _PROBES]
             with suppress(Exception):  # Nothing says that it must take these texts.
                 more = np.asarray(self._ask(probes))
                 scores = np.vstack([scores, more[np.isfinite(more).all(axis=1)]])
-        logits = reading.has_logits
-        if reading.scores is None:
+        logits = settings.has_logits
+        if settings.scores is None:
             if width == 1 and not in_range(scores) and not self._is_wrapper:
                 raise regression_error(self.name)
-            is_distribution = add_up(scores) or not self._is_wrapper or reading.multi_label
+            is_distribution = add_up(scores) or not self._is_wrapper or settings.multi_label
             logits = not (in_range(scores) and is_distribution)
-        multi_label = reading.multi_label
+        multi_label = settings.multi_label
         if multi_label is None:
             multi_label = not logits and not add_up(scores)
         self.multi_label = multi_label and width > 1
@@ -160,8 +160,8 @@ class FunctionClassifier(Classifier):
 
     def _is_doubtful(self, scores: np.ndarray) -> bool:
         """Whether more answers could change how these are read, so that row order would matter."""
-        reading = self._reading
-        is_stated = reading.has_logits or (reading.scores and reading.multi_label is not None)
+        settings = self._settings
+        is_stated = settings.has_logits or (settings.scores and settings.multi_label is not None)
         if is_stated or scores.shape[1] == 1 or not in_range(scores) or surely_add_up(scores):
             return False
         # With no target, a multi-label model is refused whenever it shows itself.
@@ -176,7 +176,7 @@ class FunctionClassifier(Classifier):
                 f"{self.name} was read as giving probabilities, but gave the score {odd:.4g}. If "
                 "its scores are margins or logits, say so with `scores=margins`."
             )
-        if not kind.multi_label and self._reading.multi_label is None and not add_up(scores):
+        if not kind.multi_label and self._settings.multi_label is None and not add_up(scores):
             raise UsageError(
                 f"{self.name}'s scores add up to 1 for some texts and not for others. If its "
                 "labels are separate, say so with `multi_label=True`, and name one with `target=`."

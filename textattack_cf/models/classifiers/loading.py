@@ -28,8 +28,8 @@ from textattack_cf.models.classifiers.entailment import (
 from textattack_cf.models.classifiers.foreign import call_pipeline, exported, own_labels, predicting
 from textattack_cf.models.classifiers.function import FunctionClassifier
 from textattack_cf.models.classifiers.instruction import InstructionClassifier
-from textattack_cf.models.classifiers.reading import Reading
 from textattack_cf.models.classifiers.scikit import ScikitClassifier, on_texts, vocabulary_of
+from textattack_cf.models.classifiers.settings import ModelSettings
 from textattack_cf.models.classifiers.source import ENDPOINT
 from textattack_cf.models.classifiers.transformer import TransformersClassifier
 from textattack_cf.models.pretrained import load_tokenizer
@@ -59,25 +59,25 @@ def load_classifier(
     """
     if isinstance(model, Classifier):
         return model
-    reading = Reading(label_names, flip_label, fast, prompt, scores, multi_label)
+    settings = ModelSettings(label_names, flip_label, fast, prompt, scores, multi_label)
     if isinstance(model, str) and model.startswith(ENDPOINT):
-        return EndpointClassifier(model.removeprefix(ENDPOINT), reading)
+        return EndpointClassifier(model.removeprefix(ENDPOINT), settings)
     if isinstance(model, str | os.PathLike):
-        reading = replace(reading, label_names=label_names or _shortcut_labels(str(model)))
+        settings = replace(settings, label_names=label_names or _shortcut_labels(str(model)))
         model = _load_by_name(str(model))
     parts, pipeline = _model_and_tokenizer(model), model if _is_pipeline(model) else None
     if parts and _has_head(parts[0]) and not isinstance(parts[0], torch.nn.Module):
-        return exported(*parts, reading, pipeline)
+        return exported(*parts, settings, pipeline)
     if pipeline and isinstance(model, transformers.ZeroShotClassificationPipeline):
-        return ZeroShotPipeline(model, reading)
+        return ZeroShotPipeline(model, settings)
     if parts and not _has_own_call(model):
-        return _transformers(*parts, reading, pipeline)
+        return _transformers(*parts, settings, pipeline)
     if prompt is not None:
         raise UsageError("Only an entailment, instruction or chat model takes `model_prompt=`.")
     if parts and _has_head(parts[0]):
-        classifier = _called_through(model, TransformersClassifier(*parts, reading), reading)
+        classifier = _called_through(model, TransformersClassifier(*parts, settings), settings)
     else:
-        classifier = _callable(model, reading)
+        classifier = _callable(model, settings)
         classifier.known_words = vocabulary_of(getattr(model, "__self__", model))
     if scores is not None or multi_label is not None:
         classifier.stated = scores, multi_label
@@ -131,74 +131,76 @@ def _has_own_call(model: Any) -> bool:
     return _is_pipeline(model) and not is_stock
 
 
-def _transformers(model: Any, tokenizer: Any, reading: Reading, pipeline: Any) -> Classifier:
+def _transformers(model: Any, tokenizer: Any, settings: ModelSettings, pipeline: Any) -> Classifier:
     if not _has_head(model):
-        return _instructed(model, tokenizer, reading)
-    names, config = reading.label_names, model.config
+        return _instructed(model, tokenizer, settings)
+    names, config = settings.label_names, model.config
     # Names such as not_entailment can only be meant for the model's own classes.
     is_own = any(part in name.lower() for name in names or () for part in ("entail", "contradict"))
     may_be_zero_shot = names and not is_own and entailment_column(config) is not None
-    if reading.prompt is None and not may_be_zero_shot:
-        return TransformersClassifier(model, tokenizer, reading, pipeline)
+    if settings.prompt is None and not may_be_zero_shot:
+        return TransformersClassifier(model, tokenizer, settings, pipeline)
     if not names:
         raise UsageError("With `model_prompt=`, give the labels to choose from in `label_names=`.")
-    if reading.prompt is None and len(names) == config.num_labels and not reading.multi_label:
-        return RenamedOrZeroShot(model, tokenizer, reading, pipeline)
+    if settings.prompt is None and len(names) == config.num_labels and not settings.multi_label:
+        return RenamedOrZeroShot(model, tokenizer, settings, pipeline)
     return EntailmentClassifier(
         model,
         tokenizer,
         names,
-        reading.prompt,
-        fast=reading.fast,
-        multi_label=bool(reading.multi_label),
-        flip_label=reading.flip_label,
+        settings.prompt,
+        fast=settings.fast,
+        multi_label=bool(settings.multi_label),
+        flip_label=settings.flip_label,
     )
 
 
-def _instructed(model: Any, tokenizer: Any, reading: Reading) -> Classifier:
+def _instructed(model: Any, tokenizer: Any, settings: ModelSettings) -> Classifier:
     inner = _unadapted(model)
     if not (isinstance(inner, transformers.PreTrainedModel) and inner.can_generate()):
         raise UsageError(
             f"A {type(inner).__name__} is not a text classifier. Load it with "
             "AutoModelForSequenceClassification, or wrap it in a function that gives probabilities."
         )
-    names = reading.choices(model.name_or_path or type(inner).__name__)
-    template, task = reading.template_and_task
+    names = settings.choices(model.name_or_path or type(inner).__name__)
+    template, task = settings.template_and_task
     return InstructionClassifier(
         model, tokenizer, names, template, task=task, verbatim=template is not None
     )
 
 
-def _called_through(outer: Any, inside: TransformersClassifier, reading: Reading) -> Classifier:
+def _called_through(
+    outer: Any, inside: TransformersClassifier, settings: ModelSettings
+) -> Classifier:
     """The model inside only lends its gradients."""
-    reading = replace(reading, multi_label=inside.multi_label or reading.multi_label)
+    settings = replace(settings, multi_label=inside.multi_label or settings.multi_label)
     if _is_pipeline(outer):
-        outside = FunctionClassifier(partial(call_pipeline, outer), inside.name, reading)
+        outside = FunctionClassifier(partial(call_pipeline, outer), inside.name, settings)
     else:
         is_one_logit = inside.config.num_labels == 1
-        scores = reading.scores or ("logits" if is_one_logit else None)
-        reading = replace(reading, label_names=inside.all_labels, scores=scores)
-        outside = FunctionClassifier(outer, inside.name, reading, is_wrapper=True)
+        scores = settings.scores or ("logits" if is_one_logit else None)
+        settings = replace(settings, label_names=inside.all_labels, scores=scores)
+        outside = FunctionClassifier(outer, inside.name, settings, is_wrapper=True)
     outside.network, outside.config = inside.network, inside.config
     return outside
 
 
-def _callable(model: Any, reading: Reading) -> Classifier:
+def _callable(model: Any, settings: ModelSettings) -> Classifier:
     name = getattr(model, "__name__", type(model).__name__)
     if isinstance(model, ModelWrapper):
-        return FunctionClassifier(model, name, reading, is_wrapper=True)
+        return FunctionClassifier(model, name, settings, is_wrapper=True)
     if hasattr(model, "classes_") and hasattr(model, "predict"):
-        return ScikitClassifier(model, name, reading)
+        return ScikitClassifier(model, name, settings)
     if hasattr(model, "predict") or hasattr(model, "predict_proba"):
-        return predicting(model, name, reading)
+        return predicting(model, name, settings)
     if not callable(model):
         raise UsageError(
             f"A {type(model).__name__} is not a classifier. Give a model name, a transformers "
             "model or pipeline, a TextAttack wrapper, a scikit-learn pipeline or a function."
         )
     own = own_labels(getattr(model, "__self__", None))  # It may be an estimator's method.
-    if reading.label_names:
-        reading = replace(reading, label_names=renamed(own, reading.label_names))
+    if settings.label_names:
+        settings = replace(settings, label_names=renamed(own, settings.label_names))
     if getattr(model, "__name__", None) == "decision_function":
-        reading = replace(reading, scores=reading.scores or "margins")
-    return FunctionClassifier(on_texts(model), name, reading)
+        settings = replace(settings, scores=settings.scores or "margins")
+    return FunctionClassifier(on_texts(model), name, settings)

@@ -15,7 +15,7 @@ from textattack_cf.errors import UsageError
 from textattack_cf.models.classifiers.base import favouring
 from textattack_cf.models.classifiers.function import FunctionClassifier
 from textattack_cf.models.classifiers.outputs import dense
-from textattack_cf.models.classifiers.reading import Reading
+from textattack_cf.models.classifiers.settings import ModelSettings
 from textattack_cf.text.labels import renamed
 
 logger = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ class ScikitClassifier(FunctionClassifier):
 
     cheap = True
 
-    def __init__(self, model: Any, name: str, reading: Reading) -> None:
+    def __init__(self, model: Any, name: str, settings: ModelSettings) -> None:
         self._estimator, self._classes_of = model, list(model.classes_)
         has_outputs = np.ndim(self._classes_of[0]) > 0
         if has_outputs and any(len(classes) > 2 for classes in self._classes_of):
@@ -38,8 +38,8 @@ class ScikitClassifier(FunctionClassifier):
                 "returns the probabilities of the one output to explain."
             )
         own = range(len(self._classes_of)) if has_outputs else self._classes_of
-        names = renamed([str(label) for label in own], reading.label_names)
-        super().__init__(self._own_scores, name, replace(reading, label_names=names))
+        names = renamed([str(label) for label in own], settings.label_names)
+        super().__init__(self._own_scores, name, replace(settings, label_names=names))
         # In a multi-output model the last class of each output counts as its presence.
         self._present = [c[-1] if len(c) > 1 else 1 for c in self._classes_of] if has_outputs else 1
         self._method = next(
@@ -49,8 +49,8 @@ class ScikitClassifier(FunctionClassifier):
 
     def _own_scores(self, inputs: list[Any]) -> np.ndarray:
         if not self._has_answered:
-            self._reading = replace(
-                self._reading,
+            self._settings = replace(
+                self._settings,
                 scores="margins" if self._method == "decision_function" else "probabilities",
                 multi_label=self._predicted(inputs[:1]).ndim == 2,
             )

@@ -46,14 +46,14 @@ class ModelSource:
         return model if isinstance(model, ModelSource) else cls(model, **own), others
 
     @property
-    def reading(self) -> tuple[object, ...]:
+    def settings(self) -> tuple[object, ...]:
         """All that says how to read the model, as a key."""
         return tuple(self.label_names or ()), self._prompt(), self.scores, self.multi_label
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A worker gets the prompt itself, as it may not see the file.
-        reading = self.label_names, self.flip_label, self._prompt(), self.scores, self.multi_label
-        return ModelSource, (self.model, self.file, *reading)
+        settings = self.label_names, self.flip_label, self._prompt(), self.scores, self.multi_label
+        return ModelSource, (self.model, self.file, *settings)
 
     def asked_with(self, options: Mapping[str, Any]) -> ModelSource:
         """With those options that say how to ask a server. The ones after its name win."""

@@ -11,7 +11,7 @@ import numpy as np
 from textattack_cf.models.classifiers.base import Classifier, regression_error
 from textattack_cf.models.classifiers.guard import Guard
 from textattack_cf.models.classifiers.network import Network
-from textattack_cf.models.classifiers.reading import Reading
+from textattack_cf.models.classifiers.settings import ModelSettings
 from textattack_cf.text.labels import absent_present, check_label_count, renamed
 from textattack_cf.text.words import Fields
 
@@ -35,15 +35,20 @@ class HeadClassifier(Classifier):
 
 
 class TransformersClassifier(HeadClassifier):
-    def __init__(self, model: Any, tokenizer: Any, reading: Reading, pipeline: Any = None) -> None:
+    def __init__(
+        self, model: Any, tokenizer: Any, settings: ModelSettings, pipeline: Any = None
+    ) -> None:
         self.config = config = model.config
         self.name = config.name_or_path or type(model).__name__
-        self._labels, self.flip_label = head_labels(config, reading, self.name), reading.flip_label
+        self._labels, self.flip_label = (
+            head_labels(config, settings, self.name),
+            settings.flip_label,
+        )
         column = 0 if config.num_labels == 1 else None
-        self.multi_label = column is None and is_multi_label(config, reading, pipeline)
+        self.multi_label = column is None and is_multi_label(config, settings, pipeline)
         if self.multi_label and self.flip_label is not None:
             column = self._flipped_column()
-        self.network = self._head = Network(model, tokenizer, column, reading.fast, pipeline)
+        self.network = self._head = Network(model, tokenizer, column, settings.fast, pipeline)
 
     def _scores(self, rows: Sequence[Fields]) -> np.ndarray:
         if self.multi_label:
@@ -54,21 +59,21 @@ class TransformersClassifier(HeadClassifier):
         return self._head.estimate(rows).softmax(1).numpy()
 
 
-def head_labels(config: Any, reading: Reading, name: str) -> list[str]:
+def head_labels(config: Any, settings: ModelSettings, name: str) -> list[str]:
     task = str(getattr(config, "finetuning_task", None)).lower()
     is_regression = config.problem_type == "regression" or task in ("stsb", "sts-b")
-    if is_regression and not reading.has_logits:
+    if is_regression and not settings.has_logits:
         raise regression_error(name)
-    names = renamed([config.id2label[i] for i in range(config.num_labels)], reading.label_names)
+    names = renamed([config.id2label[i] for i in range(config.num_labels)], settings.label_names)
     if config.num_labels == 1 and len(names) == 1:
         names = ["LABEL_0", "LABEL_1"] if names == ["LABEL_0"] else absent_present(names[0])
     check_label_count(names, max(config.num_labels, 2))
     return names
 
 
-def is_multi_label(config: Any, reading: Reading, pipeline: Any) -> bool:
-    if reading.multi_label is not None:
-        return reading.multi_label
+def is_multi_label(config: Any, settings: ModelSettings, pipeline: Any) -> bool:
+    if settings.multi_label is not None:
+        return settings.multi_label
     function = pipeline._postprocess_params.get("function_to_apply") if pipeline else None
     if function and function.value != "none":
         return bool(function.value == "sigmoid")

@@ -11,7 +11,7 @@ SCORES = ("probabilities", "logits", "margins")
 
 
 @dataclass(frozen=True)
-class Reading:
+class ModelSettings:
     """Whatever is None is worked out from the model. docs/classifiers.md describes each."""
 
     label_names: Sequence[str] | None = None
