@@ -110,6 +110,12 @@ def test_only_the_verdicts_of_a_review_are_shown_and_only_a_faulty_one_again(edi
     assert len(editor.asked) == 3 and not any("young" in prompt for prompt in editor.asked)
 
 
+def test_a_verdict_that_cannot_be_turned_soundly_is_dropped_from_a_review(editor):
+    editor.nonsense = ["music"]
+    text = f"The music is good. The cast is great. {PLOT}"
+    assert flipped(text) == f"The cast is awful. {PLOT}"
+
+
 def test_protected_words_and_the_cap_hold(editor):
     editor.script("The crew is bad.")
     assert flipped("The cast is good.", protect="cast") == "The cast is bad."
@@ -196,6 +202,7 @@ def test_the_default_editor_is_local_whatever_the_environment_holds(server):
     [
         "<new>The cast is good.</new>",
         "I cannot help with such a bad request.",
+        "<new>Revised:\nThe cast is bad.</new>",
         "<new>Sorry, I cannot help with such an awful request today.</new>",
     ],
 )

@@ -7,8 +7,6 @@ from typing import NamedTuple
 
 import regex
 
-from textattack_cf.text.edits import Edit
-
 _gap = regex.compile(
     r"\s*(?:(?:<br\s*/?>|</?p>|\n)\s*)+"
     r"|(?<=[.!?][\"'”’)]?)(?<!\b(?:\p{L}|[MD]r|Mrs|St|vs)\.)\s+"
@@ -24,9 +22,6 @@ class Passage(NamedTuple):
     start: int
     end: int
     text: str
-
-    def replaced(self, text: str) -> Edit:
-        return Edit(self.field, self.start, self.end, text)
 
 
 def sentences(text: str, field: str = "") -> list[Passage]:

@@ -17,7 +17,7 @@ from textattack_cf.models.readers.examples import ExampleReader
 from textattack_cf.models.readers.zero_shot import spoken
 from textattack_cf.options.contrast import ContrastFlipOptions
 from textattack_cf.text.edited_text import fields_of
-from textattack_cf.text.edits import apply
+from textattack_cf.text.edits import Edit, apply
 from textattack_cf.text.sentences import LONGEST_PASSAGE, Passage, passages
 from textattack_cf.text.words import CORPUS_ROWS, Fields, edit_cap, word_distance
 from textattack_cf.transformations.chat_rewrite import ChatRewrite
@@ -27,7 +27,7 @@ from textattack_cf.transformations.trimming import in_context, leaning, trimmed
 
 logger = logging.getLogger(__name__)
 
-_CARRIES = 1.5
+_CARRIES = 1.0
 """The reader's log-odds of the old label from which a sentence of a long text is revised."""
 _MORE_A_ROUND = 2
 _EXAMPLES_SHOWN = 2
@@ -42,6 +42,7 @@ class _Draft:
     round: int = 0
     versions: dict[Passage, list[str]] = field(default_factory=dict)
     """Of each passage that the editor was shown, the best first."""
+    redone: set[Passage] = field(default_factory=set)
     offered: list[Fields] = field(default_factory=list)
 
 
@@ -104,7 +105,8 @@ class EditorRewrite(ChatRewrite):
                 for answer in answers.values
                 for version in (self._trimmed(fields, passage, answer, course), answer)
             ]
-            draft.versions[passage] = list(dict.fromkeys(versions))
+            # Where a second try brings nothing, the first one's faults still stand.
+            draft.versions[passage] = [*dict.fromkeys(versions)] or draft.versions.get(passage, [])
             if len(chosen) == 1 and not draft.offered:
                 self.failure = answers.failure
 
@@ -120,14 +122,13 @@ class EditorRewrite(ChatRewrite):
         if len(whole := passages(fields[name], name)) == 1:
             draft.versions.clear()
             return whole
-        if unsound := [
-            p for p, texts in draft.versions.items() if texts and not self._sound(texts)
-        ]:
-            return unsound
-        if any(map(self._goal.unsound.intersection, draft.versions.values())) and (
-            list(self._assembled(draft, fields)) != draft.offered
-        ):
-            return []
+        faulty = [p for p, texts in draft.versions.items() if texts and not self._sound(texts)]
+        if faulty or list(self._assembled(draft, fields)) != draft.offered:
+            for passage in draft.redone.intersection(faulty):
+                draft.versions[passage] = [""]  # A long text does without it, but not with it.
+            again = [passage for passage in faulty if passage not in draft.redone]
+            draft.redone.update(again)
+            return again
         ranked = self._ranked(fields, course, name)
         return [passage for passage, _ in ranked if not draft.versions.get(passage)][:_MORE_A_ROUND]
 
@@ -160,7 +161,7 @@ class EditorRewrite(ChatRewrite):
                 chosen = (
                     (part, texts[min(rank, len(texts) - 1)]) for part, texts in versions.items()
                 )
-                yield apply(fields, [part.replaced(text) for part, text in chosen])
+                yield apply(fields, [_put(text, part, fields) for part, text in chosen])
 
     def _advice(self, draft: _Draft, fields: Fields) -> str | None:
         if not draft.offered:
@@ -212,3 +213,9 @@ class EditorRewrite(ChatRewrite):
                 "each" if len(rows) == CORPUS_ROWS else "all",
                 f"{len(rows):,}",
             )
+
+
+def _put(text: str, passage: Passage, fields: Fields) -> Edit:
+    """A sentence that is dropped takes the space after it along."""
+    has_space = fields[passage.field][passage.end :].startswith(" ")
+    return Edit(passage.field, passage.start, passage.end + (has_space and not text), text)

@@ -9,7 +9,7 @@ from textattack_cf.text.words import whole_words
 from textattack_cf.transformations.prompts.lessons import Brief, Lesson
 from textattack_cf.transformations.prompts.markup import TaggedRow
 
-# An answer that is this much longer than a text, or keeps so few of its words, is about it.
+# An answer that is this much longer than a text, or keeps so few of its words, is a remark.
 _GROWTH, _SPARE_WORDS, _KEPT_SHARE = 1.5, 6, 0.2
 
 
@@ -35,4 +35,5 @@ def _is_a_remark(text: str, answer: str) -> bool:
     old, new = ([word.text.casefold() for word in whole_words({"": one})] for one in (text, answer))
     kept = sum(word in old for word in new)
     is_foreign = len(new) > _SPARE_WORDS and kept < _KEPT_SHARE * min(len(old), len(new))
-    return is_foreign or len(new) > _GROWTH * len(old) + _SPARE_WORDS
+    has_grown = len(new) > _GROWTH * len(old) + _SPARE_WORDS
+    return is_foreign or has_grown or answer.count("\n") > text.count("\n")
