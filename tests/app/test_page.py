@@ -18,22 +18,20 @@ from textattack_cf.app.server import build_server, listen
 from textattack_cf.app.workbench import Workbench
 from textattack_cf.inputs.objects import as_rows
 from textattack_cf.models.classifiers.source import ModelSource
+from textattack_cf.search_methods import FluentSearch
 
 expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=30_000)
 
 MARKUP = "<img src=x onerror='window.ran=1'> ${window.ran=1} {{ 1 }} it is bad"
 NAMES = ["negative", "positive"]
-ROWS = "review,gold\nThe cast is good.,1\nThe plot is bad.,0\nAn endless film. It is bad.,0\n"
+ROWS = "review,gold\nThe cast is good.,1\nThe plot is bad.,0\n"
 
 
 def classifier(texts):
     """Unlike the reader, it dislikes "movie", and so has a flaw to find."""
     if any("explode" in text for text in texts):
         raise RuntimeError("no <b>such</b> word")
-    if any("endless" in text for text in texts):
-        time.sleep(0.2)
-        return [[0.9, 0.1]] * len(texts)
     return Lexicon(WEIGHTS | {"movie": -3, "solid": 2, "fast": 2})(texts)
 
 
@@ -43,7 +41,7 @@ def reader(texts):
 
 @pytest.fixture(scope="module")
 def small(tiny_masked_lm):
-    return {"masked_lm": tiny_masked_lm, "fluency_lm": None}
+    return {"masked_lm": tiny_masked_lm}
 
 
 @pytest.fixture(scope="module")
@@ -101,6 +99,20 @@ def tab(open_tab, address):
 def with_rows(bench, open_tab, tmp_path):
     with serving(bench, tmp_path, ROWS) as address:
         yield open_tab(address)
+
+
+@pytest.fixture
+def endless(monkeypatch):
+    """A search of a text with that word goes on asking until it is stopped."""
+    real = FluentSearch.perform_search
+
+    def perform_search(self, initial):
+        while "endless" in initial.attacked_text.text and not self.goal_function.stopped:
+            self.get_goal_results([initial.attacked_text])
+            time.sleep(0.05)
+        return real(self, initial)
+
+    monkeypatch.setattr(FluentSearch, "perform_search", perform_search)
 
 
 def press(part, name):
@@ -200,6 +212,7 @@ def test_text_stays_text(tab):
     assert tab.evaluate("window.ran") is None
 
 
+@pytest.mark.usefixtures("endless")
 def test_a_long_search_stays_in_view_leaves_other_tabs_alone_and_stops(tab, open_tab, address):
     search(tab, "An endless film. " * 60, expected="queries")
     other = open_tab(address)
@@ -247,7 +260,7 @@ def test_the_editor_loads_only_when_asked_for_and_nothing_waits_for_it(
         expect(card.get_by_label("True label")).to_have_value("negative")
 
 
-def test_typed_text_stays_and_a_new_search_replaces_a_running_one(with_rows):
+def test_typed_text_stays_and_a_new_search_replaces_a_running_one(with_rows, endless):
     tab = with_rows
     pick(tab, 1, "The plot is bad.")
     shows(tab.locator("#prediction"), "The input's label: negative")
@@ -308,6 +321,7 @@ def test_nothing_is_lost_offline_in_a_reload_or_to_another_search(tab):
     expect(tab.locator("#offline")).to_be_hidden()
 
     tab.reload()
+    shows(tab.locator("#status"), "Found 1")
     expect(tab.get_by_label("Text", exact=True)).to_have_value("The film is dull.")
     shows(card.locator(".view"), "positive 97.1%")
     search(tab, "The cast is bad.")
@@ -390,10 +404,13 @@ def test_a_multi_label_model(open_tab, tmp_path, small):
 
     source = ModelSource(model, label_names=["story", "rude"], multi_label=True)
     own_reader = ModelSource(model, None, ["story", "rude"], "rude", multi_label=True).load()
-    with serving(Workbench(source, own_reader, target="rude", **small), tmp_path) as address:
+    bench = Workbench(source, own_reader, target="rude", **small)
+    with serving(bench, tmp_path, "text,label\nthe plot was very bad,story;rude\n") as address:
         tab = open_tab(address)
         expect(tab.get_by_label("Toward")).to_be_hidden()
-        card = search(tab, "the plot was very bad")
+        pick(tab, 0, "the plot was very bad")
+        shows(tab.locator("#prediction"), "The input's label: rude")
+        card = search(tab)
         shows(card.locator(".view"), "not rude 80.0%")
         accept(card, "not rude")
 

@@ -66,15 +66,16 @@ class Page:
 
     def __init__(self, bench: Workbench, decisions: Decisions, rows: Input | None) -> None:
         self._bench, self._decisions = bench, decisions
+        names = bench.classifier.label_names
+        self._spelt = spellings((row.label for row in rows or ()), names)
+        rows = bench.graded(rows)
         self._rows = {row.index: row for row in islice(rows or (), LISTED_ROWS)}
         # Every row can be known by its text, which is not kept.
         self._by_text = map_reduce(
             rows or (), lambda row: _key(row.fields), lambda r: Row(r.index, {}, r.label, r.problem)
         )
-        names = bench.classifier.label_names
         labels = [row.label for alike in self._by_text.values() for row in alike]
         check_numbering(labels, names)
-        self._spelt = spellings(labels, names)
         first = next(iter(self._rows.values()), None)
         # With no input to go by, a text may be alone or one of a pair.
         self._columns = list(first.fields) if first else ["text", "text_pair"]
@@ -106,7 +107,8 @@ class Page:
         if row and row.problem:
             raise UsageError(row.problem)
         found, gold = self._bench.predict(fields, with_reliance=True), self._gold(row)
-        training, labels = self._bench.training, [found.label, *found.scores.keys() & {gold}]
+        training, labels = self._bench.training, [found.label]
+        labels += [label for label in found.scores if label == gold]
         nearest = {label: training.nearest(fields, label) for label in labels if training}
         return {"html": views.prediction(fields, found, gold, nearest)}
 

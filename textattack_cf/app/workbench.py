@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from textattack_cf.app.search import NEEDS_EDITOR, Search, Turns
+from textattack_cf.auditing.evidence.grading import graded_for
 from textattack_cf.auditing.training import TrainingRows
 from textattack_cf.constraints import ProtectedText
 from textattack_cf.errors import UsageError
@@ -55,6 +56,7 @@ class Workbench:
         self._source, self._options, self._turns = source, options, Turns()
         self.classifier = Job.create(source, **options).classifier()
         names = self.classifier.label_names
+        train = self.graded(train)
         self.training = None if train is None else TrainingRows(train, names)
         # A multi-label model's target is the label to flip. Any other's is only the first choice.
         self.target = None if self.classifier.multi_label else options.pop("target", None)
@@ -67,6 +69,13 @@ class Workbench:
             if reader is not None:
                 raise
             logger.warning("The page has no reader, so it gives no verdicts. %s", error)
+
+    def graded(self, rows: Input | None) -> Input | None:
+        """For a multi-label model, a row's label is whether it has the one that is flipped."""
+        model = self.classifier
+        if rows and model.multi_label:
+            return graded_for(str(model.flip_label), model.all_labels, rows)
+        return rows
 
     def warm_up(self, example: Fields) -> None:
         """Load the small models now. A recipe that cannot run says why when it is chosen."""

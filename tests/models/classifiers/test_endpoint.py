@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from chat_server import chat_server, completion, error, isolated_chat  # noqa: F401
 
-from textattack_cf import UsageError
+from textattack_cf import UsageError, explain_all
 from textattack_cf.cache import cache_path, digest
 from textattack_cf.models.classifiers.loading import load_classifier
 from textattack_cf.models.classifiers.source import ModelSource
@@ -86,6 +86,22 @@ def test_other_weights_under_the_same_name_are_noticed(server, caplog, before, a
     for classifier, rows in (load(), ROWS[:1]), (load(), ROWS), (old, ROWS):
         assert classifier.probabilities(rows)[:, 1] == pytest.approx(spam)
     assert caplog.text.count("m answers differently now") == 1
+
+
+def test_a_resume_notices_other_weights_and_a_recipe_can_turn_the_cache_off(
+    server, tmp_path, tiny_masked_lm
+):
+    def run(**more):
+        options = {"label_names": NAMES, "masked_lm": tiny_masked_lm, "query_budget": 3}
+        return explain_all(["a good film"], "openai:m", **options, **more)
+
+    server.script("ham")
+    run(chat_cache=False)
+    assert list(tmp_path.glob("cache/chat/*")) == []
+    run(output=tmp_path / "out.jsonl")
+    server.script("spam")
+    with pytest.raises(UsageError, match="a model that answers differently"):
+        run(output=tmp_path / "out.jsonl")
 
 
 def test_the_same_weights_are_only_spot_checked_even_if_they_are_noisy(server):

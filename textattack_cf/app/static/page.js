@@ -23,7 +23,8 @@ const book = {
   everything: false,
   changed() {
     const held = [...cards, ...(reopened?.isUnsaved ? [reopened] : [])].map((card) => card.state);
-    const state = { text: typed(), settings: chosen(), search, cards: held, isPredicted: Boolean(asked) };
+    const state = { text: typed(), settings: chosen(), search, cards: held };
+    Object.assign(state, { isPredicted: Boolean(asked), status: $("#status").textContent });
     try {
       sessionStorage.setItem(storageKey, JSON.stringify(state));
     } catch (error) {
@@ -152,6 +153,7 @@ addEventListener("focus", () => book.refresh());
 stored.text?.texts.forEach((text, at) => (boxes[at].value = text));
 if ($("#row")) $("#row").value = stored.text?.row ?? "";
 for (const [name, value] of Object.entries(stored.settings ?? {})) settings.elements[name].value = value;
+say($("#status"), stored.status ?? "");
 setCards((stored.cards ?? []).map((state) => new Card(state, book)));
 if (stored.isPredicted) predict();
 if (stored.search) follow(stored.search);
