@@ -1,8 +1,8 @@
-"""One `compare` run of every recipe that needs no hosted model, on rows 500 to 699 of sst2.csv.
+"""One `compare` run of every recipe that needs no hosted model, on rows of sst2.csv from 500 on.
 
-    python benchmarks/compare_all.py DATA OUTPUT
+    python benchmarks/compare_all.py DATA OUTPUT [--rows N]
 
-FIZLE gets the paper's stored GPT-4-Turbo answers from a loopback server: a replay.
+FIZLE runs on the local editor, and on a loopback replay of the paper's GPT-4-Turbo answers.
 """
 
 import argparse
@@ -18,6 +18,7 @@ from textattack_cf import cli
 
 RECIPES = [
     *("fluent-flip", "closs-eo", "closs", "closs-rtl", "closs-sv", "hotflip-cf"),
+    *("contrast-flip", "fizle-naive^answers=1,attempts=2", "fizle-guided^answers=1,attempts=2"),
     *("fizle-naive^llm=replay", "fizle-guided^llm=replay-guided"),
 ]
 
@@ -26,11 +27,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("output", type=Path)
+    parser.add_argument("--rows", type=int, default=200)
     args = parser.parse_args()
     args.output.mkdir(exist_ok=True)
-    rows = args.output / "sst2-rows-500-699.csv"
+    rows = args.output / f"sst2-rows-500-{499 + args.rows}.csv"
     table = pd.read_csv(args.data / "sst2.csv", dtype=str, keep_default_na=False)
-    table[500:700].to_csv(rows, index=False)
+    table[500 : 500 + args.rows].to_csv(rows, index=False)
 
     server = ReplayServer(dict(read_answers(args.data)), latency=0, fault_rate=0)
     server.answers_by_model["replay-guided"] = dict(read_answers(args.data, "fizleguided"))

@@ -1,5 +1,7 @@
+import logging
 import os
 import shutil
+import traceback
 from pathlib import Path
 
 import pytest
@@ -43,6 +45,26 @@ def no_large_editor():
             lambda n, how: EDITOR if n == choice.DEFAULT_LLM else real(n, how),
         )
         yield
+
+
+@pytest.fixture(autouse=True)
+def no_search_crashes():
+    """An attack turns any exception into its row's error. One of our own making fails the test."""
+    crashes, handler = [], logging.Handler()
+    handler.emit = lambda record: record.exc_info and crashes.append(record.exc_info[1])
+    logger = logging.getLogger("textattack_cf.recipes.attack")
+    logger.setLevel(logging.DEBUG)
+    logger.addHandler(handler)
+    yield
+    logger.removeHandler(handler)
+    for error in crashes:
+        files = [Path(frame.filename) for frame in traceback.extract_tb(error.__traceback__)]
+        is_a_toys = any(ROOT / "tests" in file.parents for file in files)
+        if (
+            isinstance(error, TypeError | AttributeError | LookupError | NameError)
+            and not is_a_toys
+        ):
+            raise error
 
 
 @pytest.fixture
