@@ -24,7 +24,6 @@ from textattack_cf.models.pretrained import load
 from textattack_cf.models.readers import zero_shot
 from textattack_cf.models.readers.base import Reader
 from textattack_cf.models.readers.classifier import ClassifierReader
-from textattack_cf.models.readers.editor import EditorReader
 from textattack_cf.models.readers.examples import ExampleReader
 
 
@@ -51,8 +50,6 @@ def _predicts(model: Any) -> bool:
 
 @lru_cache(maxsize=4)  # Recipes and checks share them, and what they have read.
 def _by_name(name: str, names: tuple[str, ...], task: str | None) -> Reader:
-    if name == "editor":
-        return EditorReader(names, task)
     infers = zero_shot.is_inference(names)
     if name == "default":
         name = zero_shot.INFERENCE_MODEL if infers else zero_shot.ZERO_SHOT_MODEL
