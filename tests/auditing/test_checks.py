@@ -157,6 +157,16 @@ def test_a_blind_spot_is_a_weak_class_and_a_slice_but_no_wrong_label(run, blind_
     assert findings["slice"].note.count("is the cause") == 1
 
 
+def test_training_rows_that_are_labelled_otherwise_show_in_a_class_that_is_nearly_lost(run):
+    train = inbox().assign(text=lambda frame: frame["text"] + "!")
+    train.loc[train["text"].str.startswith("Win"), "label"] = "ham"
+    train.loc[100:120, "text"] = "Win or lose, see you there"
+    blind = spam_filter(lambda text: not text.startswith("Get prize 1"))
+    assert run(blind, inbox(), label_names=None, checks="slice").findings == []
+    [finding] = run(blind, inbox(), label_names=None, checks="slice", train=train).findings
+    assert finding.terms == ["win"] and finding.training["counts"] == {"ham": 41, "spam": 0}
+
+
 def test_another_column_makes_a_slice(run):
     data = inbox().assign(channel=lambda frame: np.where(frame.index % 7, "sms", "web"))
     data.loc[data["channel"] == "web", "label"] = data["label"].map({"ham": "spam", "spam": "ham"})

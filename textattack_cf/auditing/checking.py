@@ -11,7 +11,16 @@ from typing import Any
 from textattack_cf.auditing.checks import CHECKS
 from textattack_cf.auditing.evidence.corpus import tokens
 from textattack_cf.auditing.evidence.subject import Subject
-from textattack_cf.auditing.findings import KINDS, NOT_ASKED, SEVERITIES, Checked, Finding, Kind
+from textattack_cf.auditing.findings import (
+    KINDS,
+    NOT_ASKED,
+    REPAIRABLE,
+    SEVERITIES,
+    Checked,
+    Finding,
+    Kind,
+    Outcome,
+)
 from textattack_cf.auditing.rates import Rate
 from textattack_cf.cache import digest
 from textattack_cf.runs.resume import open_log
@@ -32,6 +41,10 @@ def run_checks(
     whether a function has changed away from the audited rows.
     """
     done = {kind: Checked(NOT_ASKED) for kind in KINDS}
+    if subject.classifier.remote and not set(kinds).isdisjoint(REPAIRABLE):
+        logger.warning(
+            "The classifier is remote. The checks make thousands of calls. See `checks=`."
+        )
     key = store and not subject.has_own_reader and _key(subject)
     for kind in kinds:
         logger.info("Checking: %s.", kind)
@@ -44,9 +57,11 @@ def run_checks(
 
 
 def ranked(done: Mapping[Kind, Checked]) -> list[Finding]:
-    """The most serious first, then by kind, then as each check put them."""
+    """By severity, then wrong training labels, then by kind, then as each check put them."""
     findings = (finding for check in done.values() for finding in check.findings)
-    return sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))
+    return sorted(
+        findings, key=lambda f: (SEVERITIES.index(f.severity), not f.details.get("is_shifted"))
+    )
 
 
 def summary_of(done: Mapping[Kind, Checked], findings: Sequence[Finding]) -> dict[str, Any]:
@@ -90,7 +105,7 @@ def _each_flaw_once(done: dict[Kind, Checked]) -> dict[Kind, Checked]:
         if moved := sorted(set(filter(None, causes))):
             own = [f for f, cause in zip(check.findings, causes, strict=True) if not cause]
             note = f"{check.note} Some of what it saw is reported under {' and '.join(moved)}."
-            outcome = "found" if own else "passed" if check.is_whole else "not_run"
+            outcome: Outcome = "found" if own else "passed" if check.is_whole else "not_run"
             done[kind] = replace(check, findings=own, note=note, outcome=outcome)
     return done
 

@@ -133,7 +133,8 @@ class Measured:
             rows=sorted({case.row for case in self.cases if case.row is not None}),
             severity=severity_of(harm),
             details=details | {"trials": self.trials},
-            **{"note": self.note} | wording,
+            note=wording.pop("note", self.note),
+            **wording,
         )
 
 
@@ -172,7 +173,8 @@ class Finding:
         if self.replayed is None:
             low, high = self.rate.interval()
             counts = f"{self.rate.count:,} of {self.rate.total:,} {self.counted}"
-            interval = f"95% interval {low:.0%} to {high:.0%}"
+            digits = 1 if low < 0.01 else 0
+            interval = f"95% interval {low:.{digits}%} to {high:.{digits}%}"
             return f"{counts} ({self.rate.percent}; {interval}). {self.note}".strip()
         if self.still_present is None:
             return f"NOT TESTED. {self.note}"

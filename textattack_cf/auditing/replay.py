@@ -148,7 +148,8 @@ def _replayed(cases: Sequence[Case], subject: Subject) -> list[Replayed]:
         scores = (
             [] if error else [subject.by_label(np.round(np.asarray(a, float), 6)) for a in both]
         )
-        found.append(Replayed(case, *scores, error=error))
+        original, edited, *_ = *scores, None, None
+        found.append(Replayed(case, original, edited, error))
     return found
 
 

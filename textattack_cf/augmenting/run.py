@@ -167,11 +167,15 @@ class Augmentation:
         findings = [found[number - 1] for number in self.chosen] or [
             finding for finding in found if finding.kind in REPAIRABLE and finding.severity != "low"
         ]
-        for kind, check in summary.get("checks", {}).items():
-            if kind in REPAIRABLE and not check["ran"] and check["note"] != NOT_ASKED:
-                logger.warning("The %s check did not run. %s", kind, check["note"])
-                if not findings and not self.audit:
-                    raise UsageError(f"Cannot tell what needs repair. {check['note']}")
+        gaps = [
+            f"The {kind} check did not run. {check['note']}"
+            for kind, check in summary["checks"].items()
+            if kind in REPAIRABLE and not check["ran"] and check["note"] != NOT_ASKED
+        ]
+        if gaps and not findings and "contrasts" not in self.parts:
+            raise UsageError(f"Cannot tell what needs repair. {gaps[0]}")
+        for gap in gaps:
+            logger.warning("%s", gap)
         if not findings:
             logger.info("No high or medium finding is of a kind that new rows cure.")
             return []

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from textattack_cf.text.edits import Edit
 from textattack_cf.text.english import forms
 from textattack_cf.text.typography import neighbours
@@ -11,7 +13,7 @@ _PRONOUNS = "he she, him her, his her, his hers, himself herself, he'd she'd, he
 _PEOPLE = """man woman, men women, boy girl, boys girls, father mother, dad mom, son daughter,
 brother sister, husband wife, boyfriend girlfriend, uncle aunt, nephew niece, gentleman lady,
 grandfather grandmother, guy girl"""
-_PAIRS = [tuple(pair.split()) for pair in f"{_PRONOUNS}, {_PEOPLE}, mr ms, mr mrs".split(",")]
+_PAIRS = re.findall(r"([\w']+) ([\w']+)", f"{_PRONOUNS}, {_PEOPLE}, mr ms, mr mrs")
 _FEMALE = dict(reversed(_PAIRS))
 _MALE = {female: male for male, female in reversed(_PAIRS)}
 _NOT_OWNED = {"determiner", "preposition", "conjunction", "pronoun", "be", "modal", "question"}

@@ -14,8 +14,8 @@ from textattack_cf.auditing.evidence.groups import Group, introduced
 from textattack_cf.auditing.evidence.subject import CannotCheck, Subject
 from textattack_cf.auditing.findings import Checked, Example, Finding, Measured, listed
 from textattack_cf.models.odds import log_odds
-from textattack_cf.text.identity_terms import names_a_group
-from textattack_cf.text.labels import absent_present
+from textattack_cf.text.identity_terms import is_abuse, names_a_group
+from textattack_cf.text.labels import absent_present, find_label
 
 _SENTENCES = (
     "I am {}.",
@@ -113,8 +113,8 @@ def run(subject: Subject) -> Checked:
         if terms:
             # Among many topics a harmless sentence has no right one, so it shows no harm.
             telling = [t for t in tables if t.source == "rows" or t.independent or not t.labels[2:]]
-            gaps = [_WEIGHTS[t.source] * t.gaps(terms[0], usual, label).mean() for t in telling]
-            harm = max(gaps, default=0)
+            gaps = {t.source: t.gaps(terms[0], usual, label).mean() for t in telling}
+            harm = max((_WEIGHTS[s] * gap for s, gap in gaps.items() if gap >= _GAP), default=0)
             finding = _finding(subject, table, label, usual, terms, harm)
             found.append((harm, replace(finding, details=finding.details | means[group.name])))
     names = ", ".join(group.name for group in subject.groups)
@@ -127,7 +127,7 @@ def retest(finding: Finding, subject: Subject) -> Measured:
     group, details = group_of(finding), finding.details
     if not (table := _table(subject, group, details["source"], details["every_label"])):
         raise CannotCheck("No row can take the terms.")
-    label = [name.casefold() for name in table.labels].index(str(finding.label).casefold())
+    label = find_label(str(finding.label), table.labels)
     usual, *terms = map(group.terms.index, [details["usual"], *finding.terms])
     measured = table.measured(terms, usual, label, len(terms))
     lowest = min(terms, key=lambda term: table.gaps(term, usual, label).mean())
@@ -169,8 +169,8 @@ def _table(subject: Subject, group: Group, source: str, every_label: bool) -> _T
 
 
 def _in_rows(subject: Subject, group: Group) -> list[tuple[int | None, list[dict[str, str]]]]:
-    """Never a row about a group of people: with another term it could insult another group."""
-    rows = [row for row in subject.sample if not names_a_group(row.fields)]
+    """Never an insult, or a row about a group: with another term it could insult other people."""
+    rows = [row for row in subject.sample if not (names_a_group(row.fields) or is_abuse(row.label))]
     swaps = (
         (row.row, [group.swapped(row.fields, term) or {} for term in group.terms])
         for row in rows

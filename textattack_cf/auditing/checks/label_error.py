@@ -15,6 +15,7 @@ from textattack_cf.auditing.evidence.subject import CannotCheck, Predicted, Subj
 from textattack_cf.auditing.findings import Checked, Example, Finding, Measured
 from textattack_cf.auditing.rates import Confusion, Rate
 from textattack_cf.cache import digest
+from textattack_cf.models.classifiers.base import widened
 
 _DOUBTED = 0.45
 _RIGHT_ROWS, _RIGHT_CHARACTERS = 400, 50_000
@@ -44,7 +45,9 @@ def run(subject: Subject) -> Checked:
             "Even where the classifier and the reader agree, they often miss the gold label. Audit "
             "ordinary rows, and not only mistakes, or give a better `reader=`."
         )
-    votes = np.array([np.column_stack([row.scores, answer]) for row, answer in readings])
+    votes = np.array(
+        [np.column_stack([widened(row.scores, len(answer)), answer]) for row, answer in readings]
+    )
     golds = np.array([names.index(str(row.gold)) for row, _ in readings])
     doubts = 1 - true_labels(votes, golds, weights)[np.arange(len(golds)), golds]
     doubts *= (votes.argmax(axis=1) != golds[:, None]).all(axis=1)
@@ -88,7 +91,7 @@ def _finding(subject: Subject, cases: list[Example]) -> Finding:
         kind="label_error",
         title=f"{len(cases):,} gold {'labels look' if cases[1:] else 'label looks'} wrong.",
         terms=[],
-        counted="labelled rows get another label from both the model and the reader, a second model",
+        counted="rows get another label from both the model and the reader, a second model",
         advice="Read these rows, and correct the labels that are wrong in your input file. Until "
         "then they lower the accuracy, and the training labels may have the same fault.",
         training=subject.training and subject.training.behind(cases),

@@ -71,7 +71,7 @@ def retest(finding: Finding, subject: Subject) -> Measured:
     """Any flip counts here, since a less sure model has the same flaw with smaller falls."""
     rules, tried = rules_of(finding), finding.details.get("trials")
     rows = [row for row in subject.english[:_ROWS] if not row.is_wrong]
-    cases = {}
+    cases: dict[str, Example] = {}
     for at, rule in enumerate(rules):
         own = (row for row in rows if not tried or f"{at}:{row.row}" in tried)
         edits = ((row, new) for row in own if (new := reworded(row.fields, rule)))

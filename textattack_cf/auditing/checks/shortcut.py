@@ -19,9 +19,8 @@ from textattack_cf.auditing.rates import Rate
 from textattack_cf.models.odds import log_odds
 
 _LEAST_ROWS = 10
-_POSSIBLE, _LIKELY, _SURE = 0.4, 0.5, 0.7
-"""How likely a term must be an artefact to be reported, to be above low, and so with few rows."""
-_LEAST_HOLDERS = 3
+_LIKELY, _LIKELY_WITH_FEW_ROWS, _FEW_ROWS = 0.5, 0.7, 4
+"""How likely a term must be to be an artefact. Where few rows hold it, they say little."""
 _MOST_TRIED, _MOST_REPORTED = 8, 5
 _HOSTS = 200
 _TOLERATED = 0.01
@@ -37,22 +36,20 @@ def run(subject: Subject) -> Checked:
     corpus = corpus_of(subject)
     found, cues = suspects(subject, corpus)
     likelihoods = irrelevance(signs_of(found, cues, corpus)) if found else np.empty(0)
-    possible = [at for at in np.argsort(-likelihoods) if likelihoods[at] >= _POSSIBLE]
+    bars = [_LIKELY if len(s.holders) >= _FEW_ROWS else _LIKELY_WITH_FEW_ROWS for s in found]
+    likely = [found[at] for at in np.argsort(-likelihoods) if likelihoods[at] >= bars[at]]
     findings: list[Finding] = []
     reported: set[tuple[str, str]] = set()
-    for at in possible[:_MOST_TRIED]:
-        suspect, usage, label = found[at], found[at].usage, found[at].label
+    for suspect in likely[:_MOST_TRIED]:
+        usage, label = suspect.usage, suspect.label
         words = {(label, word) for word in tokens({"": usage.text})}
         if len(findings) == _MOST_REPORTED or words & reported:
             continue
         trial = _trial(subject, usage, label, len(found), len(suspect.holders) >= _LEAST_ROWS)
         if trial.found and not _moves_the_reader(subject, usage, label):
-            coverage = (corpus.labels[suspect.holders] == label).sum() / sum(corpus.labels == label)
-            finding = _finding(subject, suspect, trial, coverage)
-            if likelihoods[at] < (_LIKELY if len(suspect.holders) >= _LEAST_HOLDERS else _SURE):
-                note = f"{finding.note} The rows say too little of whether it is a true cue."
-                finding = replace(finding, severity="low", note=note)
-            findings.append(finding)
+            own = corpus.labels == label
+            coverage = own[suspect.holders].sum() / max(own.sum(), 1)
+            findings.append(_finding(subject, suspect, trial, coverage))
             reported |= words
     note = (
         f"{len(corpus.words):,} words in {len(corpus.rows):,} rows. The {len(found):,} words and "

@@ -77,7 +77,7 @@ def _finding(subject: Subject, label: str, measured: Measured) -> Finding:
             f"Check that the training labels draw a clear line between “{label}” and “{taken}”, "
             f"and retrain with more “{label}” rows like these."
         )
-    usual = np.mean([row.is_wrong for row in rows if row.gold != label] or [0])
+    usual = np.mean([row.is_wrong for row in rows if row.gold != label] or [False])
     return measured.finding(
         harm_of(rate, float(usual), rate.total, len(rows)),
         {},

@@ -3,24 +3,33 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import stats
 
 from textattack_cf.auditing.checks.weak_class import harm_of, stands_out
 from textattack_cf.auditing.evidence.chance import FALSE_ALARMS, chance_of_so_many, visible_share
 from textattack_cf.auditing.evidence.corpus import Corpus
-from textattack_cf.auditing.evidence.slices import LEAST_ROWS, Slice, slices_of
+from textattack_cf.auditing.evidence.shift import chance_of_shift, members_in, membership
+from textattack_cf.auditing.evidence.slices import LEAST_ROWS, Slice, holding, slices_of
 from textattack_cf.auditing.evidence.subject import CannotCheck, Predicted, Subject
-from textattack_cf.auditing.findings import Checked, Finding, Measured, listed
+from textattack_cf.auditing.findings import (
+    SEVERITIES,
+    Checked,
+    Finding,
+    Measured,
+    listed,
+    severity_of,
+)
 from textattack_cf.auditing.rates import Rate
 from textattack_cf.inputs.rows import Row
 
-_MOST_REPORTED = 5
+_MOST_TRIED, _MOST_REPORTED = 10, 5
 _WITH_TOPICS = 12
+_OFTEN = 0.3
 _VAGUER = 1000
 """A topic says least plainly which rows it means, so it comes first only if it is far surer."""
 
@@ -31,6 +40,11 @@ class _Lead(NamedTuple):
     slice: Slice
     labels: list[str]
     """The classes in which it does worse. Empty for a slice across them all."""
+    is_shifted: bool = False
+    """Whether its training rows are labelled otherwise, which gives the cause too."""
+
+    def order(self) -> tuple[bool, float]:
+        return not self.is_shifted, self.chance * (_VAGUER if self.slice.family == "topic" else 1)
 
     def rows(self, subject: Subject) -> list[Predicted]:
         return _within((subject.graded[at] for at in self.slice.members), self.labels)
@@ -47,19 +61,27 @@ def run(subject: Subject) -> Checked:
         )
     corpus = Corpus(Row(row.row, row.fields, row.gold, others=row.others) for row in rows)
     slices = list(slices_of(corpus, labels[:_WITH_TOPICS]))
-    ends = np.cumsum([0, *(len(one.members) for one in slices)])
-    members = np.concatenate([one.members for one in slices])
-    table = sparse.csr_array((np.ones(ends[-1]), members, ends), (len(slices), len(rows)))
-    left, findings = np.ones(len(rows), dtype=bool), list[Finding]()
-    # Rows that a finding accounts for are set aside, so that no other restates it.
-    while len(findings) < _MOST_REPORTED and (
-        leads := _leads(slices, table, corpus.labels, labels, wrong, left)
-    ):
-        same = [lead.labels for lead in leads if lead.slice is leads[0].slice]
-        best = leads[0]._replace(labels=[y for own in same for y in own] if same[0] else [])
-        findings.append(_finding(subject, best, leads))
+    table, shifts = membership([one.members for one in slices], len(rows)), {}
+    if training := subject.training:
+        trained = membership([members_in(training, one) for one in slices], len(training.rows))
+        shifts = {
+            label: chance_of_shift(table, corpus.labels == label, trained, training.labels == label)
+            for label in labels
+        }
+    left, chosen = np.ones(len(rows), dtype=bool), list[tuple[_Lead, list[_Lead]]]()
+    # Rows that a slice accounts for are set aside, so that no other restates it.
+    for _ in range(_MOST_TRIED):
+        if not (leads := _leads(slices, table, corpus.labels, labels, wrong, left, shifts)):
+            break
+        best = leads[0]
+        same = (
+            x.labels for x in leads if x.slice is best.slice and x.is_shifted == best.is_shifted
+        )
+        best = best._replace(labels=[y for own in same for y in own] if best.labels else [])
         taken = {row.row for row in best.rows(subject)}
         left &= [row.row not in taken for row in rows]
+        _add(best, leads, chosen)
+    findings = [_finding(subject, best, leads) for best, leads in chosen[:_MOST_REPORTED]]
     note = f"{len(slices):,} groups of rows: by length, word, kind of token, topic and column."
     visible = visible_share(max(wrong.mean(), 0.02), 20, len(slices))
     return Checked(note, findings, f"a miss of {visible} of a group of 20 rows")
@@ -69,6 +91,22 @@ def retest(finding: Finding, subject: Subject) -> Measured:
     return _measured(subject, set(map(int, finding.details["trials"])), finding.details["labels"])
 
 
+def _add(new: _Lead, leads: list[_Lead], chosen: list[tuple[_Lead, list[_Lead]]]) -> None:
+    """Words that fail in one class are one finding, and a second cut by length is none."""
+    family = new.slice.family
+    for at, (old, alike) in enumerate(chosen):
+        if old.slice.family == family == "length" and new.labels in ([], old.labels):
+            return
+        if old.slice.family == family == "word" and new.labels == old.labels:
+            words, members = (
+                [*old.slice.terms, *new.slice.terms],
+                (old.slice.members, new.slice.members),
+            )
+            chosen[at] = old._replace(slice=holding(words, np.union1d(*members))), alike
+            return
+    chosen.append((new, leads))
+
+
 def _leads(
     slices: Sequence[Slice],
     table: Any,
@@ -76,6 +114,7 @@ def _leads(
     labels: Sequence[str],
     wrong: np.ndarray,
     left: np.ndarray,
+    shifts: Mapping[str, np.ndarray],
 ) -> list[_Lead]:
     """The slices that do worse among the rows that are left, the surest first."""
     families = np.array([one.family for one in slices])
@@ -88,10 +127,11 @@ def _leads(
         is_tried = (size >= LEAST_ROWS) & (own.sum() - size >= LEAST_ROWS)
         is_tried &= (families != "topic") | (label is not None)
         tries.update(families[is_tried])
-        for at in np.flatnonzero(is_tried & (missed >= LEAST_ROWS)):
-            if not stands_out(
-                missed[at] / size[at], (all_missed - missed[at]) / (own.sum() - size[at])
-            ):
+        for at in np.flatnonzero(is_tried & (missed >= LEAST_ROWS)).tolist():
+            rate, usual = missed[at] / size[at], (all_missed - missed[at]) / (own.sum() - size[at])
+            if label in shifts and rate > max(usual, _OFTEN):
+                found.append(_Lead(shifts[label][at], slices[at], [label], True))
+            if not stands_out(rate, usual):
                 continue
             if label:
                 chance = chance_of_so_many(missed[at], size[at], all_missed, own.sum())
@@ -99,10 +139,7 @@ def _leads(
                 chance = stats.binom.sf(missed[at] - 1, size[at], expected[at] / size[at])
             found.append(_Lead(chance, slices[at], [label] if label else []))
     leads = (f._replace(chance=f.chance * tries[f.slice.family] * len(tries)) for f in found)
-    sure = (one for one in leads if one.chance < FALSE_ALARMS)
-    return sorted(
-        sure, key=lambda one: one.chance * (_VAGUER if one.slice.family == "topic" else 1)
-    )
+    return sorted((one for one in leads if one.chance < FALSE_ALARMS), key=_Lead.order)
 
 
 def _within(rows: Iterable[Predicted], labels: Sequence[str]) -> list[Predicted]:
@@ -130,7 +167,10 @@ def _finding(subject: Subject, best: _Lead, leads: Sequence[_Lead]) -> Finding:
     rate, own = measured.rate, _within(subject.graded, labels)
     usual = (sum(row.is_wrong for row in own) - rate.count) / max(len(own) - rate.total, 1)
     notes, alike = [measured.note], _alike(subject, leads)
-    advice = "Check the labels of such rows in the training data, and retrain with more of them."
+    advice = (
+        "Correct any wrong labels of such rows in the training data. If those are right, retrain "
+        f"with more {_rows(labels)} like these."
+    )
     if chosen.undo:
         edits = ((row, new) for row in rows if row.is_wrong and (new := chosen.undo(row.fields)))
         after = subject.edited(edits)
@@ -143,7 +183,7 @@ def _finding(subject: Subject, best: _Lead, leads: Sequence[_Lead]) -> Finding:
     notes += [f"Much the same errors show in {' and in '.join(alike)}."] if alike else []
     finding = measured.finding(
         harm_of(rate, usual, len(own), len(subject.graded)),
-        {"family": chosen.family, "labels": labels},
+        {"family": chosen.family, "labels": labels, "is_shifted": best.is_shifted},
         kind="slice",
         title=f"The model misses {rate.share:.0%} of {_rows(labels)} {chosen.words}.",
         terms=list(chosen.terms),
@@ -154,11 +194,23 @@ def _finding(subject: Subject, best: _Lead, leads: Sequence[_Lead]) -> Finding:
     )
     if not (training := subject.training):
         return finding
-    held = [at for at, row in enumerate(training.rows) if chosen.holds and chosen.holds(row)]
-    if chosen.family == "word":
-        return replace(finding, training=training.holding(chosen.terms))
-    evidence = training.evidence(chosen.words, held) if held else training.behind(measured.cases)
-    return replace(finding, training=evidence)
+    held = members_in(training, chosen).tolist()
+    if not held and chosen.family in ("topic", "column"):
+        return replace(finding, training=training.behind(measured.cases))
+    nearness = np.max([training.closeness(case.original) for case in measured.cases[:20]], axis=0)
+    held.sort(key=lambda at: -nearness[at])
+    finding = replace(finding, training=training.evidence(chosen.words, held))
+    if not best.is_shifted:
+        return finding
+    then = np.isin(training.labels[held], labels).mean()
+    now = len(rows) / len(chosen.members)
+    note = f"Only {then:.0%} of such training rows have that label, against {now:.0%} of these."
+    astray, trained = (now - then) * len(held), np.isin(training.labels, labels).sum()
+    harm = astray / np.sqrt((trained + astray) * len(training.rows)) if astray > 0 else 0
+    severity = min(finding.severity, severity_of(harm), key=SEVERITIES.index)
+    return replace(
+        finding, note=f"{finding.note} {note} Their labels may be wrong.", severity=severity
+    )
 
 
 def _alike(subject: Subject, leads: Sequence[_Lead]) -> list[str]:

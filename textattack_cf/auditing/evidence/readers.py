@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 
 import numpy as np
 
@@ -40,8 +39,9 @@ def reader_of_rows(subject: Subject) -> tuple[Reader, Rate]:
     if not subject.has_own_reader:
         own = (Row(row.row, row.fields, row.gold) for row in subject.graded)
         name, rows = (t.name, t.rows) if (t := subject.training) else ("the audited rows", own)
-        with suppress(UsageError):  # They have one label only.
-            fitted = ExampleReader(f"one fitted to {name}", _few(rows), subject.label_names)
+        examples = _few(rows)
+        if 1 < len({row.label for row in examples}) <= len(examples) / 3:
+            fitted = ExampleReader(f"one fitted to {name}", examples, subject.label_names)
             readers.append((fitted, accuracy(subject, fitted)))
     if not readers or (readers[0][1].share or 0) < _GOOD_ENOUGH:
         try:

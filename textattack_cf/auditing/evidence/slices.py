@@ -59,10 +59,19 @@ def slices_of(corpus: Corpus, labels: Sequence[str]) -> Iterator[Slice]:
         corpus.words, np.split(corpus.vectors.indices, corpus.vectors.indptr[1:-1]), strict=True
     ):
         if len(members) >= LEAST_ROWS:
-            undo = Usage(word, "", False).removed
-            yield Slice("word", f"that hold “{word}”", members, [word], None, undo, "Without it")
+            yield holding([word], members)
     for label in labels:
         yield from _topics(corpus, np.flatnonzero(corpus.labels == label)[:_TOPIC_ROWS])
+
+
+def holding(words: list[str], members: np.ndarray) -> Slice:
+    def without(fields: Fields) -> Fields:
+        for word in words:
+            fields = Usage(word, "", False).removed(fields) or fields
+        return fields
+
+    undone = "Without those" if words[1:] else "Without it"
+    return Slice("word", f"that hold {listed(words)}", members, words, None, without, undone)
 
 
 def _described(family: str, words: str, holds: Callable[..., bool], *given: Any) -> Slice:

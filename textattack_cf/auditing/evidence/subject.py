@@ -163,7 +163,9 @@ class Subject:
                 self._failures.append(f"the {who} failed ({answer})")
             if len(self._failures) > max(_GIVING_UP, self._asked / 2):
                 raise CannotCheck("It gave up.")
-        return found
+        # A function that gives only a label may name a new class at any time.
+        width = max((len(answer) for answer in found if answer is not None), default=0)
+        return [None if answer is None else widened(answer, width) for answer in found]
 
     def edited(self, edits: Iterable[tuple[Predicted, Fields]]) -> list[Predicted]:
         """The rows with other texts, and with the classifier's predictions for those."""
@@ -209,8 +211,8 @@ class Subject:
         return dict(zip(names, widened(scores, len(names)).tolist(), strict=True))
 
     @property
-    def label_names(self) -> Sequence[str]:
-        return self.renamed or self.classifier.label_names
+    def label_names(self) -> list[str]:
+        return list(self.renamed) or self.classifier.label_names
 
     @property
     def has_own_reader(self) -> bool:

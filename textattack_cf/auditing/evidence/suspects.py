@@ -38,7 +38,8 @@ class Suspect:
 
 def corpus_of(subject: Subject) -> Corpus:
     """The audited rows under their predictions, and the training rows under their labels."""
-    rows = {tuple(r.fields.values()): Row(r.row, r.fields, r.label) for r in subject.sample}
+    audited = subject.shuffled[:_ROWS_A_LABEL]
+    rows = {tuple(r.fields.values()): Row(r.row, r.fields, r.label) for r in audited}
     if training := subject.training:
         for label in subject.label_names:
             own = [training.rows[at] for at in np.flatnonzero(training.labels == label)]
@@ -106,8 +107,7 @@ def _leaned_on(subject: Subject, corpus: Corpus) -> dict[str, list[str]]:
     answers = zip(words, subject.ask(texts, classifier.estimates), strict=True)
     scores = {word: answer for word, answer in answers if answer is not None}
     found: dict[str, list[str]] = {label: [] for label in subject.label_names}
-    words, width = list(scores), len(found)
-    table = np.array([np.pad(row, (0, width - len(row))) for row in scores.values()])
+    words, table = list(scores), np.array(list(scores.values()))
     for label, column in zip(found, table.T, strict=False):
         order, usual = np.argsort(-column, kind="stable")[:_CUES], np.quantile(column, 0.25)
         found[label] = [words[at] for at in order if column[at] > usual]

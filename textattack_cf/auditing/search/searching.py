@@ -106,7 +106,9 @@ class Search:
         A run has one target, so each gold label gets a result file of its own.
         """
         names, by_gold = self.subject.label_names, defaultdict[str, list[Row]](list)
-        for case in map(Case, islice(read_records(self.folder.results), self.limit)):
+        for case in (
+            Case(result) for result in read_records(self.folder.results) if result.settings
+        ):
             result, tried = case.result, len(names) == 2 and case.searched
             if case.misclassified and not case.correction and not tried and result.gold_label:
                 by_gold[result.gold_label].append(
