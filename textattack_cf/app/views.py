@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -41,7 +41,7 @@ def page(**context: Any) -> str:
 
 
 def prediction(
-    fields: Fields, found: Prediction, gold: str | None, nearest: Mapping[str, list[Neighbour]]
+    fields: Fields, found: Prediction, gold: str | None, nearest: Mapping[str, Sequence[Neighbour]]
 ) -> str:
     reliance = {word: weight for word, weight in found.reliance.items() if weight >= _FAINT}
     ranked = (word.text for word in sorted(reliance, key=lambda word: -reliance[word]))
