@@ -131,6 +131,8 @@ def test_only_the_editable_half_of_a_pair_changes(editor):
     assert result.counterfactual == {"ask": "Was it?", "reply": "It was bad, we think."}
     assert "ask: Was it?\nText: It was good" in editor.asked[0]
     assert contrast(pair).counterfactual == result.counterfactual
+    long = contrast(pair | {"reply": f"{PLOT}It was good."})
+    assert long.counterfactual == {"ask": "Was it?", "reply": f"{PLOT}It was bad."}
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,7 @@ class EditorRewrite(ChatRewrite):
         if self._chat.looks_ahead:
             course, fields = self._goal.course_for(text), fields_of(text)
             if course.source not in course.targets:
-                for passage in self._carriers(fields, course):
+                for passage in self._carriers(fields, course, self._field(fields, 0)):
                     one = self._asking(fields, passage, course)
                     self._chat.start(one.question, partial(self._chat.ask, *one))
 
@@ -116,12 +116,10 @@ class EditorRewrite(ChatRewrite):
         return trimmed(self._goal.reader, fields, passage, answer, course.source, course.targets[0])
 
     def _to_redo(self, draft: _Draft, fields: Fields, course: Course) -> list[Passage]:
-        if not draft.round:
-            return self._carriers(fields, course)
         name = self._field(fields, draft.round)
-        if len(whole := passages(fields[name], name)) == 1:
+        if len(passages(fields[name])) == 1 or all(p.field != name for p in draft.versions):
             draft.versions.clear()
-            return whole
+            return self._carriers(fields, course, name)
         faulty = [p for p, texts in draft.versions.items() if texts and not self._sound(texts)]
         if faulty or list(self._assembled(draft, fields)) != draft.offered:
             for passage in draft.redone.intersection(faulty):
@@ -132,9 +130,9 @@ class EditorRewrite(ChatRewrite):
         ranked = self._ranked(fields, course, name)
         return [passage for passage, _ in ranked if not draft.versions.get(passage)][:_MORE_A_ROUND]
 
-    def _carriers(self, fields: Fields, course: Course) -> list[Passage]:
+    def _carriers(self, fields: Fields, course: Course, name: str) -> list[Passage]:
         """The passages that carry the old label, or else the one that comes nearest to it."""
-        ranked = self._ranked(fields, course, self._field(fields, 0))
+        ranked = self._ranked(fields, course, name)
         firm = [passage for passage, odds in ranked if odds >= _CARRIES and not course.doubt]
         return firm or [passage for passage, _ in ranked[:1]]
 
