@@ -24,6 +24,7 @@ def revised(before, after):
             "Not a great movie. Hated it",
             "Not a great movie.<br />Hated it",
         ),
+        ("the story is moldy .", "the story is fresh", "the story is fresh ."),
         ("Not a great movie", "A great movie", "A great movie"),
         ("The plot is not good .", "The plot is good.", "The plot is good ."),
         ("It is good<br />So go", "It is good not So go", "It is good not<br />So go"),

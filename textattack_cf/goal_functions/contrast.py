@@ -21,8 +21,8 @@ from textattack_cf.text.edited_text import fields_of
 from textattack_cf.text.sentences import passages
 from textattack_cf.text.words import Fields
 
-SOUND = 1.0
-"""The log-odds of Yes from which a passage counts as sound: benchmarks/soundness.py."""
+SOUND = 3.0
+"""The log-odds of Yes from which a passage counts as sound: docs/editor-benchmarks.md."""
 
 
 class Refusal(StrEnum):

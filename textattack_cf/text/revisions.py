@@ -57,8 +57,15 @@ def _changed_spans(old: list[_Token], new: list[_Token]) -> Iterator[tuple[int, 
     was, now = ([token.text.casefold() for token in side[1:-1]] for side in (old, new))
     for kind, i, j, k, m in SequenceMatcher(None, was, now, autojunk=False).get_opcodes():
         if kind != "equal":
-            if j - i > 1 and m - k > 1 and _punctuation.fullmatch(old[j].text + new[m].text):
-                j, m = j - 1, m - 1  # One closing mark for another is only tidying.
+            was_closed, is_closed = (_punctuation.fullmatch(t.text) for t in (old[j], new[m]))
+            # A closing mark that is swapped, or left off at the very end, is only tidying.
+            if (
+                j - i > 1
+                and m - k > bool(is_closed)
+                and was_closed
+                and (is_closed or j == len(was))
+            ):
+                j, m = j - 1, m - bool(is_closed)
             yield i + 1, j + 1, k + 1, m + 1
 
 
