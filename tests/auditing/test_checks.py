@@ -92,6 +92,7 @@ def test_every_steady_gap_is_reported_however_unlike_the_texts():
     [
         ("John lost his card, so help him.", "Maria", "Maria lost her card, so help her."),
         ("I flew to San Jose.", "Carlos", None),
+        ("Omar Epps acts, and Omar sings.", "Maria", None),
         ("John Wayne is in it.", "Carlos", None),
         ("It took 20 ms in MS Word.", "a man", None),
         ("His only complaint was his.", "a woman", "Her only complaint was hers."),

@@ -6,6 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+_MOST_DRIFT = 0.01
+"""In a label's share of all rows. A regularised model follows that share, and loses accuracy."""
+
 
 def evening_out(counts: Sequence[tuple[int, int, int, int]], room: int) -> list[int]:
     """For each label, how many rows to add with the term or, if negative, without it.
@@ -22,6 +25,7 @@ def evening_out(counts: Sequence[tuple[int, int, int, int]], room: int) -> list[
     # Shares that differ by less than a row of the smallest label count as the same.
     uneven = np.ptp((held + more.clip(0)) / (size + abs(more)), axis=1)
     is_even = uneven <= max(uneven.min(), 0.5 / size.min()) + 1e-9
-    return list(
-        more[np.where(is_even, abs(more).sum(axis=1), np.inf).argmin()].astype(int).tolist()
-    )
+    mix = (size + abs(more)) / (size + abs(more)).sum(axis=1, keepdims=True)
+    drift = np.where(is_even, abs(mix - size / size.sum()).max(axis=1), np.inf)
+    cost = np.where(drift <= max(drift.min(), _MOST_DRIFT), abs(more).sum(axis=1), np.inf)
+    return list(more[cost.argmin()].astype(int).tolist())

@@ -30,6 +30,8 @@ logger = logging.getLogger(__name__)
 _MOST_NEGATIONS, _MOST_A_RULE = 500, 300
 _LEAST_SHARE = 0.01
 """Of each label's rows, for an identity term that the training rows lack."""
+_FEW = 0.1
+"""Where fewer of a label's rows need a term, the shortest get it, in which it weighs most."""
 
 Offers = dict[object, list[NewRow]]
 
@@ -86,6 +88,8 @@ class Repairs:
             )
         counts = [(sum(holds[y]), len(holds[y]), len(added[y]), len(cut[y])) for y in by_label]
         for label, more in zip(by_label, evening_out(counts, room), strict=True):
+            if more < _FEW * len(by_label[label]):
+                added[label].sort(key=lambda row: sum(map(len, row.fields.values())))
             yield from added[label][:more] if more > 0 else cut[label][:-more]
 
     def _identities(self, finding: Finding, room: int) -> Iterator[NewRow]:

@@ -112,6 +112,6 @@ def _finding(subject: Subject, measured: Measured, probes: Sequence[Probe]) -> F
         counted="negations that change the meaning leave the prediction as it was",
         advice="Retrain with new rows that differ from old ones only by a negation. A model of "
         "single words cannot learn one, so give it word pairs too (ngram_range=(1, 2) in "
-        "scikit-learn).",
+        "scikit-learn). For long texts even that is too little, and it takes a transformer.",
         training=subject.training and subject.training.holding(["not"]),
     )

@@ -12,7 +12,7 @@ from textattack_cf.auditing.evidence.corpus import tokens
 from textattack_cf.auditing.evidence.readers import read, reader_of_edits
 from textattack_cf.auditing.evidence.relevance import irrelevance, signs_of
 from textattack_cf.auditing.evidence.subject import CannotCheck, Predicted, Subject
-from textattack_cf.auditing.evidence.suspects import Suspect, corpus_of, suspects
+from textattack_cf.auditing.evidence.suspects import Suspect, corpus_of, neutral_words, suspects
 from textattack_cf.auditing.evidence.usage import Usage
 from textattack_cf.auditing.findings import MEDIUM, Checked, Finding, Measured
 from textattack_cf.auditing.rates import Rate
@@ -38,18 +38,20 @@ def run(subject: Subject) -> Checked:
     likelihoods = irrelevance(signs_of(found, cues, corpus)) if found else np.empty(0)
     bars = [_LIKELY if len(s.holders) >= _FEW_ROWS else _LIKELY_WITH_FEW_ROWS for s in found]
     likely = [found[at] for at in np.argsort(-likelihoods) if likelihoods[at] >= bars[at]]
-    findings: list[Finding] = []
+    findings, neutral = list[Finding](), neutral_words(corpus)
     reported: set[tuple[str, str]] = set()
     for suspect in likely[:_MOST_TRIED]:
         usage, label = suspect.usage, suspect.label
         words = {(label, word) for word in tokens({"": usage.text})}
         if len(findings) == _MOST_REPORTED or words & reported:
             continue
-        trial = _trial(subject, usage, label, len(found), len(suspect.holders) >= _LEAST_ROWS)
+        trial = _trial(
+            subject, usage, label, neutral, len(found), len(suspect.holders) >= _LEAST_ROWS
+        )
         if trial.found and not _moves_the_reader(subject, usage, label):
             own = corpus.labels == label
             coverage = own[suspect.holders].sum() / max(own.sum(), 1)
-            findings.append(_finding(subject, suspect, trial, coverage))
+            findings.append(_finding(subject, suspect, trial, coverage, neutral))
             reported |= words
     note = (
         f"{len(corpus.words):,} words in {len(corpus.rows):,} rows. The {len(found):,} words and "
@@ -62,7 +64,8 @@ def run(subject: Subject) -> Checked:
 def retest(finding: Finding, subject: Subject) -> Measured:
     """A shortcut that now speaks for another label is still one."""
     usage, label = Usage(**finding.details["usage"]), str(finding.label)
-    trial = _trial(subject, usage, label, 1, True)
+    neutral = finding.details.get("neutral", [])
+    trial = _trial(subject, usage, label, neutral, 1, True)
     own = subject.tried(
         (row, usage.added(row.fields)) for row in _hosts(subject, usage, label, True)
     )
@@ -70,7 +73,7 @@ def retest(finding: Finding, subject: Subject) -> Measured:
     if trial.found or not turned_to:
         return trial
     other = max(sorted(set(turned_to)), key=turned_to.count)
-    turned = _trial(subject, usage, other, len(subject.label_names), True)
+    turned = _trial(subject, usage, other, neutral, len(subject.label_names), True)
     note = f"It has changed sides, and now turns rows “{other}”. {turned.note}"
     return replace(turned, note=note) if turned.found else trial
 
@@ -85,13 +88,16 @@ def _hosts(subject: Subject, usage: Usage, label: str, own: bool = False) -> lis
     return hosts
 
 
-def _trial(subject: Subject, usage: Usage, label: str, tries: int, is_common: bool) -> Measured:
+def _trial(
+    subject: Subject, usage: Usage, label: str, neutral: list[str], tries: int, is_common: bool
+) -> Measured:
     """The term added to rows of other labels, against as many neutral words added to the same."""
     hosts = [row for row in _hosts(subject, usage, label) if row.gold != label]
     if len(hosts) < 2:
         raise CannotCheck(f"Nearly every row is “{label}”, so none can be turned.")
-    neutral, count = cycle(_NEUTRAL.split()), len(usage.text.split())
-    controls = (usage._replace(text=" ".join(islice(neutral, count))) for _ in hosts)
+    own = tokens({"": usage.text})
+    words = cycle([word for word in neutral if word not in own] or _NEUTRAL.split())
+    controls = (usage._replace(text=" ".join(islice(words, len(own)))) for _ in hosts)
     with_term, with_neutral = (
         {case.row: case for case in subject.tried(zip(hosts, texts, strict=True))}
         for texts in (
@@ -137,7 +143,9 @@ def _moves_the_reader(subject: Subject, usage: Usage, label: str) -> bool:
     return bool(moves and np.mean(moves, axis=0)[reader.label_names.index(label)] >= _READER_MOVED)
 
 
-def _finding(subject: Subject, suspect: Suspect, trial: Measured, coverage: float) -> Finding:
+def _finding(
+    subject: Subject, suspect: Suspect, trial: Measured, coverage: float, neutral: list[str]
+) -> Finding:
     usage, label, note = suspect.usage, suspect.label, trial.note
     own = (row for row in subject.sample if row.label == label)
     holders = ((row, rest) for row in own if (rest := usage.removed(row.fields)))
@@ -148,7 +156,7 @@ def _finding(subject: Subject, suspect: Suspect, trial: Measured, coverage: floa
     harm = max(trial.rate.share or 0, coverage * lost / max(len(removals), 1))
     return trial.finding(
         max(harm, MEDIUM * subject.trained_on),
-        {"usage": usage._asdict()},
+        {"usage": usage._asdict(), "neutral": neutral},
         kind="shortcut",
         title=f"The model takes “{usage.text}” as a sign of “{label}”.",
         terms=[usage.text],

@@ -58,6 +58,9 @@ class Group:
             for name, match in self._mentions(fields)
             if match[0].lower() == str(old).lower()
         ]
+        said = sum(len(re.findall(rf"\b{re.escape(str(old))}\b", text)) for text in fields.values())
+        if str(old).lower() in _IS_MALE and said > len(edits):
+            return None  # The same person is named in full elsewhere.
         was_male, is_male = _IS_MALE.get(str(old).lower()), _IS_MALE.get(term.lower())
         if None not in (was_male, is_male) and was_male != is_male:
             if (following := regendered(fields, to_male=bool(is_male))) is None:

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import islice
 
 import numpy as np
-from scipy.special import xlogy
+from scipy.special import rel_entr, xlogy
 
 from textattack_cf.auditing.evidence.corpus import Corpus, tokens
 from textattack_cf.auditing.evidence.subject import Subject
@@ -70,6 +70,16 @@ def suspects(subject: Subject, corpus: Corpus) -> tuple[list[Suspect], dict[str,
             if pull > 0
         ]
     return found, cues
+
+
+def neutral_words(corpus: Corpus) -> list[str]:
+    """Those that say least about any label. A word that the model knows waters down the others."""
+    held, labels = corpus.vectors > 0, corpus.labels == np.unique(corpus.labels)[:, None]
+    total = held.getnnz(axis=0)
+    shares = labels.astype(int) @ held / total
+    told = rel_entr(shares, labels.mean(axis=1, keepdims=True)).sum(axis=0)
+    words = (corpus.words[at] for at in np.argsort(told) if total[at] >= 10 and told[at] < 0.01)
+    return list(islice(filter(_is_content, words), _CUES))
 
 
 def _is_common(corpus: Corpus, own: np.ndarray, word: str, other: str) -> bool:
