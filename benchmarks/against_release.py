@@ -1,6 +1,6 @@
 """This tree against a checkout of an earlier release, one after the other on the same rows.
 
-    git worktree add ../release 4caac1e
+    git worktree add ../release 3b98a7e
     python benchmarks/against_release.py DATA ../release sst2 closs-eo --rows 0:50
 
 A search's time is the sum of its records' `seconds`. With --audit it is the whole command's.

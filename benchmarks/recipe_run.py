@@ -16,6 +16,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import torch
@@ -141,6 +142,7 @@ def arguments() -> argparse.Namespace:
     add("--black-box", dest="hide", action="store_const", const=black_box, help="no gradients")
     add("--label-only", dest="hide", action="store_const", const=label_only, help="no scores")
     add("--save", type=Path, metavar="FOLDER", help="keep the records; kept rows are not run again")
+    add("--same-as", type=Path, metavar="FILE", help="the share of results as in saved records")
     add("--show", nargs="?", type=int, const=50, default=0, help="print random flips")
     return parser.parse_args()
 
@@ -174,6 +176,9 @@ def main() -> None:
             figures["times_faster_than_reference"] = times_faster(args.data, results, passes)
         if args.passes:
             figures["passes_an_edit_by_length"] = passes_by_length(results, passes)
+        if args.same_as:
+            then = {record.row: record.counterfactual for record in read_records(args.same_as)}
+            figures["same"] = fmean(one.counterfactual == then[one.row] for one in results)
         labels = next(r.original_probabilities for r in results if r.original_probabilities)
         judge = None if args.judge is None else TaskJudge(task, args.data, labels, args.judge)
         models = [] if args.perplexity is None else args.perplexity or [GPT2]

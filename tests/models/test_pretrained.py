@@ -61,3 +61,15 @@ def test_a_vocabulary_is_worked_out_once(tiny_masked_lm, monkeypatch):
 
 def test_batches_hold_like_lengths_within_the_budget():
     assert list(batches_by_length([5, 2, 30, 2, 4], budget=10)) == [[1, 3], [4, 0], [2]]
+
+
+def test_a_checkpoint_is_in_memory_once_until_its_files_change(tiny_masked_lm, tmp_path):
+    folder = str(shutil.copytree(tiny_masked_lm, tmp_path / "model"))
+
+    def load(role):
+        return pretrained.load_model(transformers.AutoModelForMaskedLM, folder, role)
+
+    first = load("classifier")
+    assert load("reader") is first
+    (tmp_path / "model" / "training_args.json").write_text("{}")
+    assert load("reader") is not first

@@ -22,7 +22,7 @@ _CORPUS_ROWS = 5000
 
 
 class ClossEO(CounterfactualRecipe):
-    """Without embedding optimisation. This is what McAleese & Keane 2024 report as CLOSS."""
+    """Without embedding optimisation. With `adaptive=False`, McAleese & Keane 2024's CLOSS."""
 
     options_class = ClossOptions
 

@@ -37,9 +37,11 @@ class FluentFlip(CounterfactualRecipe):
             logger.warning("fluent-flip no longer uses `fluency_lm`. Leave it out.")
         if "concurrency" in chosen and not goal.model.remote:
             logger.warning("In fluent-flip, `concurrency` is only for a classifier on a server.")
+        insertion = FluentInsertion(guide, places=2, candidates=8)
+        alongside = insertion if "insert" in options.edits else None
         kinds = {
-            "swap": FluentSwap(guide, places=3, candidates=30),
-            "insert": FluentInsertion(guide, places=2, candidates=8),
+            "swap": FluentSwap(guide, places=3, candidates=30, alongside=alongside),
+            "insert": insertion,
             "delete": FluentDeletion(guide),
         }
         proposals = CompositeTransformation([kinds[kind] for kind in options.edits])

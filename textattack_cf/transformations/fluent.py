@@ -62,7 +62,7 @@ class _Scene:
 
     def __init__(self, guide: Guide, text: AttackedText, words: list[Word]) -> None:
         self.guide, self.text, self.fields = guide.suited_to(text), text, fields_of(text)
-        self.is_english = reads_as_english(text)
+        self.words, self.is_english = words, reads_as_english(text)
         self.price = character_price(self.fields)
         self.breadth = _PAIR_BREADTH if len(self.fields) > 1 else 1
         self.leanings = self.guide.leanings(text)
@@ -101,6 +101,13 @@ class _Scene:
 
     def neighbours(self, word: Word) -> tuple[str, str]:
         return neighbours(word, self.fields[word.field])
+
+    def gap_before(self, word: Word) -> tuple[str, int, int]:
+        return self.fields[word.field], word.start, word.start
+
+    def negators_before(self, word: Word) -> list[str]:
+        previous = self.neighbours(word)[0]
+        return english.negators_between(previous, word.text) if self.is_english else []
 
     def nearby(self, word: Word) -> list[str]:
         """The words that would read as a stutter in its place."""
@@ -163,7 +170,10 @@ class _Guided(WordTransformation):
         self.guide.warm_up(corpus)
 
     def offered(self, text: AttackedText, words: list[Word]) -> list[Offer]:
-        return list(self.offers(_Scene(self.guide, text, words))) if words else []
+        scene = self.guide.scene
+        if words and not (scene and scene.text is text and scene.words == words):
+            scene = self.guide.scene = _Scene(self.guide, text, words)
+        return list(self.offers(scene)) if words else []
 
     def propose(self, text: AttackedText, words: list[Word]) -> Iterator[Proposal]:
         return ((offer.edit, offer.priority) for offer in self.offered(text, words))
@@ -179,10 +189,20 @@ class _Guided(WordTransformation):
 
 
 class FluentSwap(_Guided, WholeWordSwap):
-    """Offers `candidates` replacements in all, for the `places` words of highest priority."""
+    """Offers `candidates` replacements in all, for the `places` words of highest priority.
 
-    def __init__(self, guide: Guide, places: int = 4, candidates: int = 48) -> None:
+    The masked LM reads the gaps of an insertion `alongside` in the same pass, and remembers them.
+    """
+
+    def __init__(
+        self,
+        guide: Guide,
+        places: int = 4,
+        candidates: int = 48,
+        alongside: FluentInsertion | None = None,
+    ) -> None:
         self.guide, self.places, self.candidates = guide, places, candidates
+        self._alongside = alongside
 
     def offers(self, scene: _Scene) -> Iterator[Offer]:
         for word, phrase in scene.ahead().items() if scene.is_english else ():
@@ -196,6 +216,8 @@ class FluentSwap(_Guided, WholeWordSwap):
         count = math.ceil(self.candidates * scene.breadth / len(words))
         olds = [word.text for word in words]
         places = [(scene.fields[word.field], word.start, word.end) for word in words]
+        if self._alongside:
+            places += map(scene.gap_before, self._alongside.best_gaps(scene))
         fits = guide.fits(places, olds if scene.is_english else ())
         gains, kinships = guide.gains(scene.text, words), guide.kinship(words)
         for at, (word, distance) in enumerate(zip(words, guide.distances(olds), strict=True)):
@@ -205,7 +227,7 @@ class FluentSwap(_Guided, WholeWordSwap):
             features["old_fit"] = guide.own(fits[at], [word])[0] or -12.0
             features["looks_alike"] = (distance <= 2).float()
             if scene.is_english:
-                features["contrast"] = (fits[len(words) + at] - _NO_CONTRAST).clamp(min=0)
+                features["contrast"] = (fits[len(places) + at] - _NO_CONTRAST).clamp(min=0)
                 features["is_affixed"] = scene.mask(english.affixed(word.text))
             barred = scene.nearby(word)
             found = list(scene.best_words("swap", features, distance, barred, word, 3 * count))
@@ -229,22 +251,22 @@ class FluentInsertion(_Guided):
     def __init__(self, guide: Guide, places: int = 4, candidates: int = 20) -> None:
         self.guide, self.places, self.candidates = guide, places, candidates
 
+    def best_gaps(self, scene: _Scene) -> list[Word]:
+        """Each as the word that follows it."""
+        phrases = scene.ahead()
+        return sorted(
+            phrases, key=lambda at: -phrases[at]["reliance"] - 2 * bool(scene.negators_before(at))
+        )[: self.places]
+
     def offers(self, scene: _Scene) -> Iterator[Offer]:
         guide, phrases = scene.guide, scene.ahead()
-        negators = {
-            word: english.negators_between(scene.neighbours(word)[0], word.text)
-            for word in (phrases if scene.is_english else ())
-        }
-        words = sorted(
-            phrases, key=lambda at: -phrases[at]["reliance"] - 2 * bool(negators.get(at))
-        )
-        if not (words := words[: self.places]):
+        if not (words := self.best_gaps(scene)):
             return
         count, sizes = math.ceil(self.candidates / len(words)), guide.distances([""])[0] + 1
-        fits = guide.fits([(scene.fields[word.field], word.start, word.start) for word in words])
+        fits = guide.fits(list(map(scene.gap_before, words)))
         for word, fit in zip(words, fits, strict=True):
             line = scene.fields[word.field]
-            for at in guide.vocabulary.find(negators.get(word, ())):
+            for at in guide.vocabulary.find(scene.negators_before(word)):
                 new = guide.vocabulary.words[at]
                 own = phrases[word] | {"fit": float(fit[at]), f"is_{new}": 1}
                 yield scene.offer(inserted(new, word, line), "negate", own, len(new) + 1)

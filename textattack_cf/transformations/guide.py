@@ -6,6 +6,7 @@ import logging
 import math
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
+from typing import Any
 
 import torch
 from rapidfuzz import process
@@ -38,6 +39,9 @@ class Guide:
     zero, and the search learns it by asking. `multilingual_lm` serves texts that are not English.
     Nothing here takes the fast path, so the same edits are proposed on any machine.
     """
+
+    scene: Any = None
+    """What its transformations have worked out about the latest text, for them to share."""
 
     def __init__(
         self,
