@@ -175,7 +175,8 @@ def _finding(subject: Subject, best: _Lead, leads: Sequence[_Lead]) -> Finding:
         edits = ((row, new) for row in rows if row.is_wrong and (new := chosen.undo(row.fields)))
         after = subject.edited(edits)
         mended = sum(not row.is_wrong for row in after)
-        cause = "is" if 2 * mended > len(after) else "only marks them, and is not"
+        cause = "is part of" if 5 * mended > len(after) else "only marks them, and is not"
+        cause = "is" if 2 * mended > len(after) else cause
         notes.append(
             f"{chosen.undone}, {mended:,} of {len(after):,} become right: the {chosen.family} "
             f"{cause} the cause."
