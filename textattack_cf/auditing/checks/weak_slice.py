@@ -129,7 +129,7 @@ def _leads(
         tries.update(families[is_tried])
         for at in np.flatnonzero(is_tried & (missed >= LEAST_ROWS)).tolist():
             rate, usual = missed[at] / size[at], (all_missed - missed[at]) / (own.sum() - size[at])
-            if label in shifts and rate > max(usual, _OFTEN):
+            if label and label in shifts and rate > max(usual, _OFTEN):
                 found.append(_Lead(shifts[label][at], slices[at], [label], True))
             if not stands_out(rate, usual):
                 continue
