@@ -18,6 +18,7 @@ from textattack_cf.models.readers.zero_shot import spoken
 from textattack_cf.options.contrast import ContrastFlipOptions
 from textattack_cf.text.edited_text import fields_of
 from textattack_cf.text.edits import Edit, apply
+from textattack_cf.text.language import may_be_foreign
 from textattack_cf.text.sentences import LONGEST_PASSAGE, Passage, passages
 from textattack_cf.text.words import CORPUS_ROWS, Fields, edit_cap, word_distance
 from textattack_cf.transformations.chat_rewrite import ChatRewrite
@@ -185,7 +186,11 @@ class EditorRewrite(ChatRewrite):
             self._protection({"": passage.text}).strip(),
             advice,
         ]
-        lesson = lessons.PAIR if len(fields) > 1 else lessons.LONE
+        lesson = lessons.LONE
+        if may_be_foreign(passage.text):
+            lesson, hints = lessons.FOREIGN, [*hints, lessons.UNTRANSLATED]
+        if len(fields) > 1:
+            lesson = lessons.PAIR
         if course.doubt:
             lesson, old = lessons.REWORDING, ""
         brief = lessons.Brief(old or None, new, passage.text, tuple(filter(None, hints)))

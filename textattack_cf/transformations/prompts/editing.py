@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from textattack_cf.models.chat import Asking, Question, Unusable
 from textattack_cf.text.edits import apply
+from textattack_cf.text.language import is_english, may_be_foreign
 from textattack_cf.text.revisions import revisions
 from textattack_cf.text.words import whole_words
 from textattack_cf.transformations.prompts.lessons import Brief, Lesson
@@ -21,6 +22,8 @@ def asking(lesson: Lesson, brief: Brief, task: str | None, draw: int, answers: i
         revised = row.read_rewrite(answer)["text"]
         if _is_a_remark(brief.text, revised):
             raise Unusable("not an edit")
+        if _is_translated(brief.text, revised):
+            raise Unusable("translated")
         if edits := revisions(brief.text, revised):
             return apply({"": brief.text}, edits)[""]
         raise Unusable("unchanged")
@@ -29,6 +32,10 @@ def asking(lesson: Lesson, brief: Brief, task: str | None, draw: int, answers: i
         row.escape(str(brief)), size, ("<new>",), "</new>", lesson.turns(task), draw
     )
     return Asking(question, read, answers)
+
+
+def _is_translated(text: str, answer: str) -> bool:
+    return not is_english(text) and not may_be_foreign(answer)
 
 
 def _is_a_remark(text: str, answer: str) -> bool:
