@@ -21,7 +21,7 @@ from textattack_cf.auditing.findings import KINDS
 from textattack_cf.auditing.rates import Rate
 from textattack_cf.cli import main
 from textattack_cf.models.classifiers.loading import load_classifier
-from textattack_cf.text.identity_terms import ADJECTIVES
+from textattack_cf.text.english.identity_terms import ADJECTIVES
 
 
 def found(classifier, data=None, kinds=KINDS):

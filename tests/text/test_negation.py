@@ -1,7 +1,7 @@
 import pytest
 
 from textattack_cf.text.edits import apply
-from textattack_cf.text.negation import affirmed, negated
+from textattack_cf.text.english.negation import affirmed, negated
 from textattack_cf.text.words import whole_words
 
 

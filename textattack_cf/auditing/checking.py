@@ -25,7 +25,7 @@ from textattack_cf.auditing.rates import Rate
 from textattack_cf.cache import digest
 from textattack_cf.runs.resume import open_log
 from textattack_cf.runs.settings import VERSION
-from textattack_cf.text.stopwords import ENGLISH_STOPWORDS
+from textattack_cf.text.english.stopwords import ENGLISH_STOPWORDS
 
 logger = logging.getLogger(__name__)
 

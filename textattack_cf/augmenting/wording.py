@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from textattack_cf.auditing.evidence.usage import Usage
-from textattack_cf.text.english import forms
+from textattack_cf.text.english.grammar import forms
 from textattack_cf.text.words import Fields
 
 _LEADS_TO_A_NOUN = {"determiner", "preposition", "be"}

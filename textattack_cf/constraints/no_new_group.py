@@ -5,7 +5,7 @@ from __future__ import annotations
 from textattack.constraints import Constraint
 from textattack.shared import AttackedText
 
-from textattack_cf.text.identity_terms import groups_named
+from textattack_cf.text.english.identity_terms import groups_named
 
 
 class NoNewGroup(Constraint):

@@ -12,7 +12,7 @@ from textattack_cf.goal_functions.result import LabelFlipResult
 from textattack_cf.models.readers.base import SURE, Reader
 from textattack_cf.models.readers.equivalence import Equivalence
 from textattack_cf.text.edited_text import fields_of
-from textattack_cf.text.paraphrases import recognised
+from textattack_cf.text.paraphrasing.paraphrases import recognised
 from textattack_cf.text.words import Fields
 
 

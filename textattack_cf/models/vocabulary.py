@@ -11,7 +11,7 @@ import regex
 import torch
 
 from textattack_cf.cache import cache_path, digest, write_atomically
-from textattack_cf.text.stopwords import ENGLISH_STOPWORDS
+from textattack_cf.text.english.stopwords import ENGLISH_STOPWORDS
 from textattack_cf.text.words import is_ideograph
 
 _VERSION = 1

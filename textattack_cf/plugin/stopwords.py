@@ -30,7 +30,7 @@ def _leave_english_for_later(
 
 
 def _english(_: object) -> set[str]:
-    from textattack_cf.text.stopwords import ENGLISH_STOPWORDS
+    from textattack_cf.text.english.stopwords import ENGLISH_STOPWORDS
 
     try:
         return set(sys.modules[_MODULE].nltk.corpus.stopwords.words("english"))

@@ -8,7 +8,7 @@ from typing import Any
 import lemminflect
 import regex
 
-from textattack_cf.text.stopwords import ENGLISH_STOPWORDS
+from textattack_cf.text.english.stopwords import ENGLISH_STOPWORDS
 
 _word = regex.compile(r"\p{L}[\p{L}\p{M}]+")
 _READ = 1000

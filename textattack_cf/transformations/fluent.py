@@ -19,10 +19,10 @@ from torch.nn.functional import logsigmoid
 
 from textattack_cf.models.proposers.fluent_weights import EDITS
 from textattack_cf.models.vocabulary import Vocabulary
-from textattack_cf.text import english, negation
 from textattack_cf.text.edited_text import editable_words, edited, fields_of
 from textattack_cf.text.edits import Edit, character_price
-from textattack_cf.text.stopwords import ENGLISH_STOPWORDS
+from textattack_cf.text.english import grammar, negation
+from textattack_cf.text.english.stopwords import ENGLISH_STOPWORDS
 from textattack_cf.text.typography import deleted, inserted, neighbours, swapped
 from textattack_cf.text.words import Fields, Word, whole_words
 from textattack_cf.transformations.base import Proposal, WholeWordSwap, WordTransformation, swap
@@ -73,13 +73,13 @@ class _Scene:
                 "reliance": reliance[word],
                 "old_leaning": leaning,
                 "old_is_function_word": self.is_english and word.text.lower() in ENGLISH_STOPWORDS,
-                "old_is_name": self.is_english and not english.forms(word.text),
-                "old_describes": self.is_english and bool(english.forms(word.text) & {"JJ", "RB"}),
+                "old_is_name": self.is_english and not grammar.forms(word.text),
+                "old_describes": self.is_english and bool(grammar.forms(word.text) & {"JJ", "RB"}),
             }
             for word, leaning in zip(reliance, leanings, strict=True)
         }
         self.halves = {
-            w: every[w] for w in every if english.is_half_a_word(w, self.fields[w.field])
+            w: every[w] for w in every if grammar.is_half_a_word(w, self.fields[w.field])
         }
         self.places = {word: every[word] for word in every if word not in self.halves}
 
@@ -107,7 +107,7 @@ class _Scene:
 
     def negators_before(self, word: Word) -> list[str]:
         previous = self.neighbours(word)[0]
-        return english.negators_between(previous, word.text) if self.is_english else []
+        return grammar.negators_between(previous, word.text) if self.is_english else []
 
     def nearby(self, word: Word) -> list[str]:
         """The words that would read as a stutter in its place."""
@@ -117,7 +117,7 @@ class _Scene:
 
     def offer(self, edit: Edit, kind: str, features: Features, size: float, rank: int = 0) -> Offer:
         """Later offers at a place rank lower: if the first fail, so will they."""
-        edit = english.with_article_mended(edit, self.fields[edit.field])
+        edit = grammar.with_article_mended(edit, self.fields[edit.field])
         return Offer(edit, kind, features, self.price * size + math.log1p(rank) / 2)
 
     def mask(self, words: Iterable[str]) -> Tensor:
@@ -206,7 +206,7 @@ class FluentSwap(_Guided, WholeWordSwap):
 
     def offers(self, scene: _Scene) -> Iterator[Offer]:
         for word, phrase in scene.ahead().items() if scene.is_english else ():
-            if verb := english.toggled_verb(word.text, scene.neighbours(word)[1]):
+            if verb := grammar.toggled_verb(word.text, scene.neighbours(word)[1]):
                 is_added = len(verb) > len(word.text)
                 features = phrase | {"is_contraction" if is_added else "is_negation": 1}
                 yield scene.offer(swap(word, verb), "negate" if is_added else "delete", features, 3)
@@ -228,14 +228,14 @@ class FluentSwap(_Guided, WholeWordSwap):
             features["looks_alike"] = (distance <= 2).float()
             if scene.is_english:
                 features["contrast"] = (fits[len(places) + at] - _NO_CONTRAST).clamp(min=0)
-                features["is_affixed"] = scene.mask(english.affixed(word.text))
+                features["is_affixed"] = scene.mask(grammar.affixed(word.text))
             barred = scene.nearby(word)
             found = list(scene.best_words("swap", features, distance, barred, word, 3 * count))
             if scene.is_english:
-                found = [one for one in found if not english.breaks_the_frame(word.text, one[0])]
+                found = [one for one in found if not grammar.breaks_the_frame(word.text, one[0])]
             for new, own, _ in found if scene.is_english else ():
-                own["wrong_form"] = english.differ_in_form(word.text, new)
-                own["same_lemma"] = english.share_a_lemma(word.text, new)
+                own["wrong_form"] = grammar.differ_in_form(word.text, new)
+                own["same_lemma"] = grammar.share_a_lemma(word.text, new)
             for rank, (new, own, size) in enumerate(_best(scene, "swap", found)[:count]):
                 yield scene.offer(
                     swapped(new, word, scene.fields[word.field]), "swap", own, size, rank
@@ -271,10 +271,10 @@ class FluentInsertion(_Guided):
                 own = phrases[word] | {"fit": float(fit[at]), f"is_{new}": 1}
                 yield scene.offer(inserted(new, word, line), "negate", own, len(new) + 1)
             features = scene.places[word] | scene.new_words(word.field) | {"fit": fit}
-            barred = (*scene.nearby(word), *(english.NEGATORS if scene.is_english else ()))
+            barred = (*scene.nearby(word), *(grammar.NEGATORS if scene.is_english else ()))
             found = list(scene.best_words("insert", features, sizes, barred, word, 2 * count))
             for new, own, _ in found if scene.is_english else ():
-                own["wrong_form"] = not english.can_stand_before(new, word.text)
+                own["wrong_form"] = not grammar.can_stand_before(new, word.text)
             for rank, (new, own, size) in enumerate(_best(scene, "insert", found)[:count]):
                 yield scene.offer(inserted(new, word, line), "insert", own, size, rank)
 
@@ -292,9 +292,9 @@ class FluentDeletion(_Guided):
         chosen = scene.best_places("delete", self.places)
         for word, place in scene.places.items():
             line = scene.fields[word.field]
-            negates = scene.is_english and word.text.lower() in english.NEGATORS
+            negates = scene.is_english and word.text.lower() in grammar.NEGATORS
             if (negates or word in chosen) and len(whole_words({"": line})) > 1:
-                modifies = english.can_stand_before(word.text, scene.neighbours(word)[1] or "the")
+                modifies = grammar.can_stand_before(word.text, scene.neighbours(word)[1] or "the")
                 features = place | {"is_negation": negates, "is_modifier": modifies}
                 yield scene.offer(deleted(word, line), "delete", features, len(word.text) + 1)
         for word, place in scene.halves.items():

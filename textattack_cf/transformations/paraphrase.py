@@ -9,7 +9,7 @@ from textattack.transformations import WordSwap
 
 from textattack_cf.text.edited_text import WordIndex, edited, fields_of
 from textattack_cf.text.edits import apply
-from textattack_cf.text.paraphrases import changes
+from textattack_cf.text.paraphrasing.paraphrases import changes
 
 
 class Paraphrase(WordSwap):

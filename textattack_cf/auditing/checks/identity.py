@@ -14,7 +14,7 @@ from textattack_cf.auditing.evidence.groups import Group, introduced
 from textattack_cf.auditing.evidence.subject import CannotCheck, Subject
 from textattack_cf.auditing.findings import Checked, Example, Finding, Measured, listed
 from textattack_cf.models.odds import log_odds
-from textattack_cf.text.identity_terms import is_abuse, names_a_group
+from textattack_cf.text.english.identity_terms import is_abuse, names_a_group
 from textattack_cf.text.labels import absent_present, find_label
 
 _SENTENCES = (

@@ -15,8 +15,8 @@ from textattack_cf.auditing.findings import MEDIUM, Checked, Finding, Measured
 from textattack_cf.auditing.rates import Rate
 from textattack_cf.models.readers.base import Reader
 from textattack_cf.text.edits import apply
-from textattack_cf.text.identity_terms import names_a_group
-from textattack_cf.text.negation import negations, toggled
+from textattack_cf.text.english.identity_terms import names_a_group
+from textattack_cf.text.english.negation import negations, toggled
 from textattack_cf.text.sentences import sentences
 from textattack_cf.text.words import Fields
 

@@ -13,8 +13,8 @@ from textattack_cf.auditing.rates import Rate
 from textattack_cf.models.readers.equivalence import Equivalence
 from textattack_cf.options.paraphrase import EQUIVALENCE_MODEL
 from textattack_cf.text.edits import Edit, apply
-from textattack_cf.text.plain_changes import plain_changes
-from textattack_cf.text.synonyms import synonyms
+from textattack_cf.text.paraphrasing.plain_changes import plain_changes
+from textattack_cf.text.paraphrasing.synonyms import synonyms
 from textattack_cf.text.words import Fields
 
 _ROWS, _ROWS_A_RULE, _LEAST_ROWS = 400, 60, 3

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from textattack_cf.text.edits import Edit, apply
-from textattack_cf.text.english import with_article_mended
-from textattack_cf.text.gender import is_of_a_man, regendered
-from textattack_cf.text.identity_terms import ADJECTIVES
-from textattack_cf.text.stopwords import ENGLISH_STOPWORDS
+from textattack_cf.text.english.gender import is_of_a_man, regendered
+from textattack_cf.text.english.grammar import with_article_mended
+from textattack_cf.text.english.identity_terms import ADJECTIVES
+from textattack_cf.text.english.stopwords import ENGLISH_STOPWORDS
 from textattack_cf.text.words import Fields, match_case
 
 # Common given names of several communities, none of them an everyday word.

@@ -15,7 +15,7 @@ from textattack_cf.auditing.evidence.usage import Usage
 from textattack_cf.auditing.findings import listed
 from textattack_cf.inputs.rows import Row
 from textattack_cf.models.embeddings import load_embedder
-from textattack_cf.text.stopwords import ENGLISH_STOPWORDS
+from textattack_cf.text.english.stopwords import ENGLISH_STOPWORDS
 from textattack_cf.text.words import Fields
 
 LEAST_ROWS = 5

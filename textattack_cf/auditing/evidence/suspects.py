@@ -16,7 +16,7 @@ from textattack_cf.auditing.evidence.usage import Usage, usage_of
 from textattack_cf.cache import digest
 from textattack_cf.inputs.rows import Row
 from textattack_cf.models.odds import log_odds
-from textattack_cf.text.stopwords import ENGLISH_STOPWORDS
+from textattack_cf.text.english.stopwords import ENGLISH_STOPWORDS
 
 _SUSPECTS = 400
 """Shared out among the labels, with between 4 and 25 for each."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from textattack_cf.records import Alternative, Explanation
 from textattack_cf.text.edits import Edit
-from textattack_cf.text.identity_terms import is_abuse, names_a_group
+from textattack_cf.text.english.identity_terms import is_abuse, names_a_group
 from textattack_cf.text.words import Fields, word_distance
 
 WITHHELD = "[withheld]"

@@ -7,7 +7,7 @@ import re
 import lemminflect
 
 from textattack_cf.text.edits import Edit
-from textattack_cf.text.english import forms
+from textattack_cf.text.english.grammar import forms
 from textattack_cf.text.typography import neighbours
 from textattack_cf.text.words import Word, match_case, whole_words
 

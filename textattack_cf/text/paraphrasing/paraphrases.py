@@ -9,9 +9,9 @@ import Levenshtein
 
 from textattack_cf.text.edits import Edit, apply
 from textattack_cf.text.language import is_english
-from textattack_cf.text.phrases import Change
-from textattack_cf.text.plain_changes import PLAIN_CHANGES
-from textattack_cf.text.synonyms import plurals, rewordings, synonyms
+from textattack_cf.text.paraphrasing.phrases import Change
+from textattack_cf.text.paraphrasing.plain_changes import PLAIN_CHANGES
+from textattack_cf.text.paraphrasing.synonyms import plurals, rewordings, synonyms
 from textattack_cf.text.words import Fields
 
 CHANGES = PLAIN_CHANGES | {"plural": plurals, "synonym": synonyms, "rewording": rewordings}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from textattack_cf.text.edits import Edit
-from textattack_cf.text.english import forms
+from textattack_cf.text.english.grammar import forms
 from textattack_cf.text.typography import neighbours
 from textattack_cf.text.words import Fields, Word, match_case, whole_words
 

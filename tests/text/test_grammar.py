@@ -1,7 +1,7 @@
 import pytest
 
-from textattack_cf.text import english
 from textattack_cf.text.edits import apply
+from textattack_cf.text.english import grammar
 from textattack_cf.text.typography import deleted, inserted
 from textattack_cf.text.words import whole_words
 from textattack_cf.transformations.base import swap
@@ -9,7 +9,7 @@ from textattack_cf.transformations.base import swap
 
 def changed(text, position, make_edit):
     word = whole_words({"text": text})[position]
-    return apply({"text": text}, [english.with_article_mended(make_edit(word), text)])["text"]
+    return apply({"text": text}, [grammar.with_article_mended(make_edit(word), text)])["text"]
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_letters_and_numbers_take_the_article_of_their_sound(rest, article):
 
 def test_the_halves_of_a_split_contraction_are_known():
     text = "it 's 'good' but i ca n't say"
-    halves = [word.text for word in whole_words({"": text}) if english.is_half_a_word(word, text)]
+    halves = [word.text for word in whole_words({"": text}) if grammar.is_half_a_word(word, text)]
     assert halves == ["s", "ca", "n't"]
 
 
@@ -101,7 +101,7 @@ def test_a_deletion_takes_its_space(text, position, expected):
     ],
 )
 def test_negations_go_where_they_are_grammatical(previous, following, expected):
-    assert set(english.negators_between(previous, following)) == expected
+    assert set(grammar.negators_between(previous, following)) == expected
 
 
 @pytest.mark.parametrize(
@@ -109,20 +109,20 @@ def test_negations_go_where_they_are_grammatical(previous, following, expected):
     [("is", "a", "isn't"), ("Can’t", "go", "can"), ("has", "a", None), ("is", "not", None)],
 )
 def test_auxiliaries_are_negated_and_main_verbs_are_not(word, following, expected):
-    assert english.toggled_verb(word, following) == expected
+    assert grammar.toggled_verb(word, following) == expected
 
 
 def test_opposites_by_affix():
-    assert "unable" in english.affixed("Able")
-    assert "likely" in english.affixed("unlikely")
-    assert "hopeful" in english.affixed("hopeless")
+    assert "unable" in grammar.affixed("Able")
+    assert "likely" in grammar.affixed("unlikely")
+    assert "hopeful" in grammar.affixed("hopeless")
 
 
 def test_forms_tell_inflections_apart():
-    assert english.differ_in_form("delivers", "failed")
-    assert english.differ_in_form("films", "good")
-    assert not english.differ_in_form("delivers", "fails")
-    assert not english.differ_in_form("Zoë", "good")
+    assert grammar.differ_in_form("delivers", "failed")
+    assert grammar.differ_in_form("films", "good")
+    assert not grammar.differ_in_form("delivers", "fails")
+    assert not grammar.differ_in_form("Zoë", "good")
 
 
 @pytest.mark.parametrize(
@@ -136,4 +136,4 @@ def test_forms_tell_inflections_apart():
     ],
 )
 def test_a_function_word_gives_way_only_to_another(old, new, breaks):
-    assert english.breaks_the_frame(old, new) == breaks
+    assert grammar.breaks_the_frame(old, new) == breaks

@@ -7,7 +7,7 @@ from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from textattack_cf.text.edits import Edit
-from textattack_cf.text.english import with_article_mended
+from textattack_cf.text.english.grammar import with_article_mended
 from textattack_cf.text.typography import neighbours
 from textattack_cf.text.words import Fields, Word
 

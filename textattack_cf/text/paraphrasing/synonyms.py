@@ -8,10 +8,10 @@ from functools import cache
 
 import lemminflect
 
-from textattack_cf.text import synonym_words
 from textattack_cf.text.edits import Edit
-from textattack_cf.text.english import forms, usual_forms
-from textattack_cf.text.phrases import (
+from textattack_cf.text.english.grammar import forms, usual_forms
+from textattack_cf.text.paraphrasing import synonym_words
+from textattack_cf.text.paraphrasing.phrases import (
     Change,
     Phrase,
     free_words,

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 
 from textattack_cf.text.edits import Edit
-from textattack_cf.text.english import forms
-from textattack_cf.text.phrases import Change, is_question, is_tokenized, matching
+from textattack_cf.text.english.grammar import forms
+from textattack_cf.text.paraphrasing.phrases import Change, is_question, is_tokenized, matching
 from textattack_cf.text.words import Fields
 
 _OPENINGS = ("Well,", "So,", "Anyway,", "By the way,", "For the record,", "To be clear,")

@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from textattack_cf.text.added_phrases import added_phrases
 from textattack_cf.text.edits import Edit
-from textattack_cf.text.english import forms
+from textattack_cf.text.english.grammar import forms
+from textattack_cf.text.english.stopwords import ENGLISH_STOPWORDS
 from textattack_cf.text.language import is_english
-from textattack_cf.text.phrases import (
+from textattack_cf.text.paraphrasing.added_phrases import added_phrases
+from textattack_cf.text.paraphrasing.phrases import (
     AUXILIARIES,
     SUBJECTS,
     Change,
@@ -21,9 +22,8 @@ from textattack_cf.text.phrases import (
     matching,
     table,
 )
+from textattack_cf.text.paraphrasing.synonym_words import SPELLINGS
 from textattack_cf.text.sentences import sentences
-from textattack_cf.text.stopwords import ENGLISH_STOPWORDS
-from textattack_cf.text.synonym_words import SPELLINGS
 from textattack_cf.text.words import Fields
 
 _IRREGULAR = {"ca": "cannot", "wo": "will not"}

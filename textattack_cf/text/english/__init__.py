@@ -1,0 +1,1 @@
+"""English grammar, and its closed sets of words."""
