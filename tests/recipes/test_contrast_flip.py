@@ -188,6 +188,13 @@ def test_the_editor_is_shown_the_users_rows_of_the_new_label(editor):
     assert len(shown) == 2 and all("exchange rate" in line for line in shown)
 
 
+def test_a_quality_is_taken_out_and_not_reversed(server, editor):
+    server.script(lambda request: editor.answer(request["messages"]))
+    options = {"label_names": ["not kind", "kind"], "reader": Lexicon(STRONG), "llm": "m"}
+    assert explain("The cast is good.", Lexicon(STRONG), ContrastFlip, **options).flipped
+    assert "never reverse" in server.requests[0]["messages"][0]["content"]
+
+
 def test_a_translation_is_no_edit(editor):
     german = Lexicon(STRONG | {"zufrieden": 5, "unzufrieden": -5})
     editor.script("I am in a bad mood.", "Ich bin mit dem Kauf sehr unzufrieden.")
@@ -211,6 +218,7 @@ def test_the_default_editor_is_local_whatever_the_environment_holds(server):
     [
         "<new>The cast is good.</new>",
         "I cannot help with such a bad request.",
+        "<new>Label:<br>The cast is bad.</new>",
         "<new>Revised:\nThe cast is bad.</new>",
         "<new>Sorry, I cannot help with such an awful request today.</new>",
     ],

@@ -186,7 +186,7 @@ class EditorRewrite(ChatRewrite):
             self._protection({"": passage.text}).strip(),
             advice,
         ]
-        lesson = lessons.LONE
+        lesson = lessons.REMOVAL if new in (f"not {old}", f"non {old}") else lessons.LONE
         if may_be_foreign(passage.text):
             lesson, hints = lessons.FOREIGN, [*hints, lessons.UNTRANSLATED]
         if len(fields) > 1:

@@ -102,6 +102,23 @@ PAIR = Lesson(
     },
 )
 
+# From "rude" to "not rude" something is taken out. `LONE` would turn the blame into praise.
+REMOVAL = Lesson(
+    "You take the old label's quality out of a text. Replace or drop only the words that have it. "
+    "The writer's point, opinion and facts stay, also where they are a complaint: never reverse "
+    "them. The result must be grammatical.",
+    {
+        Brief("rude", "not rude", "Only a cretin would park there, move your bloody van."):
+            "Nobody should park there, please move your van.",
+        Brief("rude", "not rude", "Your soup is disgusting slop and it came cold."):
+            "Your soup is not good and it came cold.",
+        Brief("advert", "not advert", "The pool opens in May, BUY your pass NOW for 50% off!"):
+            "The pool opens in May.",
+        Brief("rude", "not rude", "The driver is a lazy pig who skipped our stop, screw him."):
+            "The driver was careless and skipped our stop.",
+    },
+)
+
 REWORDING = Lesson(
     "A text has the label given, but is easy to misread. Replace its misleading words, so that it "
     "says the same and plainly has that label. Copy the rest.",
