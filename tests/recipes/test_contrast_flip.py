@@ -14,6 +14,7 @@ from textattack.search_methods import GreedySearch
 from toys import WEIGHTS, Lexicon
 
 from textattack_cf import ContrastFlip, explain, explain_all
+from textattack_cf.models.chat.messages import Reply, Response
 from textattack_cf.options.rewrite import DEFAULT_LLM
 
 pytestmark = pytest.mark.usefixtures("editor")
@@ -84,6 +85,23 @@ def test_nonsense_is_never_a_flip(editor):
     result = contrast("The cast is good.")
     assert (result.status, result.meaning) == ("not_flipped", None)
     assert "make sense" in result.reason and len(editor.asked) == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "yes", "is_sound"),
+    [
+        ("The cast is good.", 0.99, True),
+        ("The cast is good.", 0.9, False),
+        ("Die Schauspieler sind wirklich sehr good.", 0.9, True),
+    ],
+)
+def test_a_doubtful_yes_is_not_enough_for_english(editor, monkeypatch, text, yes, is_sound):
+    def complete(request):
+        answer = editor.answer(request.question.messages)
+        return Response([Reply(answer, None, [(answer, {answer: np.log(yes)})])])
+
+    monkeypatch.setattr(editor, "complete", complete)
+    assert contrast(text).flipped == is_sound
 
 
 def test_a_flip_that_the_reader_does_not_see_is_none(editor):

@@ -18,10 +18,11 @@ from textattack_cf.models.readers.loading import load_reader
 from textattack_cf.models.readers.soundness import soundness
 from textattack_cf.models.readers.zero_shot import spoken
 from textattack_cf.text.edited_text import fields_of
+from textattack_cf.text.language import is_english
 from textattack_cf.text.sentences import passages
 from textattack_cf.text.words import Fields
 
-SOUND = 3.0
+SOUND, SOUND_IF_FOREIGN = 3.0, 0.0
 """The log-odds of Yes from which a passage counts as sound: docs/editor-benchmarks.md."""
 
 
@@ -149,6 +150,11 @@ class SoundContrast(Contrast):
             )
         except TimeoutError:
             return Refusal.UNSOUND
-        failed = {text for text, one in zip(changed, odds, strict=True) if one < SOUND}
+        failed = {text for text, one in zip(changed, odds, strict=True) if one < _bar(text)}
         self.unsound |= failed
         return Refusal.UNSOUND if failed else None
+
+
+def _bar(passage: str) -> float:
+    """The editor is less sure of any text that is not English."""
+    return SOUND if is_english(passage) else SOUND_IF_FOREIGN
