@@ -1,35 +1,20 @@
-"""What retraining on `augment`'s rows does for a TF-IDF model.
+"""What retraining on `augment`'s repairs does for a TF-IDF model.
 
-python benchmarks/augment_gain.py DATA contrasts|repairs [--keep FOLDER]
+python benchmarks/repair_gain.py DATA
 """
 
 import argparse
 import tempfile
-import time
 from pathlib import Path
 
 import plants
-import tasks
 
 from textattack_cf import audit, augment
 from textattack_cf.auditing.replay import replay
 
 
-def accuracy(model, rows, prefix=""):
-    return model.score(*([row[prefix + key] for row in rows] for key in ("text", "label")))
-
-
-def contrasts(data, folder):
-    records = tasks.records(data, "imdb-revised")
-    training, development = records[:200], records[600:]
-    human = [{key: row[f"revised_{key}"] for key in ("text", "label")} for row in training]
-    started = time.process_time()
-    new = augment(plants.as_rows(training), folder / "contrasts.csv").to_dict("records")
-    print(f"{len(new)} new rows, {(time.process_time() - started) / len(training):.1f} s a review")
-    for title, more in {"alone": [], "with augment's": new, "with the crowd's": human}.items():
-        model = plants.trained("reviews", training + more)
-        scores = (f"{accuracy(model, development, prefix):.3f}" for prefix in ("", "revised_"))
-        print(f"{title}: original / revised", " / ".join(scores), flush=True)
+def accuracy(model, rows):
+    return model.score(*([row[key] for row in rows] for key in ("text", "label")))
 
 
 def repairs(data, folder):
@@ -69,14 +54,10 @@ def repairs(data, folder):
 
 
 def main():
-    parts = {part.__name__: part for part in (contrasts, repairs)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("part", choices=parts)
-    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="for the new rows, to resume")
-    args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, plants.remembering():
-        parts[args.part](args.data, args.keep or Path(folder))
+        repairs(parser.parse_args().data, Path(folder))
 
 
 if __name__ == "__main__":
