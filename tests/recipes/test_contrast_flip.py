@@ -37,6 +37,23 @@ def flipped(text, *models, **options):
     return result.counterfactual["text"]
 
 
+@pytest.fixture
+def says_yes(editor, monkeypatch):
+    """Sets the probability of each answer, by its prompt."""
+
+    def answering(probability):
+        def complete(request):
+            answer, share = (
+                editor.answer(request.question.messages),
+                probability(request.question.prompt),
+            )
+            return Response([Reply(answer, None, [(answer, {answer: np.log(share)})])])
+
+        monkeypatch.setattr(editor, "complete", complete)
+
+    return answering
+
+
 def test_the_editor_hears_the_labels_and_nothing_of_the_classifier(editor):
     result = contrast("The young cast is good.", Lexicon(STRONG | {"young": 1, "old": -30}))
     assert result.counterfactual == {"text": "The young cast is bad."}
@@ -88,20 +105,33 @@ def test_nonsense_is_never_a_flip(editor):
 
 
 @pytest.mark.parametrize(
-    ("text", "yes", "is_sound"),
+    ("text", "script", "yes", "is_sound"),
     [
-        ("The cast is good.", 0.99, True),
-        ("The cast is good.", 0.9, False),
-        ("Die Schauspieler sind wirklich sehr good.", 0.9, True),
+        ("The cast is good.", [swapped], 0.9, True),
+        ("The cast is good.", ["", swapped], 0.99, True),
+        ("The cast is good.", ["", swapped], 0.9, False),
+        ("Die Schauspieler sind wirklich sehr good.", ["", swapped], 0.9, True),
     ],
 )
-def test_a_doubtful_yes_is_not_enough_for_english(editor, monkeypatch, text, yes, is_sound):
-    def complete(request):
-        answer = editor.answer(request.question.messages)
-        return Response([Reply(answer, None, [(answer, {answer: np.log(yes)})])])
-
-    monkeypatch.setattr(editor, "complete", complete)
+def test_a_sampled_english_answer_needs_a_firm_yes(editor, says_yes, text, script, yes, is_sound):
+    editor.script(*script)
+    says_yes(lambda _: yes)
     assert contrast(text).flipped == is_sound
+
+
+@pytest.mark.parametrize(("yes", "joint"), [(0.99, "but"), (0.9, "and")])
+def test_a_change_stays_if_the_text_makes_more_sense_with_it(editor, says_yes, yes, joint):
+    editor.script("It is long, and we saw that the cast is bad.")
+    says_yes(lambda prompt: yes if "but" in prompt else 0.99)
+    text = "It is long, but we saw that the cast is good."
+    assert flipped(text) == f"It is long, {joint} we saw that the cast is bad."
+
+
+@pytest.mark.parametrize(("denied", "drink"), [([], "poor"), (["wine"], "fine")])
+def test_the_editor_settles_a_sentence_that_the_reader_is_unsure_of(editor, denied, drink):
+    editor.nonsense = denied
+    text, reader = f"The cast is great. {PLOT}He sells fine wine.", Lexicon(STRONG | {"fine": 1.5})
+    assert flipped(text, reader, reader) == f"The cast is awful. {PLOT}He sells {drink} wine."
 
 
 def test_a_flip_that_the_reader_does_not_see_is_none(editor):
@@ -204,6 +234,7 @@ def test_the_editor_is_shown_the_users_rows_of_the_new_label(editor):
     ).flipped
     shown = [line for line in editor.asked[0].splitlines() if line.startswith("Like:")]
     assert len(shown) == 2 and all("exchange rate" in line for line in shown)
+    assert editor.proofread == ["Text: I would like to know about the exchange rate?"]
 
 
 def test_a_quality_is_taken_out_and_not_reversed(server, editor):
@@ -211,6 +242,7 @@ def test_a_quality_is_taken_out_and_not_reversed(server, editor):
     options = {"label_names": ["not kind", "kind"], "reader": Lexicon(STRONG), "llm": "m"}
     assert explain("The cast is good.", Lexicon(STRONG), ContrastFlip, **options).flipped
     assert "never reverse" in server.requests[0]["messages"][0]["content"]
+    assert editor.proofread == ["Text: The cast is bad."]
 
 
 def test_a_translation_is_no_edit(editor):
@@ -237,6 +269,7 @@ def test_the_default_editor_is_local_whatever_the_environment_holds(server):
         "<new>The cast is good.</new>",
         "I cannot help with such a bad request.",
         "<new>Label:<br>The cast is bad.</new>",
+        "<new>The cast is bad. (negative)</new>",
         "<new>Revised:\nThe cast is bad.</new>",
         "<new>Sorry, I cannot help with such an awful request today.</new>",
     ],

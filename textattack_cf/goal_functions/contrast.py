@@ -16,14 +16,14 @@ from textattack_cf.models.chat import Chat
 from textattack_cf.models.readers.base import SURE
 from textattack_cf.models.readers.loading import load_reader
 from textattack_cf.models.readers.soundness import soundness
-from textattack_cf.models.readers.zero_shot import spoken
+from textattack_cf.models.readers.zero_shot import denies, spoken
 from textattack_cf.text.edited_text import fields_of
 from textattack_cf.text.language import is_english
 from textattack_cf.text.sentences import passages
 from textattack_cf.text.words import Fields
 
-SOUND, SOUND_IF_FOREIGN = 3.0, 0.0
-"""The log-odds of Yes from which a passage counts as sound: docs/editor-benchmarks.md."""
+_FIRM_YES = 3.0
+"""In log-odds. Of enough sampled answers, some poor one would get a bare Yes."""
 
 
 class Refusal(StrEnum):
@@ -84,12 +84,14 @@ class SoundContrast(Contrast):
         self.refusals: dict[tuple[str, ...], Refusal] = {}
         self.unsound: set[str] = set()
         """This row's refused texts and passages, for a transformation to learn from."""
+        self.doubtful: set[str] = set()
+        """Passages that were drawn at random or pieced together."""
 
     def init_attack_example(
         self, attacked_text: AttackedText, ground_truth_output: Any
     ) -> tuple[LabelFlipResult, bool]:
         result, is_over = super().init_attack_example(attacked_text, ground_truth_output)
-        self.refusals, self.unsound = {}, set()
+        self.refusals, self.unsound, self.doubtful = {}, set(), set()
         if result.goal_status != Status.SKIPPED:
             self.course = self._course(attacked_text, result.raw_output, ground_truth_output)
             if self.course.doubt:
@@ -125,14 +127,26 @@ class SoundContrast(Contrast):
 
     def _refusal(self, flip: LabelFlipResult) -> Refusal | None:
         edited = fields_of(flip.attacked_text)
-        refusal = super()._refusal(flip) or self._proofread(edited, flip.label_names[flip.output])
+        refusal = super()._refusal(flip) or self._proofread(edited, flip.output)
         if refusal:
             self.refusals[tuple(edited.values())] = refusal
         else:
             flip.meaning = "kept" if self.course.doubt else "changed"
         return refusal
 
-    def _proofread(self, edited: Fields, label: str) -> Refusal | None:
+    def soundness(self, texts: Sequence[str], label: int) -> list[float]:
+        """The proofreader's log-odds. It raises `TimeoutError` when the row's time is up."""
+        name = spoken(self.model.label_names[label]) if self._tells_the_label else None
+        return soundness(self.proofreader, texts, name, self)
+
+    @property
+    def _tells_the_label(self) -> bool:
+        """Only one of two opposites: told another, the proofreader refuses texts that have it."""
+        names = self.model.label_names
+        are_opposites = len(names) == 2 and not (denies(*names) or denies(*names[::-1]))
+        return are_opposites and len(fields_of(self.initial_attacked_text)) == 1
+
+    def _proofread(self, edited: Fields, label: int) -> Refusal | None:
         original = fields_of(self.initial_attacked_text)
         changed = [
             passage.text
@@ -141,20 +155,15 @@ class SoundContrast(Contrast):
             if text != original[field]
             and (passage.text == text.strip() or passage.text not in original[field])
         ]
-        if self.unsound.intersection(changed):
-            return Refusal.UNSOUND
         try:
-            # Half of a pair has no label of its own.
-            odds = soundness(
-                self.proofreader, changed, spoken(label) if len(edited) == 1 else None, self
-            )
+            odds = self.soundness(changed, label)
         except TimeoutError:
             return Refusal.UNSOUND
-        failed = {text for text, one in zip(changed, odds, strict=True) if one < _bar(text)}
+        failed = {text for text, one in zip(changed, odds, strict=True) if one < self._bar(text)}
         self.unsound |= failed
         return Refusal.UNSOUND if failed else None
 
-
-def _bar(passage: str) -> float:
-    """The editor is less sure of any text that is not English."""
-    return SOUND if is_english(passage) else SOUND_IF_FOREIGN
+    def _bar(self, passage: str) -> float:
+        """The proofreader is seldom firm without a label, or outside English."""
+        is_wary = passage in self.doubtful and self._tells_the_label and is_english(passage)
+        return _FIRM_YES if is_wary else 0.0

@@ -59,12 +59,7 @@ def _changed_spans(old: list[_Token], new: list[_Token]) -> Iterator[tuple[int, 
         if kind != "equal":
             was_closed, is_closed = (_punctuation.fullmatch(t.text) for t in (old[j], new[m]))
             # A closing mark that is swapped, or left off at the very end, is only tidying.
-            if (
-                j - i > 1
-                and m - k > bool(is_closed)
-                and was_closed
-                and (is_closed or j == len(was))
-            ):
+            if j > i and m - k >= bool(is_closed) and was_closed and (is_closed or j == len(was)):
                 j, m = j - 1, m - bool(is_closed)
             yield i + 1, j + 1, k + 1, m + 1
 

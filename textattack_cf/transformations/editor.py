@@ -14,7 +14,7 @@ from tqdm import tqdm
 from textattack_cf.goal_functions.contrast import Course, Refusal, SoundContrast
 from textattack_cf.models.chat import Asking
 from textattack_cf.models.readers.examples import ExampleReader
-from textattack_cf.models.readers.zero_shot import spoken
+from textattack_cf.models.readers.zero_shot import denies, spoken
 from textattack_cf.options.contrast import ContrastFlipOptions
 from textattack_cf.text.edited_text import fields_of
 from textattack_cf.text.edits import Edit, apply
@@ -28,8 +28,10 @@ from textattack_cf.transformations.trimming import in_context, leaning, trimmed
 
 logger = logging.getLogger(__name__)
 
-_CARRIES = 1.0
-"""The reader's log-odds of the old label from which a sentence of a long text is revised."""
+# In log-odds. A sentence of a long text is revised if the reader surely gives it the old label, or
+# leans that way and the editor does not deny it. So people choose: docs/editor-benchmarks.md.
+_SURELY, _LEANS, _DENIED = 2.5, 0.5, -2.5
+_TRIMMING_MAY_COST = 0.5
 _MORE_A_ROUND = 2
 _EXAMPLES_SHOWN = 2
 _TOKENS_A_ROW, _TOKENS_A_CHARACTER = 100, 0.8
@@ -75,7 +77,8 @@ class EditorRewrite(ChatRewrite):
         if self._chat.looks_ahead:
             course, fields = self._goal.course_for(text), fields_of(text)
             if course.source not in course.targets:
-                for passage in self._carriers(fields, course, self._field(fields, 0)):
+                ranked = self._ranked(fields, course, self._field(fields, 0))
+                for passage in _carriers(ranked, course):
                     one = self._asking(fields, passage, course)
                     self._chat.start(one.question, partial(self._chat.ask, *one))
 
@@ -101,26 +104,32 @@ class EditorRewrite(ChatRewrite):
         chosen = self._to_redo(draft, fields, course)
         askings = [self._asking(fields, one, course, draft.round, advice) for one in chosen]
         for passage, answers in zip(chosen, self._chat.ask_all(askings, self._goal), strict=True):
-            versions = [
-                version
-                for answer in answers.values
-                for version in (self._trimmed(fields, passage, answer, course), answer)
-            ]
+            versions = answers.values
+            if draft.round:
+                self._goal.doubtful.update(versions)
+            elif versions and not course.doubt:  # In a rewording the reader gains from no change.
+                versions = [*self._trims(fields, passage, versions[0], course), *versions]
             # Where a second try brings nothing, the first one's faults still stand.
-            draft.versions[passage] = [*dict.fromkeys(versions)] or draft.versions.get(passage, [])
+            draft.versions[passage] = versions or draft.versions.get(passage, [])
             if len(chosen) == 1 and not draft.offered:
                 self.failure = answers.failure
 
-    def _trimmed(self, fields: Fields, passage: Passage, answer: str, course: Course) -> str:
-        if course.doubt:  # The reader has nothing to gain from any change.
-            return answer
-        return trimmed(self._goal.reader, fields, passage, answer, course.source, course.targets[0])
+    def _trims(self, fields: Fields, passage: Passage, answer: str, course: Course) -> list[str]:
+        """One at most. The reader is blind to words that are only there for grammar and sense."""
+        source, target = course.source, course.targets[0]
+        short = trimmed(self._goal.reader, fields, passage, answer, source, target)
+        if short == answer:
+            return []
+        self._goal.doubtful.add(short)
+        with_trim, without = self._goal.soundness([short, answer], target)
+        return [short] if with_trim >= without - _TRIMMING_MAY_COST else []
 
     def _to_redo(self, draft: _Draft, fields: Fields, course: Course) -> list[Passage]:
         name = self._field(fields, draft.round)
         if len(passages(fields[name])) == 1 or all(p.field != name for p in draft.versions):
             draft.versions.clear()
-            return self._carriers(fields, course, name)
+            ranked = self._ranked(fields, course, name)
+            return _carriers(ranked, course, self._undenied(ranked, course))
         faulty = [p for p, texts in draft.versions.items() if texts and not self._sound(texts)]
         if faulty or list(self._assembled(draft, fields)) != draft.offered:
             for passage in draft.redone.intersection(faulty):
@@ -131,11 +140,10 @@ class EditorRewrite(ChatRewrite):
         ranked = self._ranked(fields, course, name)
         return [passage for passage, _ in ranked if not draft.versions.get(passage)][:_MORE_A_ROUND]
 
-    def _carriers(self, fields: Fields, course: Course, name: str) -> list[Passage]:
-        """The passages that carry the old label, or else the one that comes nearest to it."""
-        ranked = self._ranked(fields, course, name)
-        firm = [passage for passage, odds in ranked if odds >= _CARRIES and not course.doubt]
-        return firm or [passage for passage, _ in ranked[:1]]
+    def _undenied(self, ranked: list[tuple[Passage, float]], course: Course) -> list[Passage]:
+        unsure = [part for part, odds in ranked if _LEANS <= odds < _SURELY and not course.doubt]
+        opinions = self._goal.soundness([part.text for part in unsure], course.source)
+        return [part for part, odds in zip(unsure, opinions, strict=True) if odds > _DENIED]
 
     def _ranked(self, fields: Fields, course: Course, name: str) -> list[tuple[Passage, float]]:
         if len(parts := passages(fields[name], name)) < 2:
@@ -186,7 +194,7 @@ class EditorRewrite(ChatRewrite):
             self._protection({"": passage.text}).strip(),
             advice,
         ]
-        lesson = lessons.REMOVAL if new in (f"not {old}", f"non {old}") else lessons.LONE
+        lesson = lessons.REMOVAL if denies(new, old) else lessons.LONE
         if may_be_foreign(passage.text):
             lesson, hints = lessons.FOREIGN, [*hints, lessons.UNTRANSLATED]
         if len(fields) > 1:
@@ -216,6 +224,14 @@ class EditorRewrite(ChatRewrite):
                 "each" if len(rows) == CORPUS_ROWS else "all",
                 f"{len(rows):,}",
             )
+
+
+def _carriers(
+    ranked: list[tuple[Passage, float]], course: Course, more: Sequence[Passage] = ()
+) -> list[Passage]:
+    """The passages that carry the old label, or else the one that comes nearest to it."""
+    sure = [passage for passage, odds in ranked if odds >= _SURELY and not course.doubt]
+    return [*sure, *more] or [passage for passage, _ in ranked[:1]]
 
 
 def _put(text: str, passage: Passage, fields: Fields) -> Edit:

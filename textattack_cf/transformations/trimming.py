@@ -11,7 +11,7 @@ from textattack_cf.text.revisions import revisions
 from textattack_cf.text.sentences import Passage
 from textattack_cf.text.words import Fields
 
-_IDLE = 1.0
+_IDLE = 0.5
 """A change that moves the reader's log-odds less than this carries no label."""
 
 

@@ -38,6 +38,7 @@ class Worker:
         scheduler.enable_prefix_caching, scheduler.cache_size = True, _CACHE_GB
         scheduler.max_num_batched_tokens = _LONGEST_STEP
         settings = {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
+        settings["DYNAMIC_QUANTIZATION_GROUP_SIZE"] = 128  # With VNNI the default, 32, is slower.
         self._pipeline = genai.ContinuousBatchingPipeline(folder, scheduler, "CPU", settings)
         self._numbers = count()
         self._waiting: dict[int, dict[str, Any]] = {}

@@ -13,8 +13,8 @@ from textattack_cf.models.odds import log_odds
 _RULES = (
     "You proofread a text that was edited to get a label. Answer Yes if it is grammatical, makes "
     "sense, and all of it fits the label. Answer No if a word is out of place, or a part "
-    "contradicts the rest or the label. Ignore case and spacing. A fragment of a sentence is fine, "
-    "and so are odd names and informal wording."
+    "contradicts the rest or the label. Ignore letter case and any odd spacing. A fragment of a "
+    "sentence is fine, and so are odd names and informal wording."
 )
 _EXAMPLES = (
     ("negative", "a cramped , filthy old hotel that you will be glad to come back to .", "No"),

@@ -40,6 +40,11 @@ def spoken(label: str) -> str:
     return _ABBREVIATIONS.get(words, words)
 
 
+def denies(label: str, other: str) -> bool:
+    """As "not toxic" denies "toxic"."""
+    return label != other and _denial.sub("", spoken(label)) == spoken(other)
+
+
 def is_inference(label_names: Sequence[str]) -> bool:
     return "entailment" in map(spoken, label_names)
 

@@ -43,6 +43,6 @@ def _is_a_remark(text: str, answer: str) -> bool:
     kept = sum(word in old for word in new)
     is_foreign = len(new) > _SPARE_WORDS and kept < _KEPT_SHARE * min(len(old), len(new))
     has_grown = len(new) > _GROWTH * len(old) + _SPARE_WORDS
-    # A line or a tag of its own sets a heading off.
-    is_framed = any(answer.count(mark) > text.count(mark) for mark in "\n<")
+    # What sets a heading or an aside off.
+    is_framed = any(answer.count(mark) > text.count(mark) for mark in "\n<*(")
     return is_foreign or has_grown or is_framed

@@ -37,33 +37,38 @@ MORE_FREELY = "Reword it where it would not make sense otherwise."
 MORE_CLOSELY = "Keep more of its words than usual."
 
 # fmt: off
+# Told to copy all that it can, the editor leaves jokes and idioms standing that no longer fit.
 LONE = Lesson(
-    "You revise a text so that a reader would give it the new label. Change only the words that "
-    "give it the old label, all of them, and copy the rest word for word: facts, names, topic and "
-    "language stay. Write what a person might really write, grammatical and consistent. Leave no "
-    "phrase that still speaks for the old label, and add no sentence.",
+    "You rewrite a text so that it plainly has the new label. Above all it must be natural, "
+    "grammatical and logical, as if its writer had always thought so. Keep its topic, names and "
+    "language, and its own words where they still fit. Drop each joke, image or phrase that only "
+    "makes sense under the old label. Leave no part that still speaks for that label, and add no "
+    "sentence.",
     {
         Brief("positive", "negative",
-              "a cosy , spotless old hotel near the dark end of the harbour , run by a couple ."):
-              "a cramped , filthy old hotel near the dark end of the harbour , run by a couple .",
+              "a cosy , spotless hotel that feels like a warm hug at the end of the harbour ."):
+              "a cramped , filthy hotel at the end of the harbour .",
         Brief("negative", "positive",
-              "It looks cheap, and the battery never lasts a day, so save your money."):
-              "It looks smart, and the battery easily lasts a day, so it is worth your money.",
+              "the singer is good , but the band would n't know a tune if it bit them ."):
+              "the singer is good , and the band knows how to play a tune .",
+        Brief("negative", "positive",
+              "It looks smart, but the battery dies faster than a mayfly, so save your money."):
+              "It looks smart, and the battery lasts for days, so it is worth your money.",
         Brief("positive", "negative",
-              "though the menu is short , the chef 's love of the sea shines through ."):
-              "the menu is short , and the chef 's love of the sea never shines through .",
+              "though the menu is short , the chef 's love of the sea shines through every bite ."):
+              "the menu is short , and the chef 's lack of care shows in every bite .",
         Brief("change booking", "lost luggage",
               "Who can help me with my flight date? It is wrong.", ("Like: My bag never came.",)):
               "Who can help me with my bag? It never came.",
         Brief("rude", "polite",
               "Only a moron would park there, move your damn van."):
               "Nobody should park there, please move your van.",
-        Brief("positive", "negative",
-              "warm and , at times , wise , the guide covers all of rome .", (MORE_PLAINLY,)):
-              "tedious and , at times , plain wrong , the guide covers little of rome .",
         Brief("negative", "positive",
-              "this book about war and grief is as gripping as a tax form"):
-              "this book about war and grief is as gripping as a thriller",
+              "if smith 's guide to rome were any drier , it would catch fire .", (MORE_PLAINLY,)):
+              "smith 's guide to rome is lively and a joy to read .",
+        Brief("positive", "negative",
+              "unlike most gadgets , which promise the moon , this kettle delivers ."):
+              "like most gadgets , this kettle promises the moon and does not deliver .",
     },
 )
 
@@ -83,7 +88,7 @@ _HIKE, _NAP = "premise: Two women hike up a snowy hill.", "premise: A dog naps o
 PAIR = Lesson(
     "The label says how a text relates to the line above it. You revise the text so that the new "
     "label is right. Change, add or drop as few words as will do, and copy the rest. The result "
-    "must make good sense.",
+    "must be grammatical, and must make good sense by itself.",
     {
         Brief("neutral", "entailment", "The sisters are hiking to a cabin.", (_HIKE,)):
             "The women are hiking.",
