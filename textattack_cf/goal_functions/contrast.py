@@ -29,7 +29,6 @@ _FIRM_YES = 3.0
 class Refusal(StrEnum):
     """Why a text is no contrast."""
 
-    CLASSIFIER = "The edit did not change the prediction firmly enough."
     READER = "The prediction changed, but the reader was not sure of the new label."
     UNSOUND = "The prediction changed, but the edit was not found to make sense."
 

@@ -14,7 +14,7 @@ class ContrastFlipOptions(EditorOptions):
 
     # Whatever the number of classes, the new label then has over half of the probability.
     margin: float = Field(0.5, ge=0, lt=1)
-    # Nine in ten of people's revisions of short texts are within this: docs/benchmarks.md.
+    # Nine in ten of people's revisions of short texts are within it: docs/editor-benchmarks.md.
     max_edit_rate: float | None = Field(0.9, gt=0)
     query_budget: int | None = Field(1000, ge=1)
     attempts: int = Field(default=3, ge=1)
