@@ -30,7 +30,9 @@ def reviews(data):
 
 def pairs(data):
     table = pd.DataFrame(tasks.records(data, "snli-revised"))
-    table.index = table.groupby(PAIR, sort=False).ngroup()
+    groups = table.groupby(PAIR, sort=False)
+    # The file is sorted by label.
+    table.index = np.random.default_rng(0).permutation(groups.ngroups)[groups.ngroup()]
     revised = table[PAIR].assign(label=table.revised_label)
     for field in PAIR:
         revised[field] = np.where(table.revised_field == field, table.revised_text, table[field])

@@ -161,7 +161,13 @@ def test_only_the_verdicts_of_a_review_are_shown_and_only_a_faulty_one_again(edi
 def test_a_verdict_that_cannot_be_turned_soundly_is_dropped_from_a_review(editor):
     editor.nonsense = ["music"]
     text = f"The music is good. The cast is great. {PLOT}"
-    assert flipped(text) == f"The cast is awful. {PLOT}"
+    assert flipped(text, attempts=1) == f"The cast is awful. {PLOT}"
+
+
+def test_more_of_a_review_is_revised_until_it_flips():
+    text, reader = f"The cast is great. {PLOT}It is fine.", Lexicon(STRONG | {"fine": 0.2})
+    assert contrast(text, None, reader, attempts=1).status == "not_flipped"
+    assert flipped(text, None, reader) == f"The cast is awful. {PLOT}It is poor."
 
 
 def test_protected_words_and_the_cap_hold(editor):

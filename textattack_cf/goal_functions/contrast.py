@@ -81,8 +81,7 @@ class SoundContrast(Contrast):
         super().__init__(*args, **more)
         self.proofreader = proofreader
         self.refusals: dict[tuple[str, ...], Refusal] = {}
-        self.unsound: set[str] = set()
-        """This row's refused texts and passages, for a transformation to learn from."""
+        """This row's refused texts, for a transformation to learn from."""
         self.doubtful: set[str] = set()
         """Passages that were drawn at random or pieced together."""
 
@@ -90,7 +89,7 @@ class SoundContrast(Contrast):
         self, attacked_text: AttackedText, ground_truth_output: Any
     ) -> tuple[LabelFlipResult, bool]:
         result, is_over = super().init_attack_example(attacked_text, ground_truth_output)
-        self.refusals, self.unsound, self.doubtful = {}, set(), set()
+        self.refusals, self.doubtful = {}, set()
         if result.goal_status != Status.SKIPPED:
             self.course = self._course(attacked_text, result.raw_output, ground_truth_output)
             if self.course.doubt:
@@ -138,6 +137,10 @@ class SoundContrast(Contrast):
         name = spoken(self.model.label_names[label]) if self._tells_the_label else None
         return soundness(self.proofreader, texts, name, self)
 
+    def are_sound(self, texts: Sequence[str], label: int) -> bool:
+        odds = self.soundness(texts, label)
+        return all(one >= self._bar(text) for text, one in zip(texts, odds, strict=True))
+
     @property
     def _tells_the_label(self) -> bool:
         """Only one of two opposites: told another, the proofreader refuses texts that have it."""
@@ -155,12 +158,9 @@ class SoundContrast(Contrast):
             and (passage.text == text.strip() or passage.text not in original[field])
         ]
         try:
-            odds = self.soundness(changed, label)
+            return None if self.are_sound(changed, label) else Refusal.UNSOUND
         except TimeoutError:
             return Refusal.UNSOUND
-        failed = {text for text, one in zip(changed, odds, strict=True) if one < self._bar(text)}
-        self.unsound |= failed
-        return Refusal.UNSOUND if failed else None
 
     def _bar(self, passage: str) -> float:
         """The proofreader is seldom firm without a label, or outside English."""

@@ -19,7 +19,7 @@ from textattack_cf.options.contrast import ContrastFlipOptions
 from textattack_cf.text.edited_text import fields_of
 from textattack_cf.text.edits import Edit, apply
 from textattack_cf.text.language import may_be_foreign
-from textattack_cf.text.sentences import LONGEST_PASSAGE, Passage, passages
+from textattack_cf.text.sentences import LONGEST_PASSAGE, Passage, passages, sentences
 from textattack_cf.text.words import CORPUS_ROWS, Fields, edit_cap, word_distance
 from textattack_cf.transformations.chat_rewrite import ChatRewrite
 from textattack_cf.transformations.prompts import lessons
@@ -43,17 +43,16 @@ class _Draft:
 
     original: AttackedText
     round: int = 0
-    versions: dict[Passage, list[str]] = field(default_factory=dict)
-    """Of each passage that the editor was shown, the best first."""
-    redone: set[Passage] = field(default_factory=set)
+    revised: dict[tuple[str, int], dict[Passage, str]] = field(default_factory=dict)
+    """The sentences of a long text, by its field and its new label."""
     offered: list[Fields] = field(default_factory=list)
 
 
 class EditorRewrite(ChatRewrite):
     """The editor hears the labels and the user's examples, and nothing of what sways the model.
 
-    Called again for a row, it says why the goal refused the last answers, and redoes only the
-    passages that were at fault.
+    Called again for a row, it says why the goal refused the last answers or, of a long text,
+    revises more sentences.
     """
 
     _goal: SoundContrast
@@ -88,31 +87,63 @@ class EditorRewrite(ChatRewrite):
         draft, fields = self._draft, fields_of(self._goal.initial_attacked_text)
         self.failure = None
         try:
-            self._revise(draft, fields)
+            draft.offered = self._revised(draft, fields)
         except TimeoutError:
             return []
         self._say_how_long()
         draft.round += 1
-        draft.offered = list(self._assembled(draft, fields))
         return draft.offered
 
-    def _revise(self, draft: _Draft, fields: Fields) -> None:
-        course, advice = self._goal.course, self._advice(draft, fields)
+    def _revised(self, draft: _Draft, fields: Fields) -> list[Fields]:
+        course, name = self._goal.course, self._field(fields, draft.round)
         # A label that cannot be reached gives way to the next nearest.
-        turn = draft.round % len(course.targets)
-        course = course._replace(targets=course.targets[turn:])
-        chosen = self._to_redo(draft, fields, course)
-        askings = [self._asking(fields, one, course, draft.round, advice) for one in chosen]
+        course = course._replace(targets=course.targets[draft.round % len(course.targets) :])
+        ranked = self._ranked(fields, course, name)
+        if len(ranked) == 1:
+            whole, advice = ranked[0][0], self._advice(draft, fields)
+            versions = self._versions(fields, [whole], course, draft.round, advice)[whole]
+            return [_with(fields, {whole: version}) for version in versions]
+        if revised := draft.revised.setdefault((name, course.targets[0]), {}):
+            chosen = [part for part, _ in ranked if part not in revised][:_MORE_A_ROUND]
+        else:
+            chosen = _carriers(ranked, course, self._undenied(ranked, course))
+        revised |= self._sound_versions(fields, chosen, course)
+        return [_with(fields, revised)]
+
+    def _sound_versions(
+        self, fields: Fields, chosen: list[Passage], course: Course
+    ) -> dict[Passage, str]:
+        """A sentence gets two tries. A long text can do without one that has no sound version."""
+        best = {passage: passage.text for passage in chosen}
+        for draw, advice in enumerate((None, lessons.MORE_FREELY)):
+            tried, chosen = self._versions(fields, chosen, course, draw, advice), []
+            for passage, versions in tried.items():
+                found = next((one for one in versions if self._is_sound(one, course)), "")
+                best[passage] = found if versions else best[passage]
+                chosen += [passage] * (not found)
+        return best
+
+    def _is_sound(self, version: str, course: Course) -> bool:
+        """By its sentences, as the goal will read it."""
+        parts = [sentence.text for sentence in sentences(version)]
+        if version in self._goal.doubtful:
+            self._goal.doubtful.update(parts)
+        return self._goal.are_sound(parts, course.targets[0])
+
+    def _versions(
+        self, fields: Fields, chosen: list[Passage], course: Course, draw: int, advice: str | None
+    ) -> dict[Passage, list[str]]:
+        askings = [self._asking(fields, one, course, draw, advice) for one in chosen]
+        versions = {}
         for passage, answers in zip(chosen, self._chat.ask_all(askings, self._goal), strict=True):
-            versions = answers.values
-            if draft.round:
-                self._goal.doubtful.update(versions)
-            elif versions and not course.doubt:  # In a rewording the reader gains from no change.
-                versions = [*self._trims(fields, passage, versions[0], course), *versions]
-            # Where a second try brings nothing, the first one's faults still stand.
-            draft.versions[passage] = versions or draft.versions.get(passage, [])
-            if len(chosen) == 1 and not draft.offered:
+            texts = versions[passage] = answers.values
+            if draw:
+                self._goal.doubtful.update(texts)
+            elif texts and not course.doubt:  # In a rewording the reader gains from no change.
+                versions[passage] = [*self._trims(fields, passage, texts[0], course), *texts]
+            if len(chosen) == 1 and not (self._draft and self._draft.offered):
                 self.failure = answers.failure
+        return versions
 
     def _trims(self, fields: Fields, passage: Passage, answer: str, course: Course) -> list[str]:
         """One at most. The reader is blind to words that are only there for grammar and sense."""
@@ -123,22 +154,6 @@ class EditorRewrite(ChatRewrite):
         self._goal.doubtful.add(short)
         with_trim, without = self._goal.soundness([short, answer], target)
         return [short] if with_trim >= without - _TRIMMING_MAY_COST else []
-
-    def _to_redo(self, draft: _Draft, fields: Fields, course: Course) -> list[Passage]:
-        name = self._field(fields, draft.round)
-        if len(passages(fields[name])) == 1 or all(p.field != name for p in draft.versions):
-            draft.versions.clear()
-            ranked = self._ranked(fields, course, name)
-            return _carriers(ranked, course, self._undenied(ranked, course))
-        faulty = [p for p, texts in draft.versions.items() if texts and not self._sound(texts)]
-        if faulty or list(self._assembled(draft, fields)) != draft.offered:
-            for passage in draft.redone.intersection(faulty):
-                draft.versions[passage] = [""]  # A long text does without it, but not with it.
-            again = [passage for passage in faulty if passage not in draft.redone]
-            draft.redone.update(again)
-            return again
-        ranked = self._ranked(fields, course, name)
-        return [passage for passage, _ in ranked if not draft.versions.get(passage)][:_MORE_A_ROUND]
 
     def _undenied(self, ranked: list[tuple[Passage, float]], course: Course) -> list[Passage]:
         unsure = [part for part, odds in ranked if _LEANS <= odds < _SURELY and not course.doubt]
@@ -156,19 +171,6 @@ class EditorRewrite(ChatRewrite):
         """The halves of a pair take turns, the shorter first."""
         names = [name for name in self._editable(fields) if fields[name].strip()] or list(fields)
         return sorted(names, key=lambda name: len(fields[name]))[turn % len(names)]
-
-    def _sound(self, versions: list[str]) -> list[str]:
-        return [version for version in versions if version not in self._goal.unsound]
-
-    def _assembled(self, draft: _Draft, fields: Fields) -> Iterator[Fields]:
-        """Each passage's first version, then its second, and so on."""
-        versions = {part: self._sound(texts) for part, texts in draft.versions.items() if texts}
-        if all(versions.values()):
-            for rank in range(max(map(len, versions.values()), default=0)):
-                chosen = (
-                    (part, texts[min(rank, len(texts) - 1)]) for part, texts in versions.items()
-                )
-                yield apply(fields, [_put(text, part, fields) for part, text in chosen])
 
     def _advice(self, draft: _Draft, fields: Fields) -> str | None:
         if not draft.offered:
@@ -234,7 +236,10 @@ def _carriers(
     return [*sure, *more] or [passage for passage, _ in ranked[:1]]
 
 
-def _put(text: str, passage: Passage, fields: Fields) -> Edit:
+def _with(fields: Fields, revised: dict[Passage, str]) -> Fields:
     """A sentence that is dropped takes the space after it along."""
-    has_space = fields[passage.field][passage.end :].startswith(" ")
-    return Edit(passage.field, passage.start, passage.end + (has_space and not text), text)
+    edits = []
+    for (name, start, end, _), text in revised.items():
+        has_space = fields[name][end:].startswith(" ")
+        edits.append(Edit(name, start, end + (has_space and not text), text))
+    return apply(fields, edits)

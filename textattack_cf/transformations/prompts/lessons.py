@@ -88,20 +88,23 @@ _HIKE, _NAP = "premise: Two women hike up a snowy hill.", "premise: A dog naps o
 PAIR = Lesson(
     "The label says how a text relates to the line above it. You revise the text so that the new "
     "label is right. Change, add or drop as few words as will do, and copy the rest. The result "
-    "must be grammatical, and must make good sense by itself.",
+    "must be grammatical, and must make good sense by itself. A neutral text adds a detail or "
+    "a motive that may or may not be true.",
     {
         Brief("neutral", "entailment", "The sisters are hiking to a cabin.", (_HIKE,)):
             "The women are hiking.",
         Brief("neutral", "contradiction", "The old dog is asleep after a walk.", (_NAP,)):
             "The old dog is running on a beach.",
         Brief("entailment", "neutral", "The women are on a hill.", (_HIKE,)):
-            "The women are on a hill near their home.",
+            "The women are on a hill to win a bet.",
         Brief("contradiction", "entailment", "A cat jumps on a rug.", (_NAP,)):
             "A dog sleeps on a rug.",
         Brief("entailment", "contradiction", "The women are walking in the snow.", (_HIKE,)):
             "The women are swimming in the sea.",
         Brief("contradiction", "neutral", "A dog is barking at its owner.", (_NAP,)):
             "A dog is dreaming of its owner.",
+        Brief("entailment", "neutral", "There is a dog on a rug.", (_NAP, MORE_PLAINLY)):
+            "There is a sick dog on a rug, waiting for the vet.",
         Brief("answer", "no answer", "It opens at nine.", ("question: When does it open?",)):
             "It opens onto a square.",
     },
