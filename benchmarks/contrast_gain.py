@@ -24,6 +24,7 @@ ENCODER, SEEDS, STEPS, BATCH = "distilbert/distilbert-base-uncased", 3, 60, 16
 def reviews(data):
     """Originals and revisions. An original's index is that of each of its revisions."""
     table = pd.DataFrame(tasks.records(data, "imdb-revised"))
+    table = pd.concat([table[600:], table[:600]], ignore_index=True)  # The held-out ones first.
     revised = table[["revised_text", "revised_label"]].set_axis(["text", "label"], axis=1)
     return table[["text", "label"]], revised
 
@@ -72,7 +73,7 @@ def _fine_tuned(training, tests, seed):
 
 
 def main():
-    parts = {"reviews": (reviews, bag_of_words, 600), "pairs": (pairs, fine_tuned, 100)}
+    parts = {"reviews": (reviews, bag_of_words, 244), "pairs": (pairs, fine_tuned, 100)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("part", choices=parts)

@@ -179,6 +179,11 @@ def test_protected_words_and_the_cap_hold(editor):
     assert flipped("A good and great film", max_edit_rate=0.4) == "A bad and awful film"
 
 
+def test_a_later_answer_is_trimmed_to_fit_the_cap(editor):
+    editor.script("", "The cast is bad, and we all say so here at home.")
+    assert flipped("The cast is good, and we all say so.", max_edit_rate=0.2).endswith("say so.")
+
+
 def test_only_the_editable_half_of_a_pair_changes(editor):
     pair = {"ask": "Was it?", "reply": "It was good, we think."}
     result = contrast(pair, editable="reply")

@@ -102,16 +102,15 @@ class SoundContrast(Contrast):
 
     def _course(self, text: AttackedText, probabilities: np.ndarray, gold: Any) -> Course:
         source, target = int(probabilities.argmax()), self._target_index()
+        (reading,) = self.reader.probabilities([fields_of(text)])
         right, doubt = gold, "The gold label"
         if gold not in range(len(probabilities)) or self.model.multi_label:
-            (reading,) = self.reader.probabilities([fields_of(text)])
-            right, doubt = (
-                (int(reading.argmax()) if reading.max() >= SURE else source),
-                "The reader",
-            )
+            right, doubt = int(reading.argmax()) if reading.max() >= SURE else source, "The reader"
         if right != source and target in (None, right):
             return Course(source, [int(right)], doubt)
-        nearest = [int(index) for index in np.argsort(-probabilities, kind="stable")[1:]]
+        # Both must reach the new label, and a sure classifier's runner-up is often arbitrary.
+        ranked = np.argsort(-(probabilities + 1e-6) * (reading + 1e-6), kind="stable")
+        nearest = [int(index) for index in ranked if index != source]
         return Course(source, nearest if target is None else [target])
 
     def remarks(self, result: LabelFlipResult) -> list[str]:

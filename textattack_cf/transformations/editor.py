@@ -136,22 +136,31 @@ class EditorRewrite(ChatRewrite):
         askings = [self._asking(fields, one, course, draw, advice) for one in chosen]
         versions = {}
         for passage, answers in zip(chosen, self._chat.ask_all(askings, self._goal), strict=True):
-            texts = versions[passage] = answers.values
+            versions[passage] = [
+                version
+                for answer in answers.values
+                for version in (*self._trims(fields, passage, answer, course, draw), answer)
+            ]
             if draw:
-                self._goal.doubtful.update(texts)
-            elif texts and not course.doubt:  # In a rewording the reader gains from no change.
-                versions[passage] = [*self._trims(fields, passage, texts[0], course), *texts]
+                self._goal.doubtful.update(answers.values)
             if len(chosen) == 1 and not (self._draft and self._draft.offered):
                 self.failure = answers.failure
         return versions
 
-    def _trims(self, fields: Fields, passage: Passage, answer: str, course: Course) -> list[str]:
+    def _trims(
+        self, fields: Fields, passage: Passage, answer: str, course: Course, draw: int
+    ) -> list[str]:
         """One at most. The reader is blind to words that are only there for grammar and sense."""
+        is_needed = self._is_over_the_cap(fields, _with(fields, {passage: answer}))
+        if not is_needed and (draw or course.doubt):  # In a rewording no change moves the reader.
+            return []
         source, target = course.source, course.targets[0]
         short = trimmed(self._goal.reader, fields, passage, answer, source, target)
         if short == answer:
             return []
         self._goal.doubtful.add(short)
+        if is_needed:
+            return [short]
         with_trim, without = self._goal.soundness([short, answer], target)
         return [short] if with_trim >= without - _TRIMMING_MAY_COST else []
 
@@ -172,11 +181,14 @@ class EditorRewrite(ChatRewrite):
         names = [name for name in self._editable(fields) if fields[name].strip()] or list(fields)
         return sorted(names, key=lambda name: len(fields[name]))[turn % len(names)]
 
+    def _is_over_the_cap(self, fields: Fields, edited: Fields) -> bool:
+        rate = self._options.max_edit_rate
+        return rate is not None and word_distance(fields, edited) > edit_cap(fields, rate)
+
     def _advice(self, draft: _Draft, fields: Fields) -> str | None:
         if not draft.offered:
             return lessons.MORE_PLAINLY if draft.round else None
-        rate, last = self._options.max_edit_rate, draft.offered[-1]
-        if rate is not None and word_distance(fields, last) > edit_cap(fields, rate):
+        if self._is_over_the_cap(fields, last := draft.offered[-1]):
             return lessons.MORE_CLOSELY
         is_unsound = self._goal.refusals.get(tuple(last.values())) is Refusal.UNSOUND
         return lessons.MORE_FREELY if is_unsound else lessons.MORE_PLAINLY
@@ -196,7 +208,9 @@ class EditorRewrite(ChatRewrite):
             self._protection({"": passage.text}).strip(),
             advice,
         ]
-        lesson = lessons.REMOVAL if denies(new, old) else lessons.LONE
+        lesson = lessons.SUBJECT if len(self._task.labels) > 2 else lessons.LONE
+        if denies(new, old):
+            lesson = lessons.REMOVAL
         if may_be_foreign(passage.text):
             lesson, hints = lessons.FOREIGN, [*hints, lessons.UNTRANSLATED]
         if len(fields) > 1:

@@ -72,6 +72,32 @@ LONE = Lesson(
     },
 )
 
+# Among many labels a text changes its subject, and `LONE` would write a new one.
+SUBJECT = Lesson(
+    "You edit a text so that it plainly has the new label. Replace only the words that name the "
+    "old subject, and keep the rest of its sentences word for word. A 'Like' line shows what the "
+    "new label means: borrow its key words, and never copy it. Add no sentence, and keep the "
+    "length. The result must be grammatical, and make sense.",
+    {
+        Brief("change booking", "lost luggage", "Who can help me with my flight date? It is wrong.",
+              ("Like: Where is my suitcase? I waited an hour at the belt.",)):
+              "Who can help me with my suitcase? It is missing.",
+        Brief("seat upgrade", "special meal", "how much would it be to get a better seat on friday",
+              ("Like: I am vegetarian, what will you serve me?",)):
+              "how much would it be to get a vegetarian meal on friday",
+        Brief("sport", "business", "United lose again as their captain walks out."):
+              "United shares fall again as their chairman walks out.",
+        Brief("check in failed", "check in time", "I tried twice and the site won't check me in!",
+              ("Like: When does online check-in open?", MORE_PLAINLY)):
+              "I tried twice, when will the site open to check me in?",
+        Brief("positive", "neutral", "The hotel is lovely and near the port."):
+              "The hotel is average and near the port.",
+        Brief("flight delayed", "flight cancelled", "Why is my flight late? I have to get home.",
+              ("Like: You called off the 9:40 to Oslo.", MORE_CLOSELY)):
+              "Why is my flight cancelled? I have to get home.",
+    },
+)
+
 # After English examples alone, the editor translates about half of all other texts.
 FOREIGN = Lesson(
     LONE.rules,
