@@ -248,6 +248,19 @@ def test_the_editor_is_shown_the_users_rows_of_the_new_label(editor):
     assert editor.proofread == ["Text: I would like to know about the exchange rate?"]
 
 
+def test_each_other_label_is_tried_before_any_is_tried_again(editor):
+    names = ["card", "loan", "rate", "fee"]
+
+    def unmoved(texts):
+        return [[0.97, 0.01, 0.01, 0.01]] * len(texts)
+
+    editor.script(lambda text: text.replace("my", "our"))
+    options = {"label_names": names, "reader": unmoved}
+    assert not explain("Tell me about my card", unmoved, ContrastFlip, **options).flipped
+    asked = [prompt.splitlines()[1].removeprefix("New label: ") for prompt in editor.asked]
+    assert (asked[0], sorted(asked[1:3]), asked[3:]) == ("loan", ["fee", "rate"], ["loan"])
+
+
 def test_a_quality_is_taken_out_and_not_reversed(server, editor):
     server.script(lambda request: editor.answer(request["messages"]))
     options = {"label_names": ["not kind", "kind"], "reader": Lexicon(STRONG), "llm": "m"}

@@ -6,7 +6,7 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 
 from textattack.shared import AttackedText
 from tqdm import tqdm
@@ -96,13 +96,10 @@ class EditorRewrite(ChatRewrite):
 
     def _revised(self, draft: _Draft, fields: Fields) -> list[Fields]:
         course, name = self._goal.course, self._field(fields, draft.round)
-        # A label that cannot be reached gives way to the next nearest.
+        if len(parts := passages(fields[name], name)) == 1:
+            return self._whole_versions(draft, fields, parts[0])
         course = course._replace(targets=course.targets[draft.round % len(course.targets) :])
         ranked = self._ranked(fields, course, name)
-        if len(ranked) == 1:
-            whole, advice = ranked[0][0], self._advice(draft, fields)
-            versions = self._versions(fields, [whole], course, draft.round, advice)[whole]
-            return [_with(fields, {whole: version}) for version in versions]
         if revised := draft.revised.setdefault((name, course.targets[0]), {}):
             chosen = [part for part, _ in ranked if part not in revised][:_MORE_A_ROUND]
         else:
@@ -110,14 +107,27 @@ class EditorRewrite(ChatRewrite):
         revised |= self._sound_versions(fields, chosen, course)
         return [_with(fields, revised)]
 
+    def _whole_versions(self, draft: _Draft, fields: Fields, whole: Passage) -> list[Fields]:
+        """The likeliest answers for labels not yet tried do better than samples for the same."""
+        course, step = self._goal.course, self._options.answers
+        start = (draft.round - 1) * step + 1
+        if draft.round and (untried := course.targets[start : start + step]):
+            jobs = [(whole, course._replace(targets=[target])) for target in untried]
+            found = self._versions(fields, jobs, 0, None)
+        else:
+            advice = self._advice(draft, fields)
+            found = self._versions(fields, [(whole, course)], draft.round, advice)
+        return [_with(fields, {whole: version}) for version in chain(*found)]
+
     def _sound_versions(
         self, fields: Fields, chosen: list[Passage], course: Course
     ) -> dict[Passage, str]:
         """A sentence gets two tries. A long text can do without one that has no sound version."""
         best = {passage: passage.text for passage in chosen}
         for draw, advice in enumerate((None, lessons.MORE_FREELY)):
-            tried, chosen = self._versions(fields, chosen, course, draw, advice), []
-            for passage, versions in tried.items():
+            jobs, chosen = [(passage, course) for passage in chosen], []
+            tried = self._versions(fields, jobs, draw, advice)
+            for (passage, _), versions in zip(jobs, tried, strict=True):
                 found = next((one for one in versions if self._is_sound(one, course)), "")
                 best[passage] = found if versions else best[passage]
                 chosen += [passage] * (not found)
@@ -131,24 +141,23 @@ class EditorRewrite(ChatRewrite):
         return self._goal.are_sound(parts, course.targets[0])
 
     def _versions(
-        self, fields: Fields, chosen: list[Passage], course: Course, draw: int, advice: str | None
-    ) -> dict[Passage, list[str]]:
-        askings = [self._asking(fields, one, course, draw, advice) for one in chosen]
-        versions = {}
-        for passage, answers in zip(chosen, self._chat.ask_all(askings, self._goal), strict=True):
-            versions[passage] = [
-                version
-                for answer in answers.values
-                for version in (*self._trims(fields, passage, answer, course, draw), answer)
+        self, fields: Fields, jobs: list[tuple[Passage, Course]], draw: int, advice: str | None
+    ) -> list[list[str]]:
+        askings = [self._asking(fields, *job, draw, advice) for job in jobs]
+        found = []
+        for job, answers in zip(jobs, self._chat.ask_all(askings, self._goal), strict=True):
+            trims = [
+                trim for one in answers.values for trim in self._trims(fields, *job, one, draw)
             ]
+            found.append([*trims, *answers.values])
             if draw:
                 self._goal.doubtful.update(answers.values)
-            if len(chosen) == 1 and not (self._draft and self._draft.offered):
+            if len(jobs) == 1 and not (self._draft and self._draft.offered):
                 self.failure = answers.failure
-        return versions
+        return found
 
     def _trims(
-        self, fields: Fields, passage: Passage, answer: str, course: Course, draw: int
+        self, fields: Fields, passage: Passage, course: Course, answer: str, draw: int
     ) -> list[str]:
         """One at most. The reader is blind to words that are only there for grammar and sense."""
         is_needed = self._is_over_the_cap(fields, _with(fields, {passage: answer}))
