@@ -41,7 +41,9 @@ def pairs(data):
 
 
 def bag_of_words(training, tests):
-    model = plants.trained("reviews", training.to_dict("records"))
+    """On few rows, one more of a class would otherwise decide most predictions."""
+    weights = {"logisticregression__class_weight": "balanced"}
+    model = plants.trained("reviews", training.to_dict("records"), **weights)
     return [model.score(test.text, test.label) for test in tests]
 
 

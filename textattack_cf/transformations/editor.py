@@ -34,7 +34,8 @@ _SURELY, _LEANS, _DENIED = 2.5, 0.5, -2.5
 _TRIMMING_MAY_COST = 0.5
 _MORE_A_ROUND = 2
 _EXAMPLES_SHOWN = 2
-_TOKENS_A_ROW, _TOKENS_A_CHARACTER = 100, 0.8
+_TOKENS_A_ROW, _TOKENS_A_CHARACTER = 250, 2.5
+"""A row takes as long as reading so many tokens does, as measured on sentences and reviews."""
 
 
 @dataclass
