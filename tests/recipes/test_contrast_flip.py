@@ -164,6 +164,11 @@ def test_a_verdict_that_cannot_be_turned_soundly_is_dropped_from_a_review(editor
     assert flipped(text, attempts=1) == f"The cast is awful. {PLOT}"
 
 
+def test_a_sentence_is_proofread_once_though_no_answer_is_cached(editor):
+    assert flipped(f"The cast is great. {PLOT}", chat_cache=False) == f"The cast is awful. {PLOT}"
+    assert editor.proofread == ["Label: negative\nText: The cast is awful."]
+
+
 def test_more_of_a_review_is_revised_until_it_flips():
     text, reader = f"The cast is great. {PLOT}It is fine.", Lexicon(STRONG | {"fine": 0.2})
     assert contrast(text, None, reader, attempts=1).status == "not_flipped"

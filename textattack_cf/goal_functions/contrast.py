@@ -84,12 +84,13 @@ class SoundContrast(Contrast):
         """This row's refused texts, for a transformation to learn from."""
         self.doubtful: set[str] = set()
         """Passages that were drawn at random or pieced together."""
+        self._odds: dict[tuple[str, str | None], float] = {}
 
     def init_attack_example(
         self, attacked_text: AttackedText, ground_truth_output: Any
     ) -> tuple[LabelFlipResult, bool]:
         result, is_over = super().init_attack_example(attacked_text, ground_truth_output)
-        self.refusals, self.doubtful = {}, set()
+        self.refusals, self.doubtful, self._odds = {}, set(), {}
         if result.goal_status != Status.SKIPPED:
             self.course = self._course(attacked_text, result.raw_output, ground_truth_output)
             if self.course.doubt:
@@ -134,7 +135,10 @@ class SoundContrast(Contrast):
     def soundness(self, texts: Sequence[str], label: int) -> list[float]:
         """The proofreader's log-odds. It raises `TimeoutError` when the row's time is up."""
         name = spoken(self.model.label_names[label]) if self._tells_the_label else None
-        return soundness(self.proofreader, texts, name, self)
+        new = [text for text in texts if (text, name) not in self._odds]
+        for text, odds in zip(new, soundness(self.proofreader, new, name, self), strict=True):
+            self._odds[text, name] = odds
+        return [self._odds[text, name] for text in texts]
 
     def are_sound(self, texts: Sequence[str], label: int) -> bool:
         odds = self.soundness(texts, label)
