@@ -6,7 +6,7 @@ from textattack.constraints import Constraint
 from textattack.shared import AttackedText
 
 from textattack_cf.text.edited_text import fields_of
-from textattack_cf.text.words import edit_cap, word_distance
+from textattack_cf.text.words import fits_cap
 
 
 class MaxEditRate(Constraint):
@@ -21,8 +21,7 @@ class MaxEditRate(Constraint):
         self.rate = rate
 
     def _check_constraint(self, transformed: AttackedText, reference: AttackedText) -> bool:
-        original = fields_of(reference)
-        return word_distance(original, fields_of(transformed)) <= edit_cap(original, self.rate)
+        return fits_cap(fields_of(reference), fields_of(transformed), self.rate)
 
     def extra_repr_keys(self) -> list[str]:
         return ["rate"]

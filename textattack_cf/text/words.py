@@ -110,6 +110,10 @@ def edit_cap(original: Fields, rate: float) -> int:
     return math.ceil(round(rate * word_count(original.values()), 9))
 
 
+def fits_cap(original: Fields, edited: Fields, rate: float) -> bool:
+    return word_distance(original, edited) <= edit_cap(original, rate)
+
+
 def match_case(new: str, old: str) -> str:
     """`new`, in the case of the word that it replaces."""
     if old.isupper() and sum(map(str.isalpha, old)) > 1:

@@ -20,7 +20,7 @@ from textattack_cf.text.edited_text import fields_of
 from textattack_cf.text.edits import Edit, apply
 from textattack_cf.text.language import may_be_foreign
 from textattack_cf.text.sentences import LONGEST_PASSAGE, Passage, passages, sentences
-from textattack_cf.text.words import CORPUS_ROWS, Fields, edit_cap, word_distance
+from textattack_cf.text.words import CORPUS_ROWS, Fields, fits_cap
 from textattack_cf.transformations.chat_rewrite import ChatRewrite
 from textattack_cf.transformations.prompts import lessons
 from textattack_cf.transformations.prompts.editing import asking
@@ -130,8 +130,10 @@ class EditorRewrite(ChatRewrite):
             tried = self._versions(fields, jobs, draw, advice)
             for (passage, _), versions in zip(jobs, tried, strict=True):
                 found = next((one for one in versions if self._is_sound(one, course)), "")
-                best[passage] = found if versions else best[passage]
-                chosen += [passage] * (not found)
+                if versions:
+                    best[passage] = found
+                if not found:
+                    chosen.append(passage)
         return best
 
     def _is_sound(self, version: str, course: Course) -> bool:
@@ -193,7 +195,7 @@ class EditorRewrite(ChatRewrite):
 
     def _is_over_the_cap(self, fields: Fields, edited: Fields) -> bool:
         rate = self._options.max_edit_rate
-        return rate is not None and word_distance(fields, edited) > edit_cap(fields, rate)
+        return rate is not None and not fits_cap(fields, edited, rate)
 
     def _advice(self, draft: _Draft, fields: Fields) -> str | None:
         if not draft.offered:
@@ -212,22 +214,27 @@ class EditorRewrite(ChatRewrite):
         advice: str | None = None,
     ) -> Asking[str]:
         old, new = (spoken(self._task.labels[at]) for at in (course.source, course.targets[0]))
+        is_foreign = may_be_foreign(passage.text)
         hints = [
             *(f"{name}: {text}" for name, text in fields.items() if name != passage.field),
             *(f"Like: {text}" for text in self._examples(fields, course.targets[0])),
             self._protection({"": passage.text}).strip(),
             advice,
+            lessons.UNTRANSLATED if is_foreign else None,
         ]
-        lesson = lessons.SUBJECT if len(self._task.labels) > 2 else lessons.LONE
-        if denies(new, old):
-            lesson = lessons.REMOVAL
-        if may_be_foreign(passage.text):
-            lesson, hints = lessons.FOREIGN, [*hints, lessons.UNTRANSLATED]
-        if len(fields) > 1:
-            lesson = lessons.PAIR
         if course.doubt:
-            lesson, old = lessons.REWORDING, ""
-        brief = lessons.Brief(old or None, new, passage.text, tuple(filter(None, hints)))
+            lesson = lessons.REWORDING
+        elif len(fields) > 1:
+            lesson = lessons.PAIR
+        elif is_foreign:
+            lesson = lessons.FOREIGN
+        elif denies(new, old):
+            lesson = lessons.REMOVAL
+        else:
+            lesson = lessons.SUBJECT if len(self._task.labels) > 2 else lessons.LONE
+        brief = lessons.Brief(
+            None if course.doubt else old, new, passage.text, tuple(filter(None, hints))
+        )
         return asking(lesson, brief, self._options.task, draw, self._options.answers if draw else 1)
 
     def _examples(self, fields: Fields, target: int) -> Iterator[str]:

@@ -41,8 +41,8 @@ def _is_translated(text: str, answer: str) -> bool:
 def _is_a_remark(text: str, answer: str) -> bool:
     old, new = ([word.text.casefold() for word in whole_words({"": one})] for one in (text, answer))
     kept = sum(word in old for word in new)
-    is_foreign = len(new) > _SPARE_WORDS and kept < _KEPT_SHARE * min(len(old), len(new))
+    is_unrelated = len(new) > _SPARE_WORDS and kept < _KEPT_SHARE * min(len(old), len(new))
     has_grown = len(new) > _GROWTH * len(old) + _SPARE_WORDS
     # What sets a heading or an aside off.
     is_framed = any(answer.count(mark) > text.count(mark) for mark in "\n<*(")
-    return is_foreign or has_grown or is_framed
+    return is_unrelated or has_grown or is_framed
