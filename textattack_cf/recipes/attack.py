@@ -37,7 +37,7 @@ class Learns(Protocol):
 @runtime_checkable
 class LooksAhead(Protocol):
     def expect(self, text: AttackedText, /) -> None:
-        """Start on a row that is coming soon."""
+        """Start on a row that is coming soon. `attack_attrs["gold"]` is its gold class, or None."""
 
 
 @runtime_checkable
@@ -134,18 +134,23 @@ class CounterfactualAttack(Attack):
         corpus = [row for row in itertools.islice(rows, CORPUS_ROWS) if not refusal(row)]
         return [key for part in learners if (key := part.prepare(corpus))]
 
-    def expect(self, row: Fields) -> None:
+    def expect(self, row: Fields, gold: int | None = None) -> None:
         """Announce a row that is coming soon."""
         for part in self._parts(LooksAhead):
             try:
                 if not refusal(row):
-                    part.expect(new_text(row))
+                    text = new_text(row)
+                    text.attack_attrs["gold"] = gold
+                    part.expect(text)
             except Exception:  # It will happen again in the row's own turn, and be handled there.
                 logger.debug("Looking ahead failed", exc_info=True)
 
-    def expect_in_turn(self, rows: Iterable[Fields]) -> None:
+    def expect_in_turn(
+        self, rows: Iterable[Fields], gold_classes: Iterable[int | None] = ()
+    ) -> None:
         """Announce each of the rows to come a little before `attack` reaches it."""
-        self._coming = map(self.expect, rows if self._parts(LooksAhead) else ())
+        golds = itertools.chain(gold_classes, itertools.repeat(None))
+        self._coming = map(self.expect, rows, golds) if self._parts(LooksAhead) else iter(())
         consume(self._coming, LOOK_AHEAD)
 
     def usage(self) -> dict[str, int]:
