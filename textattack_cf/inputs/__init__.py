@@ -11,10 +11,12 @@ from contextlib import ExitStack
 from itertools import islice
 
 from textattack_cf.errors import UsageError
+from textattack_cf.inputs.cell_types import CellReader
 from textattack_cf.inputs.columns import named_column, obvious_label, obvious_texts
 from textattack_cf.inputs.rows import Row
 from textattack_cf.inputs.sources import FORMATS, open_table
 from textattack_cf.inputs.table import Broken, Record, Table
+from textattack_cf.text.cells import with_cells
 from textattack_cf.text.labels import ClassNumber
 
 logger = logging.getLogger(__name__)
@@ -22,6 +24,8 @@ logger = logging.getLogger(__name__)
 __all__ = ["FORMATS", "open_input"]
 
 _SHORT = 200
+# However low the limit, a column gets its type from at least so many rows.
+_TYPED_ROWS = 1000
 
 
 def open_input(
@@ -91,6 +95,8 @@ class TableRows:
         self._table, self._texts, self._limit = table, texts, limit
         self.label_column = label
         self._count = sum(1 for _ in islice(table.records(), limit))
+        others = [name for name in table.columns if name not in (*texts.values(), label)]
+        self._cells = CellReader(table, others, limit and max(limit, _TYPED_ROWS))
 
     def __len__(self) -> int:
         return self._count
@@ -118,7 +124,7 @@ class TableRows:
         used = {*self._texts.values(), None if isinstance(label, list) else self.label_column}
         cells = {name: str(cell) for name, cell in record.items() if cell is not None}
         others = {n: c.strip() for n, c in cells.items() if n not in used and len(c) <= _SHORT}
-        return Row(index, fields, gold or None, others=others)
+        return Row(index, with_cells(fields, self._cells.read(record)), gold or None, others=others)
 
 
 class _Unreadable(Exception):

@@ -6,6 +6,7 @@ import csv
 import re
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice, takewhile
 
@@ -27,14 +28,16 @@ def delimited_table(
     # Past a quotation mark, a Markdown table may be part of a cell.
     unquoted = takewhile(lambda line: '"' not in line, islice(lines(), HEAD_ROWS))
     if any(map(_MARKDOWN_RULE.fullmatch, unquoted)):
-        return grid_table(partial(_markdown_rows, lines), wanted, no_header)
+        table = grid_table(partial(_markdown_rows, lines), wanted, no_header)
+        return replace(table, is_untyped=True)
     csv.field_size_limit(_LONGEST_CELL)
     separators = dict.fromkeys([_NO_SEPARATOR, usual_separator, ",", "\t", ";", "|"])
     separator = max(separators, key=lambda separator: _fit(lines, separator, wanted))
     header = next(_rows(lines, separator), (0, []))[1]
     # "text, label" shows that the spaces after the separators are not part of the texts.
     padded = len(header) > 1 and all(str(cell).startswith(" ") for cell in header[1:])
-    return grid_table(partial(_rows, lines, separator, padded), wanted, no_header)
+    table = grid_table(partial(_rows, lines, separator, padded), wanted, no_header)
+    return replace(table, is_untyped=True)
 
 
 def _fit(lines: Lines, separator: str, wanted: Collection[str]) -> tuple[object, ...]:

@@ -12,10 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from textattack_cf.errors import UsageError, first_line, unknown
+from textattack_cf.inputs.cell_types import frame_dtypes
 from textattack_cf.inputs.columns import name_key
 from textattack_cf.inputs.delimited import Lines
 from textattack_cf.inputs.grid import Cells, grid_table, head_of, header_likeness, is_empty
-from textattack_cf.inputs.table import HEAD_ROWS, Broken, Record, Table
+from textattack_cf.inputs.table import HEAD_ROWS, Broken, JsonNumber, Record, Table
 
 logger = logging.getLogger(__name__)
 
@@ -25,7 +26,7 @@ _SPLITS = ("validation", "test", "train")
 
 # Numbers stay as typed. NaN is how pandas writes a missing value.
 _parse_json = json.JSONDecoder(
-    parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
+    parse_int=JsonNumber, parse_float=JsonNumber, parse_constant=lambda _: None, strict=False
 ).decode
 
 
@@ -95,8 +96,13 @@ def parquet_table(path: Path) -> Table:
     except pyarrow.ArrowInvalid as error:
         raise UsageError(f"The input is not a Parquet file ({first_line(error)}).") from error
     stored = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
+    with ParquetFile(path, buffer_size=2**20) as file:
+        first = next(file.iter_batches(1), None)
     return Table(
-        schema.names, records, classes=_classes(stored.get("info", {}).get("features", {}))
+        schema.names,
+        records,
+        classes=_classes(stored.get("info", {}).get("features", {})),
+        dtypes=frame_dtypes(first.to_pandas()) if first else {},
     )
 
 

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 from textattack_cf.errors import UsageError, first_line
 from textattack_cf.inputs import open_input, table_rows
+from textattack_cf.inputs.cell_types import frame_dtypes
 from textattack_cf.inputs.columns import USUAL_NAMES, name_key, obvious_label
 from textattack_cf.inputs.formats import loaded_dataset_table
 from textattack_cf.inputs.rows import Row, Rows
 from textattack_cf.inputs.table import Table
+from textattack_cf.text.cells import cells_of, with_cells
 
 
 @dataclass(frozen=True)
@@ -33,15 +36,24 @@ class Input:
         return len(self.rows)
 
 
-def as_fields(text: object) -> dict[str, str]:
+def as_fields(text: Any) -> dict[str, str]:
+    """Return the fields of a text, a pair, or one row of a table as a Series or a mapping."""
     if isinstance(text, str):
         return {"text": text}
     if isinstance(text, Sequence) and len(text) <= 2:
         text = dict(zip(("text", "text_pair"), text, strict=False))
     is_row = isinstance(text, Mapping) and len(text) in (1, 2)
     if is_row and isinstance(text, Mapping) and all(isinstance(v, str) for v in text.values()):
-        return dict(text)
-    raise UsageError("Give one text, or one pair of texts. For many rows, use explain_all().")
+        return with_cells(text, cells_of(text))
+    if hasattr(text, "items") and not hasattr(text, "columns"):
+        with suppress(UsageError):
+            (row,) = table_rows(_records_table([dict(text.items())]))
+            if not row.problem:
+                return row.fields
+    raise UsageError(
+        "Give one text, one pair of texts, or one row with a column such as `text`. For many "
+        "rows, use explain_all()."
+    )
 
 
 def as_rows(
@@ -102,7 +114,7 @@ def _object_rows(data: Any, columns: list[str], label: str | None) -> Rows:
     items = list(map(_plain, data))
     is_records = bool(items) and all(isinstance(item, Mapping) for item in items)
     if is_records and (columns or label or not _holds_only_texts(items)):
-        return table_rows(_frame_table(pd.DataFrame(items, dtype=object)), columns, label)
+        return table_rows(_records_table(items), columns, label)
     if columns or label:
         raise UsageError("`text_column=` and `label_column=` go with a table, not with texts.")
     try:
@@ -124,6 +136,12 @@ def _holds_only_texts(records: list[Mapping[Any, Any]]) -> bool:
     return len(prose) != 1 or not prose <= USUAL_NAMES
 
 
+def _records_table(records: list[Any]) -> Table:
+    import pandas as pd
+
+    return _frame_table(pd.DataFrame(records, dtype=object))
+
+
 def _frame_table(data: Any) -> Table:
     import pandas as pd
 
@@ -139,7 +157,7 @@ def _frame_table(data: Any) -> Table:
         for cells in frame.itertuples(index=False, name=None):
             yield dict(zip(names, map(_plain, cells), strict=True))
 
-    return Table(names, records)
+    return Table(names, records, dtypes=frame_dtypes(frame))
 
 
 def _plain(cell: Any) -> Any:

@@ -11,6 +11,7 @@ from typing import Protocol
 class Row:
     index: int
     fields: dict[str, str]
+    """The texts, which carry the other cells but the label: see `text.cells`."""
     label: str | None = None
     """The gold label as typed: a name or a number."""
     problem: str | None = None

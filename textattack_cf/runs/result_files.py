@@ -19,6 +19,7 @@ from textattack_cf.inputs.sources import inside_fence
 from textattack_cf.inputs.table import Broken
 from textattack_cf.metrics.measures import PAIR_SEPARATOR, by_shape
 from textattack_cf.records import Explanation, Status, read_records
+from textattack_cf.text.cells import EXAMPLE_ROWS, cells_of, with_cells
 from textattack_cf.text.words import Fields
 
 if TYPE_CHECKING:
@@ -68,9 +69,15 @@ def read_results(
 
 def reclassified(results: Results, classifier: Classifier) -> Results:
     """The results, with labels and flips decided by `classifier` and not by what was stored."""
+    rows: list[Fields] = [
+        with_cells(fields, cells_of(result.original))
+        for result in results.explanations
+        if result.counterfactual
+        for fields in (result.original, result.counterfactual)
+    ]
+    for row in rows[:EXAMPLE_ROWS]:
+        classifier.meet(row)
     names = list(classifier.label_names)
-    attempts = [result for result in results.explanations if result.counterfactual]
-    rows: list[Fields] = [t for r in attempts for t in (r.original, r.counterfactual or {})]
     answers = iter(by_shape(lambda alike: classifier.probabilities(alike).tolist(), rows))
 
     def decided(result: Explanation) -> Explanation:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from textattack_cf.cache import digest
@@ -14,6 +14,7 @@ from textattack_cf.inputs.rows import Rows
 from textattack_cf.records import Explanation
 from textattack_cf.runs.cluster import Runner
 from textattack_cf.runs.settings import differences
+from textattack_cf.text.cells import cells_of
 from textattack_cf.text.labels import gold_label
 
 logger = logging.getLogger(__name__)
@@ -24,6 +25,7 @@ _SPOT_CHECKS = 8
 def mismatch(entries: Iterable[dict[str, Any]], rows: Rows, runner: Runner) -> str | None:
     """Why these entries are another run's, if they are. An upgrade gets only a warning."""
     stored: dict[int, str] = {}
+    stored_cells: dict[int, Mapping[str, Any]] = {}
     samples: list[Explanation] = []
     upgrades: dict[str, str] = {}
     for number, entry in enumerate(entries, start=1):
@@ -40,10 +42,15 @@ def mismatch(entries: Iterable[dict[str, Any]], rows: Rows, runner: Runner) -> s
         if record.row in stored:
             return f"holds row {record.row} twice"
         stored[record.row] = _row_key(record.original, record.gold_label, runner)
+        if cells := entry.get("cells"):
+            stored_cells[record.row] = cells
         if record.original_probabilities and len(samples) < _SPOT_CHECKS:
             samples.append(record)
     for row in (row for row in rows if row.index in stored) if stored else ():
-        if stored.pop(row.index) != _row_key(row.fields, row.label, runner):
+        is_same = stored.pop(row.index) == _row_key(row.fields, row.label, runner)
+        if is_same and (then := stored_cells.get(row.index)):
+            is_same = then.items() <= cells_of(row.fields).to_json().get("cells", {}).items()
+        if not is_same:
             return f"was made from other input (row {row.index} differs)"
     why = "holds more rows than this input" if stored else _other_model(samples, runner)
     if upgrades and not why:

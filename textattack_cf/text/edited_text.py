@@ -13,6 +13,7 @@ import numpy as np
 from textattack.shared import AttackedText
 from textattack.shared.utils import words_from_text
 
+from textattack_cf.text.cells import NO_CELLS, cells_of, with_cells
 from textattack_cf.text.edits import Edit, apply
 from textattack_cf.text.words import Fields, Word, whole_words
 
@@ -37,11 +38,13 @@ class _QuickText(AttackedText):
 
 
 def new_text(fields: Fields) -> AttackedText:
-    return _QuickText(OrderedDict(fields))
+    text = _QuickText(OrderedDict(fields))
+    text.attack_attrs["cells"] = cells_of(fields)
+    return text
 
 
 def fields_of(text: AttackedText) -> dict[str, str]:
-    return dict(text._text_input)
+    return with_cells(text._text_input, text.attack_attrs.get("cells", NO_CELLS))
 
 
 def edited(parent: AttackedText, edits: Iterable[Edit]) -> AttackedText:
@@ -73,6 +76,7 @@ def rewritten(parent: AttackedText, fields: Fields) -> AttackedText:
         # Windowed constraints need somewhere to look, even after a deletion.
         newly_modified_indices=changed or beside_deletion,
         previous_attacked_text=parent,
+        cells=before.get("cells", NO_CELLS),
     )
     if "label_names" in before:
         child.attack_attrs["label_names"] = before["label_names"]

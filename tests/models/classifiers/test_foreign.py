@@ -100,7 +100,5 @@ def test_a_pipeline_that_was_fitted_to_a_dataframe():
     for given in (model, model.predict_proba):
         scores = load_classifier(given).probabilities(ROWS)
         assert scores == pytest.approx(model.predict_proba(frame))
-    with pytest.raises(UsageError, match=r"wants a table.*DataFrame"):
-        load_classifier(lambda texts: model.predict_proba(texts)).probabilities(ROWS)
     with pytest.raises(UsageError, match="reads the columns id, body"):
         load_classifier(fitted("passthrough")).probabilities(ROWS)

@@ -104,7 +104,15 @@ class Classifier(ModelWrapper):
             self.batching.drop(f"a probability differs by {miss:.2f} when its text is scored alone")
 
     def meet(self, row: Fields) -> None:
-        """Show a row of the coming run, for a kind of model that reads pairs in another way."""
+        """Show a row of the coming run. Some kinds of model cannot name their classes without."""
+
+    def as_read(self, row: Fields) -> dict[str, str]:
+        """Return a row's texts with only those of its other cells that the model is given."""
+        return dict(row)
+
+    def with_borrowed_cells(self, fields: Fields) -> Fields:
+        """Return texts that belong to no row with the cells of a row that `meet` was shown."""
+        return fields
 
     def usage(self) -> dict[str, int]:
         """Counts of remote calls and tokens."""

@@ -11,9 +11,11 @@ import numpy as np
 
 from textattack_cf.errors import UsageError, first_line
 from textattack_cf.models.classifiers.base import Classifier, regression_error, widened
+from textattack_cf.models.classifiers.frames import match_columns, to_frame
 from textattack_cf.models.classifiers.kinds import Kind, add_up, in_range, surely_add_up
 from textattack_cf.models.classifiers.outputs import Columns, Top, read_output
 from textattack_cf.models.classifiers.settings import ModelSettings
+from textattack_cf.text.cells import EXAMPLE_ROWS, Cells, cells_of, with_cells
 from textattack_cf.text.labels import absent_present, check_label_count
 from textattack_cf.text.words import Fields
 
@@ -24,27 +26,32 @@ _PROBES = (
     "This is awful, you idiot. Why is my order late?",
     "Win a free prize now",
 )
-_WANTS_A_TABLE = re.compile(r"Expected 2D array|dataframes?\b", re.IGNORECASE)
+_WRONG_INPUT = TypeError, AttributeError, LookupError, ValueError
+_WANTS_A_TABLE = re.compile(r"Expected 2D array|(?i:dataframes?)\b|list indices must be")
 
 
 class FunctionClassifier(Classifier):
-    """`function` takes a list of texts, or of pairs, and returns an answer for each.
+    """`function` takes a list of texts or of pairs, or a DataFrame, and answers for each row.
 
     What `settings` does not say about its scores is settled at the first answer, and a later one
     that does not fit is an error. A TextAttack wrapper gives a distribution or else logits.
+    `frame_columns` are the columns that it reads, where it is known to take a DataFrame.
     """
 
     def __init__(
         self,
-        function: Callable[[list[Any]], Any],
+        function: Callable[[Any], Any],
         name: str,
         settings: ModelSettings | None = None,
         is_wrapper: bool = False,
+        frame_columns: Sequence[str] = (),
     ) -> None:
         self.name, self._function, self._is_wrapper = name, function, is_wrapper
         self._settings = settings = settings or ModelSettings()
         self.flip_label, self.multi_label = settings.flip_label, bool(settings.multi_label)
         self._columns = Columns(settings.label_names)
+        self._frame_columns, self._takes_frame = frame_columns, bool(frame_columns)
+        self._examples: list[Fields] = []
         self._kind: Kind | None = None
         self._has_answered = self._has_slope = False
 
@@ -57,12 +64,32 @@ class FunctionClassifier(Classifier):
     def _two_classes(self) -> list[str]:
         return absent_present(self._columns.names[0]) if self._columns.names else ["0", "1"]
 
+    def meet(self, row: Fields) -> None:
+        if len(self._examples) < EXAMPLE_ROWS and cells_of(row).values:
+            self._examples.append(row)
+
+    def as_read(self, row: Fields) -> dict[str, str]:
+        values, dtypes = cells_of(row)
+        if not (self._takes_frame and values):
+            return dict(row)
+        read = [name for name in match_columns(row, self._frame_columns).values() if name in values]
+        return with_cells(row, Cells({n: values[n] for n in read}, {n: dtypes[n] for n in read}))
+
+    def with_borrowed_cells(self, fields: Fields) -> Fields:
+        if not (self._takes_frame and self._examples):
+            return fields
+        # The model may not take a missing cell.
+        row = min(self._examples, key=lambda row: [*cells_of(row).values.values()].count(None))
+        named = dict(zip(row, fields.values(), strict=True)) if len(row) == len(fields) else fields
+        return with_cells(named, cells_of(row))
+
     def _probe(self) -> None:
         """Learn the classes from answers, when they are wanted before the first row."""
         errors = []
-        for fields in (["text"], ["first", "second"]):
+        shapes: list[Fields] = [{"text": ""}, {"first": "", "second": ""}]
+        for row in [*self._examples, *shapes]:
             try:
-                self._scores([dict.fromkeys(fields, text) for text in _PROBES])
+                self._scores(_probes_like(row))
                 return
             except Exception as error:
                 if self._has_answered:
@@ -70,16 +97,16 @@ class FunctionClassifier(Classifier):
                 errors.append(error)
         if isinstance(errors[0], UsageError):
             raise errors[0]
-        raise UsageError(f"{self.name} fails on a list of texts ({first_line(errors[0])}).")
+        given = "the first rows" if self._takes_frame else "a list of texts"
+        raise UsageError(f"{self.name} fails on {given} ({first_line(errors[0])}).")
 
     def _scores(self, rows: Sequence[Fields]) -> np.ndarray:
-        inputs = [tuple(row.values()) if len(row) > 1 else next(iter(row.values())) for row in rows]
         size = 32 if self._is_wrapper else 256
-        parts = [self._batch(inputs[start : start + size]) for start in range(0, len(rows), size)]
+        parts = [self._batch(rows[start : start + size]) for start in range(0, len(rows), size)]
         return np.vstack([widened(part, max(p.shape[1] for p in parts)) for part in parts])
 
-    def _batch(self, inputs: list[Any]) -> np.ndarray:
-        answers = self._ask(inputs)
+    def _batch(self, rows: Sequence[Fields]) -> np.ndarray:
+        answers = self._ask(rows)
         self._has_answered = True
         if isinstance(answers, list):
             self._has_slope |= any(top and top.score is not None for top in answers)
@@ -90,7 +117,7 @@ class FunctionClassifier(Classifier):
         width = answers.shape[1]
         table = np.full(answers.shape, np.nan)
         if usable.any():
-            self._kind = self._kind or self._settle(answers[usable], inputs[0])
+            self._kind = self._kind or self._settle(answers[usable], rows[0])
             self._check(answers[usable], self._kind)
             table[usable] = self._kind.probabilities(answers[usable])
             self.graded = self._has_slope = self._has_slope or bool((table[usable] % 1).any())
@@ -104,19 +131,42 @@ class FunctionClassifier(Classifier):
     def _unanswered(self, count: int) -> np.ndarray:
         return np.full((count, len(self.all_labels)), np.nan)
 
-    def _ask(self, inputs: list[Any]) -> np.ndarray | list[Top | None]:
-        """A table of scores, or each text's top label."""
+    def _inputs(self, rows: Sequence[Fields]) -> Any:
+        """The rows as the function takes them."""
+        return to_frame(rows, self._frame_columns) if self._takes_frame else _as_list(rows)
+
+    def _call(self, rows: Sequence[Fields]) -> Any:
+        """Call the function. If it cannot take a list of these rows, find out what it can take."""
         try:
-            output = self._function(inputs)
-        except ValueError as error:
-            if self._has_answered or not _WANTS_A_TABLE.search(str(error)):
+            return self._function(self._inputs(rows))
+        except UsageError:
+            raise
+        except _WRONG_INPUT as error:
+            row = rows[0]
+            is_settled = self._takes_frame or (self._has_answered and len(row) == 1)
+            if is_settled or self._answers_for(_as_list(_probes_like(row))):
                 raise
-            raise UsageError(
-                f"{self.name} is given a list of texts, and wants a table ({first_line(error)}). "
-                "Wrap it: lambda texts: model.predict_proba(pandas.DataFrame({'text': texts}))."
-            ) from error
+            if len(row) > 1 and self._answers_for(list(_PROBES)):
+                raise UsageError(f"{self.name} takes one text, and not a pair.") from error
+            # A function that loops over its input would answer for each column, so rows are more.
+            many = [row] * (len(row) + len(cells_of(row).values) + 1)
+            if not (_WANTS_A_TABLE.search(str(error)) or self._answers_for(to_frame(many))):
+                raise
+        self._takes_frame = True
+        return self._function(self._inputs(rows))
+
+    def _answers_for(self, inputs: Any) -> bool:
         try:
-            answers = read_output(output, len(inputs))
+            read_output(self._function(inputs), len(inputs))
+        except Exception:  # The caller raises the error that it had first.
+            return False
+        return True
+
+    def _ask(self, rows: Sequence[Fields]) -> np.ndarray | list[Top | None]:
+        """A table of scores, or each text's top label."""
+        output = self._call(rows)
+        try:
+            answers = read_output(output, len(rows))
         except (ValueError, TypeError, LookupError) as error:
             raise UsageError(
                 f"{self.name} must return a label, or one row of class probabilities, for each "
@@ -124,7 +174,7 @@ class FunctionClassifier(Classifier):
             ) from error
         if isinstance(answers, np.ndarray):
             if answers.ndim == 2 or self._settings.has_logits:
-                return answers.reshape(len(inputs), -1).astype(float)
+                return answers.reshape(len(rows), -1).astype(float)
             self._columns.names = self._columns.names or ["0", "1"]
             return [Top(str(number)) for number in answers]
         tops = [answer for answer in answers if not isinstance(answer, dict)]
@@ -139,12 +189,11 @@ class FunctionClassifier(Classifier):
             ]
         )
 
-    def _settle(self, scores: np.ndarray, sample: Any) -> Kind:
+    def _settle(self, scores: np.ndarray, row: Fields) -> Kind:
         settings, width = self._settings, scores.shape[1]
         if self._is_doubtful(scores):
-            probes = [text if isinstance(sample, str) else (text, text) for text in _PROBES]
             with suppress(Exception):  # Nothing says that it must take these texts.
-                more = np.asarray(self._ask(probes))
+                more = np.asarray(self._ask(_probes_like(row)))
                 scores = np.vstack([scores, more[np.isfinite(more).all(axis=1)]])
         logits = settings.has_logits
         if settings.scores is None:
@@ -181,3 +230,12 @@ class FunctionClassifier(Classifier):
                 f"{self.name}'s scores add up to 1 for some texts and not for others. If its "
                 "labels are separate, say so with `multi_label=True`, and name one with `target=`."
             )
+
+
+def _as_list(rows: Sequence[Fields]) -> list[Any]:
+    return [tuple(row.values()) if len(row) > 1 else next(iter(row.values())) for row in rows]
+
+
+def _probes_like(row: Fields) -> list[Fields]:
+    """The probe texts, with a row's fields and cells."""
+    return [with_cells(dict.fromkeys(row, text), cells_of(row)) for text in _PROBES]

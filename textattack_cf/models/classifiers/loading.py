@@ -26,9 +26,10 @@ from textattack_cf.models.classifiers.entailment import (
     entailment_column,
 )
 from textattack_cf.models.classifiers.foreign import call_pipeline, exported, own_labels, predicting
+from textattack_cf.models.classifiers.frames import columns_read
 from textattack_cf.models.classifiers.function import FunctionClassifier
 from textattack_cf.models.classifiers.instruction import InstructionClassifier
-from textattack_cf.models.classifiers.scikit import ScikitClassifier, on_texts, vocabulary_of
+from textattack_cf.models.classifiers.scikit import ScikitClassifier, vocabulary_of
 from textattack_cf.models.classifiers.settings import ModelSettings
 from textattack_cf.models.classifiers.source import ENDPOINT
 from textattack_cf.models.classifiers.transformer import TransformersClassifier
@@ -198,9 +199,10 @@ def _callable(model: Any, settings: ModelSettings) -> Classifier:
             f"A {type(model).__name__} is not a classifier. Give a model name, a transformers "
             "model or pipeline, a TextAttack wrapper, a scikit-learn pipeline or a function."
         )
-    own = own_labels(getattr(model, "__self__", None))  # It may be an estimator's method.
+    estimator = getattr(model, "__self__", None)  # It may be an estimator's method.
+    own = own_labels(estimator)
     if settings.label_names:
         settings = replace(settings, label_names=renamed(own, settings.label_names))
     if getattr(model, "__name__", None) == "decision_function":
         settings = replace(settings, scores=settings.scores or "margins")
-    return FunctionClassifier(on_texts(model), name, settings)
+    return FunctionClassifier(model, name, settings, frame_columns=columns_read(estimator))

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from textattack_cf.errors import UsageError
 from textattack_cf.models.classifiers.base import favouring
+from textattack_cf.models.classifiers.frames import columns_read
 from textattack_cf.models.classifiers.function import FunctionClassifier
 from textattack_cf.models.classifiers.outputs import dense
 from textattack_cf.models.classifiers.settings import ModelSettings
 from textattack_cf.text.labels import renamed
+from textattack_cf.text.words import Fields
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +39,8 @@ class ScikitClassifier(FunctionClassifier):
             )
         own = range(len(self._classes_of)) if has_outputs else self._classes_of
         names = renamed([str(label) for label in own], settings.label_names)
-        super().__init__(self._own_scores, name, replace(settings, label_names=names))
+        settings = replace(settings, label_names=names)
+        super().__init__(self._own_scores, name, settings, frame_columns=columns_read(model))
         # In a multi-output model the last class of each output counts as its presence.
         self._present = [c[-1] if len(c) > 1 else 1 for c in self._classes_of] if has_outputs else 1
         self._method = next(
@@ -47,7 +48,7 @@ class ScikitClassifier(FunctionClassifier):
         )
         self._overrules = False
 
-    def _own_scores(self, inputs: list[Any]) -> np.ndarray:
+    def _own_scores(self, inputs: Any) -> np.ndarray:
         if not self._has_answered:
             self._settings = replace(
                 self._settings,
@@ -57,25 +58,25 @@ class ScikitClassifier(FunctionClassifier):
         if self._method is None:
             predicted = self._predicted(inputs)
             return predicted if predicted.ndim == 2 else np.eye(len(self._classes_of))[predicted]
-        scores = on_texts(getattr(self._estimator, self._method))(inputs)
+        scores = getattr(self._estimator, self._method)(inputs)
         if not isinstance(scores, list) or not isinstance(self._present, list):
             return dense(scores)
         outputs = zip(scores, self._classes_of, self._present, strict=True)
         return np.column_stack([part @ (classes == present) for part, classes, present in outputs])
 
-    def _predicted(self, inputs: list[Any]) -> np.ndarray:
+    def _predicted(self, inputs: Any) -> np.ndarray:
         """Each text's class by its position, or which of its labels are on."""
-        predicted = np.asarray(dense(on_texts(self._estimator.predict)(inputs)))
+        predicted = np.asarray(dense(self._estimator.predict(inputs)))
         if predicted.ndim == 2 and predicted.shape[1] > 1:
             return predicted == self._present
         return np.array([self._classes_of.index(label) for label in predicted.ravel()])
 
-    def _batch(self, inputs: list[Any]) -> np.ndarray:
-        scores = super()._batch(inputs)
+    def _batch(self, rows: Sequence[Fields]) -> np.ndarray:
+        scores = super()._batch(rows)
         # Asking twice would double the cost of batches, so they wait for a first disagreement.
-        if self._method is None or (len(inputs) > 1 and not self._overrules):
+        if self._method is None or (len(rows) > 1 and not self._overrules):
             return scores
-        predicted = self._predicted(inputs)
+        predicted = self._predicted(self._inputs(rows))
         if self.multi_label:
             agreed = np.where((scores > 0.5) == predicted, scores, 0.4995 + 0.001 * predicted)
         else:
@@ -89,28 +90,6 @@ class ScikitClassifier(FunctionClassifier):
                 self._method,
             )
         return agreed
-
-
-def on_texts(method: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    """The method of an estimator that was fitted to a DataFrame, as a function of texts."""
-    first: Any = getattr(method, "__self__", None)
-    columns = list(getattr(first, "feature_names_in_", ()))
-    while hasattr(first, "steps"):
-        first = first.steps[0][1]
-    if columns and hasattr(first, "transformers_"):  # It may drop most of them.
-        parts = [np.ravel(used) for _, step, used in first.transformers_ if step != "drop"]
-        used = {columns[c] if isinstance(c, np.integer) else c for part in parts for c in part}
-        columns = [name for name in columns if name in used]
-    return partial(_on_frame, method, columns) if columns else method
-
-
-def _on_frame(method: Callable[[Any], Any], columns: list[str], inputs: list[Any]) -> Any:
-    if len(columns) != (1 if isinstance(inputs[0], str) else len(inputs[0])):
-        raise UsageError(
-            f"The model reads the columns {', '.join(columns)}. Give a text for each, in that "
-            "order, or wrap it in a function that makes such a DataFrame from a list of texts."
-        )
-    return method(pd.DataFrame(inputs, columns=columns))
 
 
 def vocabulary_of(part: Any) -> list[str]:
