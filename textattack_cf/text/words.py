@@ -18,9 +18,17 @@ MAX_CHARACTERS = 20_000
 CORPUS_ROWS = 1000
 """How many of a run's rows a recipe may learn from."""
 
-# These scripts put no spaces between words, so each character stands for one.
+# These scripts put no spaces between words. In Chinese and Japanese a character stands for one. In
+# Thai, Lao, Khmer and Burmese it is a consonant with its vowels and marks, which cannot be parted.
 _IDEOGRAPH = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
-_RUN = rf"(?:(?!{_IDEOGRAPH})\w)+"
+_THAI_LIKE = r"\p{Line_Break=Complex_Context}"
+_VOWEL_BEFORE = r"\p{Logical_Order_Exception}"
+_VOWEL_AFTER = rf"(?!{_VOWEL_BEFORE})\p{{Indic_Syllabic_Category=Vowel_Dependent}}"
+_CLUSTER = rf"(?={_THAI_LIKE})(?:{_VOWEL_BEFORE}(?={_THAI_LIKE}))?\X(?:(?={_VOWEL_AFTER})\X)*"
+_UNSPACED = rf"(?:{_IDEOGRAPH}|{_CLUSTER})"
+_RUN = rf"(?:(?!{_IDEOGRAPH}|{_THAI_LIKE})\w)+"
+# A flag, a keycap, or a picture with its skin tone and whatever is joined to it.
+_EMOJI = r"(?=[\p{Extended_Pictographic}\p{Regional_Indicator}]|[#*0-9]\ufe0f?\u20e3)\X"
 _NAME = r"[\p{Latin}\d][\p{Latin}\d_-]{0,62}+"
 _IN_PATH = rf"(?!{_IDEOGRAPH})[^\s<>\"()\u3000-\u303f\uff00-\uffef]"
 # Punctuation at the end belongs to the sentence.
@@ -39,17 +47,19 @@ _WORD = (
     rf"{_ADDRESS}"
     r"|(?:\p{L}\.){2,}(?!\w)"  # U.S.
     r"|\d+(?:[.,:/]\d+)+\w*"  # 3.5, 10/10
-    rf"|{_IDEOGRAPH}"
+    rf"|{_UNSPACED}"
     rf"|(?=[\p{{L}}\p{{N}}]){_RUN}(?:['’-]{_RUN})*"  # it’s, well-made
 )
 WHOLE_WORD = f"{_MARKUP}|{_WORD}"
 # A word put in a tag's place would run into its neighbours, so tags are passed over.
 _whole_word = regex.compile(rf"(?:{_MARKUP})(*SKIP)(*FAIL)|{_WORD}")
+_word_or_emoji = regex.compile(rf"{_EMOJI}|{_whole_word.pattern}")
 _unit = regex.compile(f"{_MARKUP}|{_ADDRESS}")
-_counted_word = regex.compile(rf"{_unit.pattern}|{_IDEOGRAPH}|{_RUN}")
+_counted_word = regex.compile(rf"{_EMOJI}|{_unit.pattern}|{_UNSPACED}|{_RUN}")
 TOKEN = regex.compile(rf"{_counted_word.pattern}|\X(?<=\S)")
 """What the cap counts, or any other character but a space."""
-_ideograph = regex.compile(_IDEOGRAPH)
+_unspaced = regex.compile(_UNSPACED)
+_emoji = regex.compile(_EMOJI)
 
 
 class Word(NamedTuple):
@@ -66,6 +76,11 @@ def whole_words(fields: Fields) -> list[Word]:
     return [word for item in fields.items() for word in _found(_whole_word, *item)]
 
 
+def words_and_emoji(fields: Fields) -> list[Word]:
+    """`whole_words` and every emoji, in reading order. `👍🏽`, `👩‍💻` and a flag are one each."""
+    return [word for item in fields.items() for word in _found(_word_or_emoji, *item)]
+
+
 def units(fields: Fields) -> list[Word]:
     """What is never edited inside: web and mail addresses, mentions, hashtags and markup."""
     return [word for item in fields.items() for word in _found(_unit, *item)]
@@ -76,8 +91,13 @@ def _found(pattern: regex.Pattern[str], field: str, text: str) -> list[Word]:
     return [Word(field, one.start(), one.end(), one.group()) for one in pattern.finditer(text)]
 
 
+def is_emoji(word: str) -> bool:
+    return _emoji.fullmatch(word) is not None
+
+
 def is_ideograph(word: str) -> bool:
-    return _ideograph.match(word) is not None
+    """Whether it starts in a script that puts no spaces between words, as Chinese and Thai do."""
+    return _unspaced.match(word) is not None
 
 
 def is_spaced_word(token: str) -> bool:
@@ -91,12 +111,12 @@ def _counted_words(text: str) -> list[str]:
 
 
 def word_count(texts: Iterable[str]) -> int:
-    """What the cap counts: units, and runs of letters and digits, so `well-made` is two."""
-    return sum(len(_counted_words(text)) for text in texts)
+    """Units, and runs of letters and digits, so `well-made` is two."""
+    return sum(not is_emoji(word) for text in texts for word in _counted_words(text))
 
 
 def word_distance(original: Fields, edited: Fields) -> int:
-    """Word-level edit distance: a substitution, an insertion or a deletion costs one."""
+    """Edit distance in words and emoji: a substitution, an insertion or a deletion costs one."""
     return sum(
         Levenshtein.distance(_counted_words(text), _counted_words(edited[field]))
         for field, text in original.items()
@@ -105,9 +125,10 @@ def word_distance(original: Fields, edited: Fields) -> int:
 
 
 def edit_cap(original: Fields, rate: float) -> int:
-    """How many word edits a rate allows."""
+    """How many edits a rate allows, as a share of the words and emoji."""
+    length = sum(len(_counted_words(text)) for text in original.values())
     # Rounded first, because 0.3 * 10 is a hair over 3.
-    return math.ceil(round(rate * word_count(original.values()), 9))
+    return math.ceil(round(rate * length, 9))
 
 
 def fits_cap(original: Fields, edited: Fields, rate: float) -> bool:
