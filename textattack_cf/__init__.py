@@ -8,6 +8,7 @@ from textattack_cf.plugin import hook as _hook
 _EXPORTS = {
     "explain": "runs.explain",
     "explain_all": "runs.explain",
+    "word_effects": "runs.explain",
     "compare": "comparing.compare",
     "audit": "auditing.run",
     "augment": "augmenting.run",

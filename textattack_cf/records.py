@@ -11,6 +11,8 @@ from typing import Any, Literal
 
 from textattack_cf.errors import UsageError, first_line
 from textattack_cf.text.edits import Edit, segments
+from textattack_cf.text.effects import WordEffects
+from textattack_cf.text.typography import printable
 
 FORMAT_VERSION = 1
 
@@ -49,6 +51,7 @@ class Explanation:
     change: str | None = None
     alternatives: list[Alternative] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    word_effects: WordEffects | None = None
     queries: int = 0
     seconds: float = 0.0
     settings: dict[str, Any] = field(default_factory=dict, repr=False)
@@ -62,6 +65,8 @@ class Explanation:
         record = {"format_version": FORMAT_VERSION, **asdict(self)}
         for holder in (record, *record["alternatives"]):
             holder["edits"] = [edit._asdict() for edit in holder["edits"]]
+        if self.word_effects is None:
+            del record["word_effects"]
         return record
 
     @classmethod
@@ -77,10 +82,13 @@ class Explanation:
             Alternative(**_known_values(Alternative, item))
             for item in record.get("alternatives") or []
         ]
+        if effects := record.get("word_effects"):
+            values["word_effects"] = WordEffects.from_dict(effects)
         return cls(**values)
 
     def __str__(self) -> str:
-        return "\n".join(self._lines(_printable, "[-{}-]", "{{+{}+}}"))
+        diff = "\n".join(self._lines(printable, "[-{}-]", "{{+{}+}}"))
+        return diff if self.word_effects is None else f"{diff}\n\n{self.word_effects}"
 
     def _repr_html_(self) -> str:
         lines = self._lines(
@@ -88,7 +96,8 @@ class Explanation:
             '<del style="background:#ffd7d5;color:#000">{}</del>',
             '<ins style="background:#ccf2d4;color:#000">{}</ins>',
         )
-        return '<div style="white-space:pre-wrap">' + "\n".join(lines) + "</div>"
+        effects = "" if self.word_effects is None else self.word_effects._repr_html_()
+        return '<div style="white-space:pre-wrap">' + "\n".join(lines) + "</div>" + effects
 
     def _lines(self, escape: Callable[[str], str], removed: str, added: str) -> Iterator[str]:
         def marked(name: str, edits: list[Edit]) -> str:
@@ -125,11 +134,6 @@ def _known_values(kind: type[Explanation | Alternative], record: dict[str, Any])
 
 def _prediction(label: str | None, probabilities: dict[str, float] | None) -> str:
     return f"{label} ({probabilities[label]:.1%})" if label and probabilities else ""
-
-
-def _printable(text: str) -> str:
-    """Keep a text's escape characters from driving the terminal."""
-    return text.replace("\x1b", "\\x1b").replace("\x9b", "\\x9b")
 
 
 def read_records(path: str | PathLike[str]) -> Iterator[Explanation]:

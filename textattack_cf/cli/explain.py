@@ -15,6 +15,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("text", nargs="*", metavar="TEXT", help="one text, or the two of a pair")
     parser.add_argument("--output", metavar="OUT.jsonl", help="default: standard output")
     parser.add_argument("--json", action="store_true", help="print TEXT's record, not its diff")
+    parser.add_argument(
+        "--word-effects",
+        action="store_true",
+        default=None,
+        help="also measure how far each word speaks for or against the prediction",
+    )
     flags.add_recipe_flag(parser)
     add_model_flags(parser)
     add_input_flags(parser, required=False)

@@ -23,6 +23,7 @@ _OPTION_FLAGS = (
     "num_counterfactuals",
     "reader",
     "task",
+    "word_effects",
 )
 
 
@@ -86,7 +87,8 @@ def add_run_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def options_from(args: argparse.Namespace) -> dict[str, Any]:
-    return {name: value for name in _OPTION_FLAGS if (value := getattr(args, name)) is not None}
+    given = {name: getattr(args, name, None) for name in _OPTION_FLAGS}
+    return {name: value for name, value in given.items() if value is not None}
 
 
 def run_keywords(args: argparse.Namespace) -> dict[str, Any]:

@@ -43,6 +43,7 @@ class Options(BaseModel):
     # Left out of a run's settings when unset, so that those of older runs still match.
     reader: Any = Field(None, exclude_if=lambda reader: reader is None)
     task: str | None = Field(None, exclude_if=lambda task: task is None)
+    word_effects: bool = Field(False, exclude_if=lambda wanted: not wanted)
 
     @field_serializer("reader", when_used="json")
     def _reader_name(self, reader: Any) -> str:

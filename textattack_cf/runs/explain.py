@@ -1,4 +1,4 @@
-"""`explain()` for one text, and `explain_all()` for many."""
+"""`explain()` and `word_effects()` for one text, and `explain_all()` for many."""
 
 from __future__ import annotations
 
@@ -6,15 +6,18 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from textattack_cf.errors import UsageError
 from textattack_cf.inputs.objects import as_fields, as_rows
 from textattack_cf.models.classifiers.source import ModelSource
 from textattack_cf.recipes.catalog import DEFAULT_RECIPE
 from textattack_cf.records import Explanation, read_records
 from textattack_cf.runs.cluster import start_runner
-from textattack_cf.runs.job import Job, Recipe
+from textattack_cf.runs.job import ONE_AT_A_TIME, Job, Recipe
 from textattack_cf.runs.results import Explanations
 from textattack_cf.runs.reuse import KeptRecipe
 from textattack_cf.runs.run import explained, run_to_file
+from textattack_cf.text.effects import WordEffects
+from textattack_cf.text.words import refusal
 
 _kept = KeptRecipe()
 
@@ -65,3 +68,44 @@ def explain_all(
             return Explanations(explained(runner, rows), rows.index)
     run_to_file(job, rows, output, workers=workers, ray_address=ray_address, overwrite=overwrite)
     return Explanations(read_records(output), rows.index)
+
+
+def word_effects(
+    text: str | Sequence[str] | Mapping[str, str],
+    model: Any,
+    label: str | int | None = None,
+    *,
+    label_names: Sequence[str] | None = None,
+    model_prompt: str | os.PathLike[str] | None = None,
+    scores: str | None = None,
+    multi_label: bool | None = None,
+) -> WordEffects:
+    """Measure how far the log-odds of a label fall without each word or emoji of a text.
+
+    Args:
+        text: A string, a pair of strings, or a mapping from one or two field names to strings.
+        model: Any classifier that `explain` takes. It is asked about once for each word.
+        label: The label to explain, by name or number. By default, the prediction.
+        label_names: The model's classes in order, or the labels for a zero-shot model.
+        model_prompt: The prompt of an entailment, instruction or chat model.
+        scores: What a function's numbers are, where that is not plain from them.
+        multi_label: Whether several labels can hold at once.
+
+    Returns:
+        The words in reading order. A positive effect speaks for the label, and a negative one
+        against it. The result prints as a table, and has `to_pandas()`.
+
+    Example:
+        >>> print(word_effects("A dull film with a great cast.", model))
+    """
+    fields = as_fields(text)
+    if reason := refusal(fields):
+        raise UsageError(reason)
+    name = None if label is None else str(label)
+    source = ModelSource(model, None, label_names, name, model_prompt, scores, multi_label)
+    with ONE_AT_A_TIME:
+        from textattack_cf.models.occlusion import measure_effects  # It imports TextAttack.
+
+        classifier = source.load(fast=False)
+        classifier.meet(fields)
+        return measure_effects(classifier, fields, name)

@@ -12,8 +12,10 @@ from more_itertools import spy
 from textattack.attack_results import AttackResult, FailedAttackResult, SkippedAttackResult
 from textattack.shared.utils import set_seed
 
+from textattack_cf.errors import UsageError, first_line
 from textattack_cf.goal_functions import LabelFlipResult
 from textattack_cf.inputs.rows import Row
+from textattack_cf.models.occlusion import measure_effects
 from textattack_cf.records import Alternative, Explanation
 from textattack_cf.runs.job import ONE_AT_A_TIME, Job
 from textattack_cf.runs.settings import settings_of
@@ -33,6 +35,7 @@ class Explainer:
                 job.classifier().meet(first[0])
             self.attack = job.build()
         self._stock_seed = job.checked.seed if job.is_stock else None
+        self._wants_effects = job.checked.word_effects
         self.start(job, corpus)
 
     def start(self, job: Job, corpus: Iterable[Fields]) -> None:
@@ -86,13 +89,24 @@ class Explainer:
             if self._stock_seed is not None:
                 set_seed(self._stock_seed)  # TextAttack's recipes draw from the global generators.
             found = _record(self.attack.attack(row.fields, self._gold_class(row)))
-        return replace(
+        found = replace(
             found,
             row=row.index,
             gold_label=row.label and gold_label(row.label, self.label_names()),
             seconds=round(time.perf_counter() - started, 4),
             settings=self.settings,
         )
+        return self._with_effects(found) if self._wants_effects and found.original_label else found
+
+    def _with_effects(self, found: Explanation) -> Explanation:
+        """A model that fails on a shortened text costs the row its effects, and a note says so."""
+        try:
+            return replace(found, word_effects=measure_effects(self._classifier, found.original))
+        except UsageError:
+            raise
+        except Exception as error:
+            note = f"The word effects could not be measured ({first_line(error)})."
+            return replace(found, notes=[*found.notes, note])
 
     def _gold_class(self, row: Row) -> int | None:
         names = self.label_names() if row.label else []

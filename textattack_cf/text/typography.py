@@ -50,3 +50,8 @@ def _starts_sentence(word: Word, text: str) -> bool:
     capitalised = word.text[0].isupper() and not any(map(str.isupper, word.text[1:]))
     follows_a_stop = text[: word.start].rstrip()[-1:] in ("", ".", "!", "?")
     return capitalised and follows_a_stop and not text.isupper()
+
+
+def printable(text: str) -> str:
+    """Keep a text's escape characters from driving the terminal."""
+    return text.replace("\x1b", "\\x1b").replace("\x9b", "\\x9b")
