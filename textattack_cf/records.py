@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import html
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from os import PathLike
 from typing import Any, Literal
 
 from textattack_cf.errors import UsageError, first_line
+from textattack_cf.text.cells import Cells, cells_of, with_cells
 from textattack_cf.text.edits import Edit, segments
 from textattack_cf.text.effects import WordEffects
 from textattack_cf.text.typography import printable
@@ -60,9 +61,15 @@ class Explanation:
     def flipped(self) -> bool:
         return self.status == "flipped"
 
+    @property
+    def cells(self) -> Mapping[str, Any]:
+        """The row's other cells that the model was given, by column."""
+        return cells_of(self.original).values
+
     def to_dict(self) -> dict[str, Any]:
         """The row's JSONL record."""
         record = {"format_version": FORMAT_VERSION, **asdict(self)}
+        record |= cells_of(self.original).to_json()
         for holder in (record, *record["alternatives"]):
             holder["edits"] = [edit._asdict() for edit in holder["edits"]]
         if self.word_effects is None:
@@ -78,6 +85,7 @@ class Explanation:
                 "Upgrade textattack-cf to read them."
             )
         values = _known_values(cls, record)
+        values["original"] = with_cells(record["original"], Cells.from_json(record))
         values["alternatives"] = [
             Alternative(**_known_values(Alternative, item))
             for item in record.get("alternatives") or []

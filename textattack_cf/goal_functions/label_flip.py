@@ -18,6 +18,7 @@ from textattack_cf.goal_functions.result import LabelFlipResult
 from textattack_cf.models.classifiers.base import widened
 from textattack_cf.models.classifiers.gradients import Gradient
 from textattack_cf.models.classifiers.loading import load_classifier
+from textattack_cf.text.cells import cells_of, with_cells
 from textattack_cf.text.edited_text import fields_of
 from textattack_cf.text.labels import find_label
 from textattack_cf.text.words import Fields, refusal, word_count
@@ -115,7 +116,7 @@ class LabelFlip(GoalFunction):
             return LabelFlipResult.refusal(attacked_text, reason, ground_truth_output), False
         self._words = word_count(fields_of(attacked_text).values())
         probabilities = self._predict(attacked_text)
-        del self._foreseen[_key(attacked_text)]
+        del self._foreseen[_row_key(attacked_text)]
         self._answers[_key(attacked_text)] = _Answer(probabilities, _Trust.ALONE)
         self.num_queries = 1
         self._source, self._target = int(probabilities.argmax()), self._target_index()
@@ -230,7 +231,7 @@ class LabelFlip(GoalFunction):
 
     def _predict(self, text: AttackedText) -> np.ndarray:
         """A row's prediction, kept so that looking ahead to a row costs no second pass."""
-        key = _key(text)
+        key = _row_key(text)
         if key not in self._foreseen:
             if len(self._foreseen) >= _FORESEEN_ROWS:
                 del self._foreseen[next(iter(self._foreseen))]
@@ -274,7 +275,8 @@ class LabelFlip(GoalFunction):
             if timed and self._is_cut_short:
                 break
             batch = pending[start : start + size]
-            rows = [fields_of(text) for text in batch]
+            cells = cells_of(fields_of(self.initial_attacked_text))
+            rows = [with_cells(fields_of(text), cells) for text in batch]
             self.num_queries += len(batch)
             earned = trust
             if trust is _Trust.ESTIMATE:
@@ -344,6 +346,11 @@ class LabelFlip(GoalFunction):
 
 def _key(text: AttackedText) -> _Key:
     return tuple(fields_of(text).values())
+
+
+def _row_key(text: AttackedText) -> _Key:
+    """Two rows may have one text and different cells."""
+    return *_key(text), repr(cells_of(fields_of(text)).values)
 
 
 def _aim(probabilities: np.ndarray, source: int, target: int | None) -> int:

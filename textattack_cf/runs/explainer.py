@@ -19,6 +19,7 @@ from textattack_cf.models.occlusion import measure_effects
 from textattack_cf.records import Alternative, Explanation
 from textattack_cf.runs.job import ONE_AT_A_TIME, Job
 from textattack_cf.runs.settings import settings_of
+from textattack_cf.text.cells import EXAMPLE_ROWS
 from textattack_cf.text.edited_text import fields_of
 from textattack_cf.text.edits import diff
 from textattack_cf.text.labels import gold_label
@@ -29,10 +30,8 @@ class Explainer:
     """`corpus` is the run's texts, for recipes that learn from them."""
 
     def __init__(self, job: Job, corpus: Iterable[Fields] = ()) -> None:
-        first, corpus = spy(corpus)
         with ONE_AT_A_TIME:
-            if first:
-                job.classifier().meet(first[0])
+            corpus = _introduced(corpus, job)
             self.attack = job.build()
         self._stock_seed = job.checked.seed if job.is_stock else None
         self._wants_effects = job.checked.word_effects
@@ -41,6 +40,7 @@ class Explainer:
     def start(self, job: Job, corpus: Iterable[Fields]) -> None:
         """Begin another run with the same recipe and options, without building them again."""
         with ONE_AT_A_TIME:
+            corpus = _introduced(corpus, job)
             self._classifier = self.attack.goal_function.model = job.classifier()
             self._used_before = self._classifier.usage()  # Recipes may share a classifier.
             self.settings = settings_of(job, self._classifier, self.attack.prepare(corpus))
@@ -92,6 +92,7 @@ class Explainer:
         found = replace(
             found,
             row=row.index,
+            original=self._classifier.as_read(row.fields),
             gold_label=row.label and gold_label(row.label, self.label_names()),
             seconds=round(time.perf_counter() - started, 4),
             settings=self.settings,
@@ -112,6 +113,14 @@ class Explainer:
         names = self.label_names() if row.label else []
         gold = gold_label(row.label, names) if row.label else None
         return names.index(gold) if gold in names else None
+
+
+def _introduced(corpus: Iterable[Fields], job: Job) -> Iterable[Fields]:
+    """The corpus, once the classifier has met its first rows."""
+    first, corpus = spy(corpus, EXAMPLE_ROWS)
+    for row in first:
+        job.classifier().meet(row)
+    return corpus
 
 
 def _record(result: AttackResult) -> Explanation:

@@ -45,7 +45,7 @@ class WordTable:
     def __init__(self, classifier: Classifier, words: Sequence[str]) -> None:
         self._classifier, self._words = classifier, words
         asked = words[:: math.ceil(len(words) / _SAMPLE)] if classifier.has_gradients else words
-        self._rows = [{"text": word} for word in asked]
+        self._rows = [classifier.with_borrowed_cells({"text": word}) for word in asked]
         self._guard = Guard("the word table")
         self._leanings: dict[tuple[int, int], Tensor] = {}
         self._logits = self._guard.run(self._proven, lambda: None)
