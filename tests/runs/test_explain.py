@@ -158,3 +158,29 @@ def test_a_loop_and_four_threads_give_what_fresh_calls_do(recipe, tiny_classifie
 def test_a_reader_says_what_became_of_the_meaning(recipe, weight, meaning):
     reader = Lexicon({"bad": -5, "great": weight, "good": weight})
     assert explain("a bad film", Lexicon(), recipe, reader=reader).meaning == meaning
+
+
+def topics(texts):
+    """Scores that put the second class nearer than the third."""
+    return [[1, 0.5 + 2 * ("great" in text), 2 * ("cast" in text)] for text in texts]
+
+
+def test_target_gold_aims_each_mistake_at_its_own_label(tiny_masked_lm):
+    texts = ["it is a film"] * 5
+    options = {"masked_lm": tiny_masked_lm, "scores": "logits", "target": "gold"}
+    labels = ["People", "praise", "other", None, "weather"]
+    names = ["other", "praise", "people"]
+    results = explain_all(texts, topics, labels=labels, label_names=names, **options)
+    assert [one.counterfactual_label for one in results] == ["people", "praise", None, None, None]
+    assert [one.status for one in results[2:]] == ["skipped"] * 3
+    assert "already other" in results[2].reason
+    assert "no gold label" in results[3].reason
+
+
+def test_a_class_named_gold_comes_before_the_gold_label(tiny_masked_lm):
+    options = {"masked_lm": tiny_masked_lm, "scores": "logits", "target": "gold"}
+    names = ["bronze", "silver", "Gold"]
+    (result,) = explain_all(
+        ["it is a film"], topics, labels=["silver"], label_names=names, **options
+    )
+    assert result.counterfactual_label == "Gold"

@@ -48,7 +48,8 @@ def add_search_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--target",
         metavar="LABEL",
-        help="the class to reach (default: any other), or a multi-label model's label to flip",
+        help="the class to reach (default: any other), `gold` for each row's gold label, or a "
+        "multi-label model's label to flip",
     )
     group.add_argument("--margin", help="the new label's least lead in probability, below 1")
     group.add_argument(

@@ -23,9 +23,11 @@ from textattack_cf.text.edited_text import fields_of
 from textattack_cf.text.labels import find_label
 from textattack_cf.text.words import Fields, refusal, word_count
 
+GOLD = "gold"
+"""The `target` that stands for each row's own gold label."""
 # Texts sent at once under a time limit, between looks at the clock.
 _TIMED_BATCH = 16
-_FORESEEN_ROWS = 256
+_FORESEEN_ROWS = 1024
 # An estimate's log-odds are seldom further than this from the model's: benchmarks/fast_path.py.
 _DOUBT = 1.0
 
@@ -49,11 +51,13 @@ class _Answer(NamedTuple):
 class LabelFlip(GoalFunction):
     """Succeeds when the prediction changes, to `target` if given, and leads by `margin`.
 
-    Gold labels play no part. Searching may use batches and the classifier's fast approximation,
-    but a success always comes from the model itself, on that text alone. Each text that the
-    classifier evaluates is one query, gradient passes and verifications included; a repeat is
-    answered from memory and is free. A row may take `query_budget` queries, and `queries_a_word`
-    more for each of its words.
+    Gold labels play no part, unless `target` is "gold" and the model has no class of that name.
+    Then each row is aimed at its own gold label, and one that has it already, or none, is skipped.
+
+    Searching may use batches and the classifier's fast approximation, but a success always comes
+    from the model itself, on that text alone. Each text that the classifier evaluates is one query,
+    gradient passes and verifications included; a repeat is answered from memory and is free. A row
+    may take `query_budget` queries, and `queries_a_word` more for each of its words.
     """
 
     stopped = False
@@ -119,12 +123,23 @@ class LabelFlip(GoalFunction):
         del self._foreseen[_row_key(attacked_text)]
         self._answers[_key(attacked_text)] = _Answer(probabilities, _Trust.ALONE)
         self.num_queries = 1
-        self._source, self._target = int(probabilities.argmax()), self._target_index()
+        self._source = int(probabilities.argmax())
+        self._target = self._target_index(ground_truth_output)
         result = self._result(attacked_text)
-        if self._source == self._target:
+        if self.aims_at_gold and self._target is None:
+            result.goal_status = Status.SKIPPED
+            result.reason = "The row has no gold label that is one of the model's classes."
+        elif self._source == self._target:
             result.goal_status = Status.SKIPPED
             result.reason = f"The prediction is already {self.model.label_names[self._source]}."
         return result, self.queries_left == 0
+
+    @property
+    def aims_at_gold(self) -> bool:
+        """Whether `target` means each row's gold label, and not a class of the model's."""
+        if str(self.target).casefold() != GOLD or self.model.multi_label:
+            return False
+        return GOLD not in map(str.casefold, self.model.label_names)
 
     @property
     def seconds_left(self) -> float:
@@ -202,12 +217,18 @@ class LabelFlip(GoalFunction):
         return _aim(answer.probabilities, self._source, self._target)
 
     def labels_for(self, text: AttackedText) -> tuple[int, int]:
-        """The prediction and the class to aim at, for a text of this row or for a coming row."""
+        """The prediction and the class to aim at, for a text of this row or for a coming row.
+
+        They are the same for a coming row that will be skipped.
+        """
         if _key(text) in self._answers:
             return self._source, self.aim(text)
         probabilities = self._predict(text)
         source = int(probabilities.argmax())
-        return source, _aim(probabilities, source, self._target_index())
+        target = self._target_index(text.attack_attrs.get("gold"))
+        if self.aims_at_gold and target is None:
+            return source, source
+        return source, _aim(probabilities, source, target)
 
     def attempts(self) -> list[tuple[Fields, float]]:
         """This row's failed texts so far, each with the probability of the class aimed at."""
@@ -222,11 +243,13 @@ class LabelFlip(GoalFunction):
         """What a row's result should say besides."""
         return []
 
-    def _target_index(self) -> int | None:
+    def _target_index(self, gold: Any = None) -> int | None:
         names = self.model.label_names
         # For a multi-label model the target names the label to flip, whichever way.
         if self.target is None or self.model.multi_label:
             return None
+        if self.aims_at_gold:
+            return int(gold) if gold in range(len(names)) else None
         return find_label(self.target, names)
 
     def _predict(self, text: AttackedText) -> np.ndarray:
@@ -270,6 +293,10 @@ class LabelFlip(GoalFunction):
             return
         pending = list(self._pending(texts, trust).values())
         pending = pending[: int(min(len(pending), self._unspent))]
+        for text in [text for text in pending if _row_key(text) in self._foreseen]:
+            pending.remove(text)  # Looking ahead has asked about it. It is counted here.
+            self.num_queries += 1
+            self._keep(_key(text), _Answer(self._foreseen.pop(_row_key(text)), _Trust.ALONE), False)
         size = 1 if trust is _Trust.ALONE else _TIMED_BATCH if self.time_limit else len(pending)
         for start in range(0, len(pending), max(size, 1)):
             if timed and self._is_cut_short:

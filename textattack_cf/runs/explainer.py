@@ -69,10 +69,12 @@ class Explainer:
     def explain_all(self, rows: Iterable[Row]) -> Iterator[Explanation]:
         """In order. Rows are announced early, so that chat requests overlap."""
         rows, coming = tee(rows)
-        coming = (row for row in coming if not row.problem and not refusal(row.fields))
+        coming, labelled = tee(row for row in coming if not row.problem and not refusal(row.fields))
         with ONE_AT_A_TIME:
-            self.attack.expect_in_turn(row.fields for row in coming)
-        del coming  # Or else it would hold every row for a recipe that does not look ahead.
+            self.attack.expect_in_turn(
+                (row.fields for row in coming), map(self._gold_class, labelled)
+            )
+        del coming, labelled  # They would hold every row, for a recipe that does not look ahead.
         for row in rows:
             with ONE_AT_A_TIME:
                 result = self.explain(row)
