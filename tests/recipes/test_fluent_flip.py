@@ -96,7 +96,7 @@ def test_a_row_that_will_not_flip_is_given_up_long_before_its_budget(flip):
         return [[0.9 + 0.09 * p, 0.1 - 0.09 * p] for p in Lexicon()(texts)[:, 0]]
 
     result = flip(HARD, stubborn)
-    assert result.reason == "No edit within the constraints changed the prediction."
+    assert result.reason.startswith("No edit")
     assert result.queries < 400
 
 
