@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-_KEYWORD = re.compile(r"`([a-z_]+)=([^`]*)`")
+# A message quotes users' text, which must come through as it is.
+_QUOTED_OR_KEYWORD = re.compile(r"“[^”]*”|(?<!\w)'[^']*'(?!\w)|`([a-z_]+)=([^`]*)`")
 _OTHER_FLAGS = {"format": "input_format", "text_columns": "text_column"}
 
 
@@ -31,12 +32,18 @@ def first_line(error: BaseException) -> str:
     return f"{type(error).__name__}: {lines[0]}" if lines else type(error).__name__
 
 
-def with_flags(message: str) -> str:
-    """A message for the command line: each `some_keyword=value` in backticks becomes its flag."""
+def with_flags(message: str, arguments: Sequence[str] = ()) -> str:
+    """Reword a message for the command line: each `some_keyword=value` becomes its flag.
+
+    The user's own words are left alone: what stands in quotation marks, and anything that is part
+    of one of the command's `arguments`, such as a path.
+    """
 
     def flag(match: re.Match[str]) -> str:
         keyword, value = match.groups()
+        if keyword is None or any(match[0] in argument for argument in arguments):
+            return match[0]
         name = _OTHER_FLAGS.get(keyword, keyword).replace("_", "-")
         return f"--{name} {value.removesuffix('True')}".rstrip()
 
-    return _KEYWORD.sub(flag, message)
+    return _QUOTED_OR_KEYWORD.sub(flag, message)

@@ -2,12 +2,15 @@
 
 import shutil
 import socket
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import huggingface_hub
 import pytest
 import transformers
 
+from textattack_cf import UsageError
 from textattack_cf.models import pretrained, vocabulary
 from textattack_cf.models.tokens import batches_by_length
 
@@ -73,3 +76,23 @@ def test_a_checkpoint_is_in_memory_once_until_its_files_change(tiny_masked_lm, t
     assert load("reader") is first
     (tmp_path / "model" / "training_args.json").write_text("{}")
     assert load("reader") is not first
+
+
+def test_a_model_whose_code_does_not_import_names_that_and_not_the_hub(tmp_path):
+    transformers.DebertaV2Config().save_pretrained(tmp_path)
+    program = f"""
+import torch, transformers
+from textattack_cf.models import pretrained
+del torch.jit.script
+pretrained.load(transformers.AutoModelForSequenceClassification, {str(tmp_path)!r}, "reader")
+"""
+    run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    said = run.stderr.splitlines()[-1]
+    assert "UsageError" in said and "has no attribute 'script'" in said and "hub" not in said
+
+
+def test_damaged_weights_are_named_as_the_cause(tiny_masked_lm, tmp_path):
+    shutil.copytree(tiny_masked_lm, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "model.safetensors").write_bytes(b"cut short")
+    with pytest.raises(UsageError, match=r"Cannot load the model '.*'\. SafetensorError"):
+        pretrained.load(transformers.AutoModelForMaskedLM, str(tmp_path), "model")

@@ -46,12 +46,47 @@ def test_a_class_as_a_model_spells_it(typed, names, expected):
     assert gold_label(typed, names) == expected
 
 
-def test_numbers_that_do_not_count_from_zero_are_refused_for_named_classes():
-    for typed in (["1", "2"], ["-1", "1.0"]):
-        with pytest.raises(UsageError, match="do not count from 0"):
-            check_numbering(typed, ["bad", "good"])
-    assert check_numbering(["0", "1", "-1", None], ["bad", "good"]) is None
-    assert check_numbering(["1", "2", "3"], ["1", "2"]) is None
+STARS = ["1 star", "2 stars", "3 stars", "4 stars", "5 stars"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "names", "expected"),
+    [
+        ("1", STARS, "1 star"),
+        ("4.0", STARS, "4 stars"),
+        ("0", STARS, "0"),
+        ("1", ["LABEL_0", "LABEL_1"], "LABEL_1"),
+        ("1", ["tier-1", "tier-2"], "tier-1"),
+        ("−1", ["score -1", "score 1"], "score -1"),
+        ("+1", ["-1", "0", "1"], "1"),
+        ("1", ["1 star", "2 stars", "unrated"], "1 star"),
+        ("2", ["w2", "top 40", "other"], "other"),
+    ],
+)
+def test_a_number_means_the_class_that_holds_it_before_any_position(typed, names, expected):
+    assert gold_label(typed, names) == expected
+
+
+@pytest.mark.parametrize(
+    ("typed", "names"),
+    [
+        ("1 2", "bad good"),
+        ("-1 1.0", "bad good"),
+        ("0 1 2", "bad good"),
+        ("-1 0 1", "bad fair good"),
+        ("1 2", "bad fair good"),
+    ],
+)
+def test_numbers_that_may_not_be_positions_are_refused_for_named_classes(typed, names):
+    with pytest.raises(UsageError, match="do not count from 0"):
+        check_numbering(typed.split(), names.split())
+
+
+def test_numbers_that_can_only_be_positions_or_values_are_taken():
+    assert check_numbering(["0", "2", None], ["bad", "fair", "good"]) is None
+    assert check_numbering(["1"], ["bad", "good"]) is None
+    assert check_numbering(["1", "4"], STARS) is None
+    assert check_numbering(["1", "2"], ["bad", "fair", "good"], is_sample=True) is None
 
 
 def test_a_models_own_classes_in_another_order_are_matched_by_name():

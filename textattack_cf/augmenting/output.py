@@ -82,11 +82,10 @@ def spellings(typed: Iterable[str | None], label_names: Sequence[str]) -> dict[s
     """Each class as the input first spells it, or by its name where the input never does."""
     seen = [label for label in dict.fromkeys(typed) if label]
     known = {gold_label(label, label_names): label for label in reversed(seen)}
-    numbered = bool(seen) and all(label.isdecimal() and label not in label_names for label in seen)
-    return {
-        name: known.get(name, str(index) if numbered else name)
-        for index, name in enumerate(label_names)
-    }
+    if seen and all(label.isdecimal() and label not in label_names for label in seen):
+        numbers = map(str, range(len(label_names) + 1))
+        known = {gold_label(number, label_names): number for number in numbers} | known
+    return {name: known.get(name, name) for name in label_names}
 
 
 def write_csv(

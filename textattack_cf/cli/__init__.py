@@ -29,14 +29,14 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
-    _log_to_stderr()
+    _log_to_stderr(arguments)
     # At the default, a third of start-up goes on scanning the objects that imports create.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)  # The exit would scan them all again, for two seconds.
     try:
         return _dispatch(arguments)
     except (UsageError, OSError) as error:
-        print(f"textattack-cf: error: {with_flags(str(error))}", file=sys.stderr)
+        print(f"textattack-cf: error: {with_flags(str(error), arguments)}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("textattack-cf: interrupted. The same command resumes a file run.", file=sys.stderr)
@@ -58,13 +58,12 @@ def _dispatch(arguments: list[str]) -> int:
     return int(import_module(f"{__name__}.{args.command}").run(args))
 
 
-class _CommandFormatter(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return f"textattack-cf: {with_flags(super().format(record))}"
+def _log_to_stderr(arguments: Sequence[str]) -> None:
+    class CommandFormatter(logging.Formatter):
+        def format(self, record: logging.LogRecord) -> str:
+            return f"textattack-cf: {with_flags(super().format(record), arguments)}"
 
-
-def _log_to_stderr() -> None:
     logger = logging.getLogger("textattack_cf")
     logger.handlers = [logging.StreamHandler()]
-    logger.handlers[0].setFormatter(_CommandFormatter())
+    logger.handlers[0].setFormatter(CommandFormatter())
     logger.setLevel(logging.INFO)

@@ -6,6 +6,7 @@ What is in the Hugging Face cache is used as it is, with no word to the hub, unt
 from __future__ import annotations
 
 import logging
+import re
 import sys
 import threading
 from contextlib import suppress
@@ -92,11 +93,29 @@ def load(loader: Any, name: str, role: str, advice: str = _ADVICE, **how: Any) -
                 if loader not in (transformers.AutoTokenizer, transformers.AutoConfig):
                     _announce(name, role)
             return loader.from_pretrained(name, **how)
-        except (OSError, ValueError, TypeError) as error:
-            reason = first_line(error)[:160]
-            raise UsageError(f"Cannot load the {role} {name!r}. {advice} ({reason})") from error
+        except Exception as error:  # Broken files and libraries raise all kinds.
+            why = _why_not_loaded(error, advice)
+            raise UsageError(f"Cannot load the {role} {name!r}. {why}") from error
         finally:
             transformers.logging.set_verbosity(verbosity)
+
+
+def _why_not_loaded(error: BaseException, advice: str) -> str:
+    """Name the cause of a failed load. `advice` is given only where the name may be at fault."""
+    # transformers reports a class whose module fails to import as one that it cannot find.
+    if missing := re.match(r"Could not (?:find |import module ')(\w+)", str(error)):
+        try:
+            getattr(transformers, missing[1])
+        except Exception as cause:
+            return (
+                f"transformers {transformers.__version__} cannot import {missing[1]} beside torch "
+                f"{torch.__version__} ({first_line(cause.__cause__ or cause)}). Install "
+                "textattack-cf again, which picks releases that work together."
+            )
+    is_system_error = isinstance(error, OSError) and error.errno is not None
+    if isinstance(error, OSError | ValueError | TypeError) and not is_system_error:
+        return f"{advice} ({first_line(error)[:300]})"
+    return first_line(error)
 
 
 def refresh(name: str) -> str | None:

@@ -15,6 +15,12 @@ def _one_or_many(value: object) -> object:
     return (value,) if isinstance(value, str | int) else value
 
 
+def _spelt(value: object) -> object:
+    """A boolean model's classes are named True and False."""
+    return str(value) if type(value).__name__ == "bool" else value  # NumPy's is named so too.
+
+
+Label = Annotated[str | None, BeforeValidator(_spelt)]
 Texts = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
 
 
@@ -28,7 +34,7 @@ class Options(BaseModel):
     PAPER: ClassVar[dict[str, Any]] = {}
     """What `compare --protocol paper` sets."""
 
-    target: str | None = None
+    target: Label = None
     margin: float = Field(0.0, ge=0, lt=1)
     max_edit_rate: float | None = Field(0.3, gt=0)
     protect: Texts = ()

@@ -10,6 +10,8 @@ from functools import lru_cache
 from textattack_cf.errors import UsageError, unknown
 
 _number = re.compile(r"-?\d+(?:\.\d+)?")
+_number_in_name = re.compile(r"(?:(?<![^\W_])-)?\d+(?:\.\d+)?")
+_number_as_word = re.compile(rf"(?<![^\W_]){_number.pattern}(?![^\W_])")
 
 
 class ClassNumber(str):
@@ -29,29 +31,58 @@ class ClassNumber(str):
 
 
 def find_label(label: str | int, names: Sequence[str]) -> int:
-    """A class by its name, however a file may spell that, or else by its number."""
+    """Return the position of a class, given its name in any usual spelling, or a number.
+
+    Where the classes are named by numbers, as in "4 stars", a number means the class that holds
+    it. Only otherwise is it a position, counted from 0.
+    """
     if label in names:
         return names.index(label)
     key, keys = _key(str(label)), list(map(_key, names))
     if key in keys:
         return keys.index(key)
-    # Where the classes are named by numbers, such as stars, a number is never a position.
-    if key.isdecimal() and int(key) < len(names) and not all(map(_number.fullmatch, keys)):
-        return int(key)
+    if _number.fullmatch(key):
+        if numbers := _class_numbers(tuple(names)):
+            holders = [at for at, own in enumerate(numbers) if float(key) in own]
+            if len(holders) == 1:
+                return holders[0]
+        elif key.isdecimal() and int(key) < len(names):
+            return int(key)
     raise unknown("label", label, names)
 
 
-def check_numbering(typed: Iterable[str | None], names: Sequence[str]) -> None:
-    """Refuse labels such as 1/2 or -1/1 for named classes. Some would pass for positions."""
+def check_numbering(
+    typed: Iterable[str | None], names: Sequence[str], *, is_sample: bool = False
+) -> None:
+    """Refuse gold labels that would be read as positions, and may mean something else.
+
+    Such are -1/0/1 and 1/2/3. `is_sample` says that they may lack a 0 only because they are few.
+    """
+    if _class_numbers(tuple(names)):
+        return
     keys = {_key(label) for label in typed if label and not isinstance(label, ClassNumber)}
-    numbers = sorted(filter(_number.fullmatch, keys - set(map(_key, names))))
-    fitting = {number for number in numbers if gold_label(number, names) in names}
-    if fitting and len(fitting) < len(numbers) and "0" not in fitting:
+    numbers = sorted(filter(_number.fullmatch, keys - set(map(_key, names))), key=float)
+    positions = [number for number in numbers if gold_label(number, names) in names]
+    # With two classes, a 1 alone means "true".
+    may_count_from_one = "0" not in positions and len(names) > 2 and not is_sample
+    if positions and (positions != numbers or may_count_from_one):
         raise UsageError(
-            f"The labels {', '.join(numbers[:8])} do not count from 0, so they do not say which of "
-            f"{', '.join(names[:8])} they mean. Give them in the order of those classes with "
-            "`label_names=`."
+            f"The labels {', '.join(numbers[:8])} do not count from 0 to {len(names) - 1}, so they "
+            f"do not say which of {', '.join(names[:8])} they mean. Write the classes' names in "
+            "the input, or give its numbers in the order of those classes with `label_names=`."
         )
+
+
+@lru_cache(maxsize=8)
+def _class_numbers(names: tuple[str, ...]) -> list[set[float]]:
+    """Return the numbers in each class's name, or nothing if the classes are not numbered."""
+    numbers = [set(map(float, _number_in_name.findall(_key(name)))) for name in names]
+    if all(numbers):
+        return numbers
+    # Of "1 star", "2 stars" and "unrated" only some are. "w2" and "top 40" are merely names.
+    words = [set(map(float, _number_as_word.findall(_key(name)))) for name in names]
+    is_scale = any(abs(number) <= len(names) for own in words for number in own)
+    return words if is_scale else []
 
 
 def renamed(own: Sequence[str], given: Sequence[str] | None) -> list[str]:
@@ -105,7 +136,8 @@ def _matched(classes: tuple[str, ...], names: tuple[str, ...]) -> dict[str, str]
 def _key(name: str) -> str:
     """Spreadsheets and pandas save 1 as 1.0 or as True."""
     folded = unicodedata.normalize("NFKC", name).casefold().strip().removesuffix(".")
-    whole = folded.removesuffix(".0") if _number.fullmatch(folded) else folded
+    signed = folded.replace("−", "-").removeprefix("+")
+    whole = signed.removesuffix(".0") if _number.fullmatch(signed) else folded
     return {"true": "1", "false": "0"}.get(whole, whole)
 
 

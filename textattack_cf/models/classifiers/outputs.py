@@ -141,8 +141,10 @@ class Columns:
         if label in names:
             return names.index(label)
         if self._given:
+            if (unnamed := re.fullmatch(r"LABEL_(\d+)", label)) and int(unnamed[1]) < len(names):
+                return int(unnamed[1])
             try:
-                return find_label(re.sub(r"^LABEL_(?=\d)", "", label), names)
+                return find_label(label, names)
             except UsageError:
                 raise UsageError(
                     f"The model answered {label!r}, which is not one of {', '.join(names)}. Put "
