@@ -199,6 +199,9 @@ def fit_edits(
         second = fit(f"{kind} helps", helps[kind], names)
         found[kind] = {name: (first.get(name, 0), second.get(name, 0)) for name in first | second}
     found["swap"] |= CHOSEN
+    # No tuning row has an emoji. Editing one spoils no grammar, and helps as a deletion does.
+    deletion = found["delete"]
+    found["emoji"] = {"bias": (3.0, deletion["bias"][1]), "reliance": (0, deletion["reliance"][1])}
     return found
 
 

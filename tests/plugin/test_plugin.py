@@ -89,7 +89,7 @@ def test_recipes_are_listed_beside_textattacks_own(textattack):
 
 def test_options_a_users_file_and_all_three_logs(textattack, tiny_classifier, tmp_path):
     (tmp_path / "in.csv").write_text(
-        "review,stars\nthe film is bad,negative\nthe plot is great,negative\n👍,1\n"
+        "review,stars\nthe film is bad,negative\nthe plot is great,negative\n?!,1\n"
     )
     printed = textattack(
         *("attack", "--recipe", "hotflip-cf^beam_width=3", "--model", tiny_classifier),

@@ -26,7 +26,7 @@ SINGLES = {
     "Meh": [],
     "": [],
     "10/10": [],
-    "👍👍": ["👍👍"],
+    "👍👍": ["👍"],
     ">>>>>> awful <<<": [">>>>>> ", " <<<"],
     "Nothing thin in it, a good meal": [","],
     "Unwatchably dull": [],
@@ -99,7 +99,7 @@ def test_explain(recipe, tiny_classifier, tmp_path):
         return results
 
     results = dict(zip(SINGLES, explained("singles", [{"text": t} for t in SINGLES]), strict=True))
-    assert results[""].status == results["👍👍"].status == "skipped"
+    assert results[""].status == "skipped"
     assert "only part" in results["fine film " * 100].notes[-1]
     assert any(result.edits for result in results.values())
     for text, result in results.items():
@@ -124,7 +124,7 @@ def test_textattack_attack(recipe, tiny_classifier, tmp_path, monkeypatch):
             logged = list(csv.DictReader(file))
         assert len(logged) == len(rows)
         for row, line in zip(rows, logged, strict=True):
-            assert (line["result_type"] == "Skipped") == (row["text"] in ("", "👍👍"))
+            assert (line["result_type"] == "Skipped") == (row["text"] == "")
 
 
 pieces = st.one_of(

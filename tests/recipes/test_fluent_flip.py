@@ -301,3 +301,69 @@ def test_a_negation_that_a_tokenizer_split_off_can_go(flip):
 
     result = flip("the plot is n't good", by_negation, edits="delete")
     assert result.counterfactual["text"] == "the plot is good"
+
+
+def by_keywords(weights, base=0.5):
+    """A function that adds each weight once, if its word or emoji is in the text."""
+
+    def model(texts):
+        sums = (sum(weights[word] for word in weights if word in text.lower()) for text in texts)
+        return [[1 - p, p] for p in np.clip([base + one for one in sums], 0.01, 0.99)]
+
+    return model
+
+
+VERDICTS = {"lovely": 0.3, "great": 0.3, "awful": -0.3, "poor": -0.3}
+
+
+def test_a_function_is_probed_for_the_word_that_it_knows():
+    result = explain("The room was lovely.", by_keywords(VERDICTS, base=0.55))
+    assert result.counterfactual == {"text": "The room was awful."}
+
+
+def test_a_word_that_the_table_knows_is_tried_however_badly_it_fits():
+    class Loans(Estimator):
+        def __init__(self):
+            super().__init__({"mortgage": 9, "lovely": -1})
+
+    assert "mortgage" in explain("The room was lovely.", Loans()).counterfactual["text"].lower()
+
+
+def test_a_function_that_refuses_long_probes_gets_a_plain_failure(flip, caplog):
+    def short_only(texts):
+        assert max(map(len, texts)) < 50
+        return [[0.9, 0.1]] * len(texts)
+
+    assert flip("a dull film", short_only).status == "not_flipped"
+    assert "probes" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "weights", "options", "expected"),
+    [
+        ("The parcel came on Monday 😢", {"😢": -0.3}, {}, "The parcel came on Monday"),
+        ("It came on Monday😢", {"😢": -0.3}, {"protect": "Monday"}, "It came on Monday"),
+        ("It came 😢 on time", {"😢": -0.3, "😊": 0.3}, {}, "It came 😊 on time"),
+        ("It came today 😢😢😢 at last", {"😢": -0.3}, {}, "It came today  at last"),
+        ("👎🏽", {"👎": -0.3, "👍": 0.3}, {}, "👍"),
+    ],
+)
+def test_emoji_are_edited(flip, text, weights, options, expected):
+    result = flip(text, by_keywords(weights, base=0.6), **options)
+    assert result.flipped
+    assert result.counterfactual["text"].split() == expected.split()
+
+
+@pytest.mark.parametrize("options", [{"protect": "😢"}, {"editable": "text"}])
+def test_a_protected_emoji_stays(flip, options):
+    def model(pairs):
+        return by_keywords({"😢": -0.3}, base=0.6)([" ".join(pair) for pair in pairs])
+
+    assert not flip(("it is a film", "😢"), model, **options).flipped
+
+
+def test_a_thai_sentence_gets_a_small_edit(flip):
+    text = "อาหารร้านนี้แย่มากและบริการช้า"
+    result = flip(text, by_keywords({"แย่": -0.3}, base=0.6))
+    assert result.flipped
+    assert sum(edit.end - edit.start for edit in result.edits) <= 3

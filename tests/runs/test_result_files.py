@@ -98,7 +98,7 @@ def test_our_own_log_with_a_refused_row(tmp_path):
     attack = CounterfactualAttack(LabelFlip(Lexicon()), [], swap, GreedySearch())
     attack.perplexity_model = saved(tiny_model(), tmp_path / "lm")
     arguments = AttackArgs(log_to_csv=str(path), silent=True, disable_stdout=True)
-    Attacker(attack, Dataset([("👍", 1), ("a bad film", 0)]), arguments).attack_dataset()
+    Attacker(attack, Dataset([("?!", 1), ("a bad film", 0)]), arguments).attack_dataset()
     assert [(r.status, r.original_label) for r in read_results(path).explanations] == [
         ("skipped", None),
         ("flipped", "0"),

@@ -9,9 +9,10 @@ import numpy as np
 from more_itertools import chunked
 
 from textattack_cf.models.classifiers.base import Classifier, widened
-from textattack_cf.text.edits import Edit, apply
+from textattack_cf.text.edits import apply
 from textattack_cf.text.effects import WordEffect, WordEffects
 from textattack_cf.text.labels import find_label
+from textattack_cf.text.typography import removed
 from textattack_cf.text.words import Fields, Word, words_and_emoji
 
 _BATCH_SIZE = 64
@@ -106,16 +107,8 @@ def _words_read(classifier: Classifier, fields: Fields, words: list[Word]) -> li
 
 
 def _without(fields: Fields, words: Sequence[Word]) -> Fields:
-    """Each word takes a space with it, unless that would run two other words together."""
-    for field, start, end, _ in sorted(words, reverse=True):
-        text = fields[field]
-        before, after = text[start - 1 : start], text[end : end + 1]
-        if after == " " and not before.strip():
-            end += 1
-        elif before == " " and not after.isalnum():
-            start -= 1
-        is_only_gap = before.isascii() and after.isascii() and before.isalnum() and after.isalnum()
-        fields = apply(fields, [Edit(field, start, end, " " if is_only_gap else "")])
+    for word in sorted(words, reverse=True):  # From the end, so that the offsets hold.
+        fields = apply(fields, [removed(word, fields[word.field])])
     return fields
 
 

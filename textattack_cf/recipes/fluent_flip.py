@@ -46,4 +46,12 @@ class FluentFlip(CounterfactualRecipe):
         }
         proposals = CompositeTransformation([kinds[kind] for kind in options.edits])
         rewriter = GuidedRewrite(goal, options) if options.llm else None
-        return proposals, FluentSearch(batch_size=options.batch_size, rewriter=rewriter)
+        # Where no edit that reads well will do, any word that is known to sway the model is tried.
+        strong = {
+            "swap": FluentSwap(guide, places=3, candidates=24, strongest_only=True),
+            "insert": FluentInsertion(guide, places=2, candidates=12, strongest_only=True),
+        }
+        wanted = [strong[kind] for kind in options.edits if kind in strong]
+        fallback = CompositeTransformation(wanted) if wanted else None
+        search = FluentSearch(batch_size=options.batch_size, rewriter=rewriter, fallback=fallback)
+        return proposals, search

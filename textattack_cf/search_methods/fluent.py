@@ -17,6 +17,7 @@ from textattack_cf.search_methods.merit import best_flip, best_steps, cost, lead
 from textattack_cf.search_methods.space import EditSpace, Result
 from textattack_cf.text.edited_text import fields_of, indices_of
 from textattack_cf.text.edits import Edit, apply, diff
+from textattack_cf.text.words import words_and_emoji
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +25,7 @@ logger = logging.getLogger(__name__)
 # cheaper flip is looked for once there is one.
 _TRIED, _LOOKED_AT = 3, 3
 # A search that has failed starts again, unless it has scored so many batches' worth of texts.
-_PATIENCE = 25
+_PATIENCE, _FALLBACK_PATIENCE = 25, 12
 _REWRITE_ROUNDS = 2
 # Past this many words, a step may hold several edits. In a shorter text they would fill the cap.
 _LONG_TEXT = 40
@@ -34,7 +35,8 @@ class FluentSearch(EditSearch):
     """Proposes edits, scores a batch, and verifies its best flip or else extends its best miss.
 
     `rewriter` is a transformation too slow to call at every step. It is called once the first
-    attempts are known, and once more if the row is still not flipped.
+    attempts are known, and once more if the row is still not flipped. `fallback` is one whose edits
+    are a last resort: the search starts again with those if the row has no flip at all.
     `fluency` and `only_english` are no longer used.
     """
 
@@ -44,22 +46,32 @@ class FluentSearch(EditSearch):
         batch_size: int = 6,
         rewriter: Transformation | None = None,
         only_english: bool = False,
+        fallback: Transformation | None = None,
     ) -> None:
         super().__init__()
         if fluency is not None or only_english:
             logger.warning("FluentSearch no longer uses `fluency` or `only_english`.")
-        self.batch_size, self.rewriter = batch_size, rewriter
+        self.batch_size, self.rewriter, self.fallback = batch_size, rewriter, fallback
 
     def find(self, space: EditSpace) -> Result | None:
-        singles = _candidates(space, space.original)
-        enough, rewrites = space.evaluated + _PATIENCE * self.batch_size, _REWRITE_ROUNDS
+        flip = self._find_with(space, None, _PATIENCE, _REWRITE_ROUNDS)
+        if flip or self.fallback is None or space.used_words:
+            return flip
+        return self._find_with(space, self.fallback, _FALLBACK_PATIENCE, 0)
+
+    def _find_with(
+        self, space: EditSpace, source: Transformation | None, patience: int, rewrites: int
+    ) -> Result | None:
+        """Searches the edits of `source`, or else those of the attack's own transformation."""
+        singles = _candidates(space, space.original, source)
+        enough = space.evaluated + patience * self.batch_size
         while space.evaluated < enough:
             flip, results = self._try(space, singles)
             if rewrites > 0 and (rewritten := self._rewrites(space)):
                 results += rewritten
                 flip = best_flip(space, results)
             rewrites -= 1
-            if flip or not results or (flip := self._extend(space, results)):
+            if flip or not results or (flip := self._extend(space, results, source)):
                 return flip
         return None
 
@@ -80,7 +92,9 @@ class FluentSearch(EditSearch):
                 return best_flip(space, cheaper) or flip, results + cheaper
         return None, results
 
-    def _extend(self, space: EditSpace, results: list[Result]) -> Result | None:
+    def _extend(
+        self, space: EditSpace, results: list[Result], source: Transformation | None
+    ) -> Result | None:
         """Adds edits to the best miss, until it flips, nothing gains, or a constraint objects."""
         parent = space.initial
         is_graded = not isinstance(space.goal, LabelFlip) or space.goal.model.graded
@@ -88,7 +102,7 @@ class FluentSearch(EditSearch):
             draws = Siblings(space, parent, results).draws()
             return best_flip(space, self._score(space, draws))
         # Each step edits another word or gap, so only a loop would reach this depth.
-        for _ in range(2 * space.original.num_words):
+        for _ in range(2 * len(words_and_emoji(space.fields))):
             if not (space.queries_left and (steps := best_steps(space, parent, results))):
                 break
             step = steps[0]
@@ -102,7 +116,7 @@ class FluentSearch(EditSearch):
             flip, results = self._try(space, combined)
             parent = max([step, *results], key=lead) if leaps else step
             if not flip:
-                flip, fresh = self._try(space, _candidates(space, parent.attacked_text))
+                flip, fresh = self._try(space, _candidates(space, parent.attacked_text, source))
                 results = fresh if leaps else results + fresh
             if flip:
                 return flip
@@ -127,11 +141,13 @@ class FluentSearch(EditSearch):
         return ["batch_size", "rewriter", *super().extra_repr_keys()]
 
 
-def _candidates(space: EditSpace, text: AttackedText) -> Iterator[AttackedText]:
+def _candidates(
+    space: EditSpace, text: AttackedText, source: Transformation | None
+) -> Iterator[AttackedText]:
     """Most promising first. When they run out, the words passed over get their turn."""
     words, fields = space.open_words(text), fields_of(text)
-    while words and space.queries_left:
-        found = space.propose(text, words)
+    while space.queries_left:  # A text with no open word may still have emoji.
+        found = space.propose(text, words, source)
         if all("priority" in candidate.attack_attrs for candidate in found):
             yield from sorted(found, key=lambda candidate: -candidate.attack_attrs["priority"])
         else:
@@ -139,7 +155,9 @@ def _candidates(space: EditSpace, text: AttackedText) -> Iterator[AttackedText]:
         edits = {edit for candidate in found for edit in diff(fields, fields_of(candidate))}
         replaced = [edit for edit in edits if edit.start < edit.end]
         left = [word for word in words if not any(map(Edit(*word).collides, replaced))]
-        words = left if len(left) < len(words) else []
+        if len(left) in (0, len(words)):
+            return
+        words = left
 
 
 def _by_importance(

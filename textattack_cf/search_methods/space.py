@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from textattack.goal_function_results import GoalFunctionResult, GoalFunctionResultStatus
 from textattack.search_methods import SearchMethod
 from textattack.shared import AttackedText
+from textattack.transformations import Transformation
 
 from textattack_cf.goal_functions import LabelFlip
 from textattack_cf.metrics.measures import joined, similarity
@@ -77,10 +78,19 @@ class EditSpace:
             allowed -= {moved_to[i] for edit in self.used_places for i in index.within(*edit[:3])}
         return edited_text.editable_words(text, allowed)
 
-    def propose(self, text: AttackedText, words: Iterable[Word] | None) -> list[AttackedText]:
-        """The transformation's candidates at some words, or anywhere, through all constraints."""
+    def propose(
+        self, text: AttackedText, words: Iterable[Word] | None, source: Transformation | None = None
+    ) -> list[AttackedText]:
+        """Candidates at some words, or anywhere, through all constraints.
+
+        They come from the attack's transformation, or from `source` at some of the `open_words`.
+        """
         where = {} if words is None else {"indices_to_modify": edited_text.indices_of(text, words)}
-        candidates = self._search.get_transformations(text, original_text=self.original, **where)
+        search, original = self._search, self.original
+        if source is None:
+            candidates = search.get_transformations(text, original_text=original, **where)
+        else:
+            candidates = search.filter_transformations(source(text, **where), text, original)
         self.proposed = self.proposed or bool(candidates)
         return [candidate for candidate in candidates if self._is_new(candidate)]
 

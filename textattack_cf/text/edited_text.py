@@ -15,7 +15,7 @@ from textattack.shared.utils import words_from_text
 
 from textattack_cf.text.cells import NO_CELLS, cells_of, with_cells
 from textattack_cf.text.edits import Edit, apply
-from textattack_cf.text.words import Fields, Word, whole_words
+from textattack_cf.text.words import Fields, Word, is_emoji, whole_words, words_and_emoji
 
 _chinese = re.compile("[\u4e00-\u9fff]")
 _words_in = lru_cache(maxsize=2**14)(words_from_text)
@@ -112,18 +112,25 @@ class WordIndex:
         return self.within(field, 0, len(self._fields[field]))
 
     def permits(self, edit: Edit | Word, indices: Collection[int]) -> bool:
-        """Whether every word that an edit touches is in `indices`; between words, a neighbour."""
+        """Whether every word that an edit touches is in `indices`; between words, a neighbour.
+
+        TextAttack gives an emoji no index, so one may be edited unless its whole field is closed.
+        """
         touched = self.within(edit.field, edit.start, edit.end)
         if touched:
             return all(index in indices for index in touched)
+        if is_emoji(self._fields[edit.field][edit.start : edit.end].strip()):
+            field = self.of_field(edit.field)
+            return not field or any(index in indices for index in field)
         neighbours = (touched.start - 1, touched.start)
         return any(index in indices and index in self.of_field(edit.field) for index in neighbours)
 
 
-def editable_words(text: AttackedText, indices: Collection[int]) -> list[Word]:
-    """The whole words that TextAttack's word `indices` cover."""
+def editable_words(text: AttackedText, indices: Collection[int], emoji: bool = False) -> list[Word]:
+    """The whole words that TextAttack's word `indices` cover, with the emoji if asked for."""
     index, allowed = WordIndex(text), set(indices)
-    return [word for word in whole_words(fields_of(text)) if index.permits(word, allowed)]
+    words = (words_and_emoji if emoji else whole_words)(fields_of(text))
+    return [word for word in words if index.permits(word, allowed)]
 
 
 def indices_of(text: AttackedText, words: Iterable[Word]) -> tuple[int, ...]:

@@ -42,6 +42,18 @@ def deleted(word: Word, text: str) -> Edit:
     return Edit(word.field, start, word.end, "")
 
 
+def removed(word: Word, text: str) -> Edit:
+    """Takes out a word or emoji with a space beside it, but runs no other words together."""
+    field, start, end, _ = word
+    before, after = text[start - 1 : start], text[end : end + 1]
+    if after == " " and not before.strip():
+        return Edit(field, start, end + 1, "")
+    if before == " " and after in ("", *".,;:!?)"):
+        return Edit(field, start - 1, end, "")
+    parts_words = all(side.isalnum() and not is_ideograph(side) for side in (before, after))
+    return Edit(field, start, end, " " if parts_words else "")
+
+
 def _is_pronoun_i(word: Word) -> bool:
     return word.text.replace("’", "'").partition("'")[0] == "I"
 

@@ -151,6 +151,6 @@ def refusal(fields: Fields) -> str | None:
         return f"The text has {length:,} characters, and the limit is {MAX_CHARACTERS:,}."
     if not any(text.strip() for text in fields.values()):
         return "The text is empty."
-    if not any(_whole_word.search(text) for text in fields.values()):
+    if not any(_word_or_emoji.search(text) for text in fields.values()):
         return "The text has no words to edit."
     return None

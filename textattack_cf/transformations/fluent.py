@@ -7,9 +7,10 @@ well and the chance that it helps, so that a search can mix the kinds of edit.
 from __future__ import annotations
 
 import math
+import re
 from abc import abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import torch
@@ -23,10 +24,11 @@ from textattack_cf.text.edited_text import editable_words, edited, fields_of
 from textattack_cf.text.edits import Edit, character_price
 from textattack_cf.text.english import grammar, negation
 from textattack_cf.text.english.stopwords import ENGLISH_STOPWORDS
-from textattack_cf.text.typography import deleted, inserted, neighbours, swapped
-from textattack_cf.text.words import Fields, Word, whole_words
+from textattack_cf.text.typography import deleted, inserted, neighbours, removed, swapped
+from textattack_cf.text.words import Fields, Word, is_emoji, whole_words, words_and_emoji
 from textattack_cf.transformations.base import Proposal, WholeWordSwap, WordTransformation, swap
 from textattack_cf.transformations.guide import Guide, reads_as_english
+from textattack_cf.transformations.probing import related_emoji, scores_with
 
 Features = dict[str, Any]
 """Each is a number, or a tensor with one for each word of the vocabulary."""
@@ -35,6 +37,7 @@ Features = dict[str, Any]
 _PAIR_BREADTH = 3
 # A negation reaches this many words forward.
 _REACH = 4
+_EMOJI_OFFERS = 3
 _NEAR = 40  # characters
 # Below this log-probability, a word is simply no opposite.
 _NO_CONTRAST = -9.0
@@ -67,6 +70,8 @@ class _Scene:
         self.breadth = _PAIR_BREADTH if len(self.fields) > 1 else 1
         self.leanings = self.guide.leanings(text)
         reliance = self.guide.reliance(text, words)
+        self.emoji = {word: reliance.pop(word) for word in list(reliance) if is_emoji(word.text)}
+        """Each emoji's reliance, the greatest first."""
         leanings = self.guide.own(self.leanings, list(reliance))
         every = {
             word: {
@@ -135,19 +140,24 @@ class _Scene:
             "is_function_word": _function_words(self.guide.vocabulary) * self.is_english,
         }
 
+    def all_but_strongest(self) -> Tensor:
+        """Marks the words that do not sway the classifier most."""
+        (place,) = self.best_places("swap", 1)
+        return self.mask(self.guide.strongest(self.text, place)) == 0
+
     def best_words(
         self,
         kind: str,
         features: Features,
         sizes: Tensor,
-        barred: Iterable[str],
+        barred: Tensor,
         at: Word,
         count: int,
     ) -> Iterator[tuple[str, Features, float]]:
         """The most promising words at a place, each with its own features and size."""
         vocabulary = self.guide.vocabulary
         scores = sum(map(logsigmoid, _weighed(kind, features)), -self.price * sizes)
-        scores[vocabulary.find(barred)] = -math.inf
+        scores[barred] = -math.inf
         best = vocabulary.best(scores, at.text, count)
         columns = {
             name: value[best].tolist() if isinstance(value, Tensor) else [value] * len(best)
@@ -162,9 +172,16 @@ class _Guided(WordTransformation):
     """Its candidates also carry their `oddness`, which `FluentSearch` holds against them."""
 
     guide: Guide
+    strongest_only = False
+    """Whether it puts in only the words that sway the classifier most, however they read."""
 
     @abstractmethod
     def offers(self, scene: _Scene) -> Iterable[Offer]: ...
+
+    def barred(self, scene: _Scene, words: Iterable[str]) -> Tensor:
+        """Marks `words`, and any others that this transformation does not put in."""
+        marks = scene.mask(words) > 0
+        return marks | scene.all_but_strongest() if self.strongest_only else marks
 
     def prepare(self, corpus: Sequence[Fields]) -> None:
         self.guide.warm_up(corpus)
@@ -182,7 +199,8 @@ class _Guided(WordTransformation):
         self, current_text: AttackedText, indices_to_modify: Collection[int]
     ) -> list[AttackedText]:
         candidates = []
-        for offer in self.offered(current_text, editable_words(current_text, indices_to_modify)):
+        words = editable_words(current_text, indices_to_modify, emoji=True)
+        for offer in self.offered(current_text, words):
             candidates.append(edited(current_text, [offer.edit]))
             candidates[-1].attack_attrs.update(priority=offer.priority, oddness=offer.oddness)
         return candidates
@@ -200,16 +218,15 @@ class FluentSwap(_Guided, WholeWordSwap):
         places: int = 4,
         candidates: int = 48,
         alongside: FluentInsertion | None = None,
+        strongest_only: bool = False,
     ) -> None:
         self.guide, self.places, self.candidates = guide, places, candidates
-        self._alongside = alongside
+        self._alongside, self.strongest_only = alongside, strongest_only
 
     def offers(self, scene: _Scene) -> Iterator[Offer]:
-        for word, phrase in scene.ahead().items() if scene.is_english else ():
-            if verb := grammar.toggled_verb(word.text, scene.neighbours(word)[1]):
-                is_added = len(verb) > len(word.text)
-                features = phrase | {"is_contraction" if is_added else "is_negation": 1}
-                yield scene.offer(swap(word, verb), "negate" if is_added else "delete", features, 3)
+        if not self.strongest_only:
+            yield from self._toggled_verbs(scene)
+            yield from self._other_emoji(scene)
         guide, words = scene.guide, scene.best_places("swap", self.places * scene.breadth)
         if not words:
             return
@@ -229,7 +246,7 @@ class FluentSwap(_Guided, WholeWordSwap):
             if scene.is_english:
                 features["contrast"] = (fits[len(places) + at] - _NO_CONTRAST).clamp(min=0)
                 features["is_affixed"] = scene.mask(grammar.affixed(word.text))
-            barred = scene.nearby(word)
+            barred = self.barred(scene, scene.nearby(word))
             found = list(scene.best_words("swap", features, distance, barred, word, 3 * count))
             if scene.is_english:
                 found = [one for one in found if not grammar.breaks_the_frame(word.text, one[0])]
@@ -241,6 +258,26 @@ class FluentSwap(_Guided, WholeWordSwap):
                     swapped(new, word, scene.fields[word.field]), "swap", own, size, rank
                 )
 
+    def _toggled_verbs(self, scene: _Scene) -> Iterator[Offer]:
+        for word, phrase in scene.ahead().items() if scene.is_english else ():
+            if verb := grammar.toggled_verb(word.text, scene.neighbours(word)[1]):
+                is_added = len(verb) > len(word.text)
+                features = phrase | {"is_contraction" if is_added else "is_negation": 1}
+                yield scene.offer(swap(word, verb), "negate" if is_added else "delete", features, 3)
+
+    def _other_emoji(self, scene: _Scene) -> Iterator[Offer]:
+        """For an emoji that the model relies on most. No language model ranks them, so it asks."""
+        for emoji in [one for one, reliance in scene.emoji.items() if reliance == 0][:1]:
+            score = partial(scores_with, scene.guide.goal, scene.text, emoji)
+            now_and_without = score([emoji.text, ""])
+            if len(set(now_and_without)) < 2:
+                return
+            others = related_emoji(emoji.text)
+            ranked = sorted(zip(score(others), others, strict=False), key=lambda pair: -pair[0])
+            for rank, (value, new) in enumerate(ranked[:_EMOJI_OFFERS]):
+                if value > max(now_and_without):
+                    yield scene.offer(Edit(*emoji[:3], new), "emoji", {"reliance": 0}, 1, rank)
+
     def extra_repr_keys(self) -> list[str]:
         return ["places", "candidates"]
 
@@ -248,8 +285,11 @@ class FluentSwap(_Guided, WholeWordSwap):
 class FluentInsertion(_Guided):
     """Offers negations, and `candidates` other words, for the `places` gaps of highest priority."""
 
-    def __init__(self, guide: Guide, places: int = 4, candidates: int = 20) -> None:
+    def __init__(
+        self, guide: Guide, places: int = 4, candidates: int = 20, strongest_only: bool = False
+    ) -> None:
         self.guide, self.places, self.candidates = guide, places, candidates
+        self.strongest_only = strongest_only
 
     def best_gaps(self, scene: _Scene) -> list[Word]:
         """Each as the word that follows it."""
@@ -266,12 +306,14 @@ class FluentInsertion(_Guided):
         fits = guide.fits(list(map(scene.gap_before, words)))
         for word, fit in zip(words, fits, strict=True):
             line = scene.fields[word.field]
-            for at in guide.vocabulary.find(scene.negators_before(word)):
+            negators = () if self.strongest_only else scene.negators_before(word)
+            for at in guide.vocabulary.find(negators):
                 new = guide.vocabulary.words[at]
                 own = phrases[word] | {"fit": float(fit[at]), f"is_{new}": 1}
                 yield scene.offer(inserted(new, word, line), "negate", own, len(new) + 1)
             features = scene.places[word] | scene.new_words(word.field) | {"fit": fit}
-            barred = (*scene.nearby(word), *(grammar.NEGATORS if scene.is_english else ()))
+            offered_above = grammar.NEGATORS if scene.is_english else ()
+            barred = self.barred(scene, [*scene.nearby(word), *offered_above])
             found = list(scene.best_words("insert", features, sizes, barred, word, 2 * count))
             for new, own, _ in found if scene.is_english else ():
                 own["wrong_form"] = not grammar.can_stand_before(new, word.text)
@@ -283,7 +325,10 @@ class FluentInsertion(_Guided):
 
 
 class FluentDeletion(_Guided):
-    """Removes a negation, or one of the `places` words of highest priority. It empties no field."""
+    """Removes a negation, an emoji, or one of the `places` words of highest priority.
+
+    It empties no field.
+    """
 
     def __init__(self, guide: Guide, places: int = 2) -> None:
         self.guide, self.places = guide, places
@@ -297,6 +342,12 @@ class FluentDeletion(_Guided):
                 modifies = grammar.can_stand_before(word.text, scene.neighbours(word)[1] or "the")
                 features = place | {"is_negation": negates, "is_modifier": modifies}
                 yield scene.offer(deleted(word, line), "delete", features, len(word.text) + 1)
+        for emoji, reliance in list(scene.emoji.items())[:_EMOJI_OFFERS]:
+            line = scene.fields[emoji.field]
+            for gone in dict.fromkeys([emoji, _with_repeats(emoji, line)]):
+                if words_and_emoji({"": line[: gone.start] + line[gone.end :]}):
+                    size = len(gone.text) + 1
+                    yield scene.offer(removed(gone, line), "emoji", {"reliance": reliance}, size)
         for word, place in scene.halves.items():
             if edit := negation.affirmed(word, scene.fields[word.field]):
                 features = place | {"is_negation": 1, "is_modifier": 1, "reliance": 0}
@@ -304,6 +355,13 @@ class FluentDeletion(_Guided):
 
     def extra_repr_keys(self) -> list[str]:
         return ["places"]
+
+
+def _with_repeats(emoji: Word, line: str) -> Word:
+    """The whole of a run such as 😢😢😢, of which one less may change nothing."""
+    runs = re.finditer(f"{re.escape(emoji.text)}(?: ?{re.escape(emoji.text)})*", line)
+    run = next(run for run in runs if run.end() > emoji.start)
+    return Word(emoji.field, *run.span(), run.group())
 
 
 def _weighed(kind: str, features: Mapping[str, Any]) -> list[Any]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import math
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import torch
@@ -18,17 +18,20 @@ from torch.nn.functional import normalize
 from textattack_cf.errors import UsageError
 from textattack_cf.goal_functions import LabelFlip
 from textattack_cf.goal_functions.importance import importance
+from textattack_cf.models.classifiers.guard import Guard
 from textattack_cf.models.classifiers.network import Network
 from textattack_cf.models.proposers.masked_lm import MaskedLM, load_masked_lm
 from textattack_cf.models.proposers.word_table import WordTable, word_embeddings
-from textattack_cf.text.edited_text import new_text
+from textattack_cf.text.edited_text import fields_of, new_text
 from textattack_cf.text.language import is_english
-from textattack_cf.text.words import Fields, Word, is_ideograph
+from textattack_cf.text.words import Fields, Word, is_emoji, is_ideograph
+from textattack_cf.transformations.probing import group_tested
 
 logger = logging.getLogger(__name__)
 
 # Without gradients, a table spares the queries that would rank all but this many words.
 _SUSPECTS = 24
+_STRONGEST = 12
 
 
 class Guide:
@@ -58,6 +61,8 @@ class Guide:
         self._centre, self._meanings = _word_meanings(self.masked_lm)
         self._word_table, self._asks, self._multilingual_lm = word_table, asks, multilingual_lm
         self._table: WordTable | None = None
+        self._probing = Guard("probes of many words")
+        self._probed: tuple[AttackedText | None, list[str]] = None, []
 
     def warm_up(self, corpus: Sequence[Fields]) -> None:
         """Load and score now, so that no row's time limit has to cover it."""
@@ -73,7 +78,8 @@ class Guide:
         """The log of each word's importance over the greatest, with the greatest first."""
         if not self.goal.model.has_gradients and self._table_for(text):
             leaning = dict(zip(words, self.own(self.leanings(text), words), strict=True))
-            words = sorted(sorted(words, key=leaning.__getitem__)[:_SUSPECTS])
+            suspects = sorted(words, key=lambda word: (not is_emoji(word.text), leaning[word]))
+            words = sorted(suspects[:_SUSPECTS])
         scores = importance(self.goal, text, words)
         top = max(scores.values(), default=0.0)
         return {
@@ -104,6 +110,23 @@ class Guide:
         """How much each word means to the classifier, for any class, from 0 to 1."""
         table = self._table_for(text)
         return table.strengths if table else torch.zeros(len(self._spellings))
+
+    def strongest(self, text: AttackedText, place: Word) -> list[str]:
+        """The words that go furthest toward the class aimed at, however they would read.
+
+        Without a table, a local black box is probed at `place`, once a row.
+        """
+        if table := self._table_for(text):
+            return table.strongest(*self.goal.labels_for(text), _STRONGEST)
+        model, row = self.goal.model, self.goal.initial_attacked_text
+        if model.has_gradients or model.remote:
+            return []
+        if self._probed[0] is not row:
+            (fits,) = self.fits([(fields_of(text)[place.field], place.start, place.end)])
+            words = [self._spellings[at] for at in fits.argsort(descending=True).tolist()]
+            probe = partial(group_tested, self.goal, text, place, words)
+            self._probed = row, self._probing.run(probe, list)
+        return self._probed[1]
 
     def gains(self, text: AttackedText, words: Sequence[Word]) -> Tensor:
         """For each of the text's words, every swap's first-order gain, in standard deviations.

@@ -50,4 +50,8 @@ EDITS: dict[str, dict[str, tuple[float, float]]] = {
         "old_leaning": (-0.78, -0.53),
         "reliance": (-0.33, 0.73),
     },
+    "emoji": {
+        "bias": (3.0, -1.84),
+        "reliance": (0, 0.73),
+    },
 }

@@ -70,6 +70,15 @@ class WordTable:
             }
         return self._leanings[source, aim]
 
+    def strongest(self, source: int, aim: int, count: int) -> list[str]:
+        """The words that alone go furthest from one class to another, the furthest first."""
+        assert self._logits is not None
+        # Both terms count: a word may leave the source for some third class.
+        scores = self._logits.log_softmax(1)
+        scores = 2 * scores[:, aim] - scores[:, source]
+        best = scores.topk(min(count, len(scores))).indices
+        return [self._words[at] for at in best[scores[best] > scores.median()].tolist()]
+
     @cached_property
     def strengths(self) -> Tensor:
         """How much each word means to the classifier, for any class, from 0 to 1."""
