@@ -5,8 +5,9 @@ import pickle
 import pytest
 from conftest import ROOT
 from textattack import Attack
+from textattack.constraints.overlap import LevenshteinEditDistance
 from textattack.constraints.pre_transformation import RepeatModification, StopwordModification
-from textattack.goal_functions import UntargetedClassification
+from textattack.goal_functions import TargetedClassification, UntargetedClassification
 from textattack.models.wrappers import HuggingFaceModelWrapper
 from textattack.search_methods import BeamSearch, GreedySearch, GreedyWordSwapWIR
 from textattack.shared.utils import load_module_from_file
@@ -20,7 +21,7 @@ from textattack_cf.recipes.catalog import RECIPES
 from textattack_cf.runs.job import Job
 from textattack_cf.text.edits import apply
 from textattack_cf.text.words import edit_cap, word_distance
-from textattack_cf.transformations import GradientSwap, MaskedLMSwap
+from textattack_cf.transformations import GradientSwap, Guide, MaskedLMSwap
 
 WORD_LEVEL = ["fluent-flip", "closs-eo", "closs", "closs-rtl", "closs-sv", "hotflip-cf"]
 
@@ -176,3 +177,27 @@ def test_the_embeddings_really_move_to_the_other_class(tiny_classifier):
 def test_each_recipe_has_a_file(name):
     module = load_module_from_file(str(ROOT / "recipes" / f"{name.replace('-', '_')}.py"))
     assert module.attack.__self__ is getattr(textattack_cf, RECIPES[name].recipe)
+
+
+@pytest.mark.parametrize("target", [None, 1])
+def test_gradient_swap_takes_a_stock_goal_function(tiny_classifier, target):
+    network = load_classifier(tiny_classifier).network
+    wrapper = HuggingFaceModelWrapper(network.model, network.tokenizer)
+    goal = UntargetedClassification(wrapper)
+    if target is not None:
+        goal = TargetedClassification(wrapper, target_class=target)
+    result = Attack(goal, [], GradientSwap(goal), GreedySearch()).attack("a bad film", 0)
+    assert Lexicon()([flipped_text(result)]).argmax() == 1
+    with pytest.raises(UsageError, match=r"Give it LabelFlip\(model\)"):
+        Guide(goal, "unused")
+
+
+def test_a_subclass_adds_stock_constraints_to_a_recipe(tiny_masked_lm):
+    class Careful(textattack_cf.FluentFlip):
+        own_constraints = (StopwordModification(stopwords=["dull"]), LevenshteinEditDistance(4))
+
+    model = Lexicon({"dull": -1, "good": 2})
+    options = {"masked_lm": tiny_masked_lm, "edits": "swap"}
+    assert explain("dull it", model, Careful, **options).counterfactual["text"] == "dull good"
+    assert explain("dull storyline", model, **options).flipped
+    assert not explain("dull storyline", model, Careful, **options).flipped

@@ -14,6 +14,7 @@ from textattack.goal_function_results import GoalFunctionResultStatus as Status
 from textattack.goal_functions import GoalFunction
 from textattack.shared import AttackedText
 
+from textattack_cf.errors import UsageError
 from textattack_cf.goal_functions.result import LabelFlipResult
 from textattack_cf.models.classifiers.base import widened
 from textattack_cf.models.classifiers.gradients import Gradient
@@ -369,6 +370,16 @@ class LabelFlip(GoalFunction):
 
     def extra_repr_keys(self) -> list[str]:
         return ["target", "margin", "query_budget"]
+
+
+def label_flip_only(goal: object, user: str) -> LabelFlip:
+    """`goal`, once it is known to be the kind that the component `user` needs."""
+    if not isinstance(goal, LabelFlip):
+        raise UsageError(
+            f"{user} counts its queries in a LabelFlip, and was given {type(goal).__name__}. Give "
+            "it LabelFlip(model), and use that as the attack's goal function."
+        )
+    return goal
 
 
 def _key(text: AttackedText) -> _Key:

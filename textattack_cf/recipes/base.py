@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
 from textattack.attack_recipes import AttackRecipe
-from textattack.constraints import Constraint
+from textattack.constraints import Constraint, PreTransformationConstraint
 from textattack.transformations import Transformation
 
 from textattack_cf.constraints import (
@@ -25,11 +25,14 @@ from textattack_cf.options.common import Options
 from textattack_cf.recipes.attack import CounterfactualAttack
 from textattack_cf.search_methods.base import EditSearch
 
+AnyConstraint: TypeAlias = Constraint | PreTransformationConstraint
+
 
 class CounterfactualRecipe(AttackRecipe):
     options_class: ClassVar[type[Options]] = Options
     """What `build` accepts as keywords, and hands to `compose`."""
-    own_constraints: ClassVar[tuple[type[Constraint], ...]] = ()
+    own_constraints: ClassVar[tuple[AnyConstraint | type[AnyConstraint], ...]] = ()
+    """Constraints besides the cap and the protections. A class is called with no arguments."""
 
     @staticmethod
     @abstractmethod
@@ -45,7 +48,8 @@ class CounterfactualRecipe(AttackRecipe):
     def build(cls, model_wrapper: Any, **options: Any) -> CounterfactualAttack:
         """The attack on any classifier in docs/classifiers.md. docs/recipes.md has the options."""
         checked = check_options(cls.options_class, options)
-        constraints = [*protections(checked), *(kind() for kind in cls.own_constraints)]
+        own = [one() if isinstance(one, type) else one for one in cls.own_constraints]
+        constraints = [*protections(checked), *own]
         if checked.max_edit_rate is not None:
             constraints.append(MaxEditRate(checked.max_edit_rate))
         goal = cls.goal(model_wrapper, checked)

@@ -248,7 +248,7 @@ class FluentSwap(_Guided, WholeWordSwap):
                 features["is_affixed"] = scene.mask(grammar.affixed(word.text))
             barred = self.barred(scene, scene.nearby(word))
             found = list(scene.best_words("swap", features, distance, barred, word, 3 * count))
-            if scene.is_english:
+            if scene.is_english and not self.strongest_only:
                 found = [one for one in found if not grammar.breaks_the_frame(word.text, one[0])]
             for new, own, _ in found if scene.is_english else ():
                 own["wrong_form"] = grammar.differ_in_form(word.text, new)

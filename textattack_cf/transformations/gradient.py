@@ -6,6 +6,7 @@ import heapq
 from collections.abc import Iterable
 from typing import Any
 
+from textattack.goal_functions import GoalFunction
 from textattack.shared import AttackedText
 
 from textattack_cf.goal_functions import LabelFlip
@@ -18,24 +19,27 @@ from textattack_cf.transformations.base import Proposal, WholeWordSwap, swap
 class GradientSwap(WholeWordSwap):
     """Swaps a word for the `candidates` whose embeddings lie furthest along the gradient.
 
-    Given a `LabelFlip`, it aims at that goal's class and its passes count as queries. Given a
-    model, it aims at the runner-up class. `limit` keeps only the best swaps of a whole text.
+    Given a `LabelFlip`, it aims at that goal's class and its passes count as queries. Given a model
+    or one of TextAttack's goal functions, it aims at the goal's `target_class` if there is one, or
+    else at the runner-up class. `limit` keeps only the best swaps of a whole text.
     """
 
     is_black_box = False
 
     def __init__(self, goal_or_model: Any, candidates: int = 30, limit: int | None = None) -> None:
         self._goal = goal_or_model if isinstance(goal_or_model, LabelFlip) else None
-        model = self._goal.model if self._goal else load_classifier(goal_or_model)
-        self._network = model.white_box()
+        self._target_class = getattr(goal_or_model, "target_class", None)
+        model = goal_or_model.model if isinstance(goal_or_model, GoalFunction) else goal_or_model
+        self._network = load_classifier(model).white_box()
         self.candidates, self.limit = candidates, limit
         self._embeddings = self._network.embeddings[self._network.vocabulary.ids]
 
     def propose(self, text: AttackedText, words: list[Word]) -> Iterable[Proposal]:
         network = self._network
-        gradient = (
-            self._goal.gradient(text) if self._goal else network.gradient(fields_of(text), None)
-        )
+        if self._goal:
+            gradient = self._goal.gradient(text)
+        else:
+            gradient = network.gradient(fields_of(text), self._target_class)
         if gradient is None:
             return []
         seen = [word for word in words if gradient.tokens.of(word)]

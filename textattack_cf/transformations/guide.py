@@ -18,6 +18,7 @@ from torch.nn.functional import normalize
 from textattack_cf.errors import UsageError
 from textattack_cf.goal_functions import LabelFlip
 from textattack_cf.goal_functions.importance import importance
+from textattack_cf.goal_functions.label_flip import label_flip_only
 from textattack_cf.models.classifiers.guard import Guard
 from textattack_cf.models.classifiers.network import Network
 from textattack_cf.models.proposers.masked_lm import MaskedLM, load_masked_lm
@@ -54,7 +55,8 @@ class Guide:
         asks: bool = False,
         multilingual_lm: str | None = None,
     ) -> None:
-        self.goal, self.masked_lm = goal, load_masked_lm(masked_lm, exact=True)
+        self.goal = label_flip_only(goal, "Guide")
+        self.masked_lm = load_masked_lm(masked_lm, exact=True)
         goal.exact_gradients = True
         self.vocabulary = self.masked_lm.vocabulary
         self._spellings = [word.lower() for word in self.vocabulary.words]

@@ -8,6 +8,7 @@ import torch
 from textattack.shared import AttackedText
 
 from textattack_cf.goal_functions import LabelFlip
+from textattack_cf.goal_functions.label_flip import label_flip_only
 from textattack_cf.models.proposers.latent import trajectory
 from textattack_cf.models.proposers.lm_head import RetrainedHead, StockHead
 from textattack_cf.text.edited_text import fields_of
@@ -30,7 +31,8 @@ class LatentSwap(WholeWordSwap):
         learning_rate: float = 0.005,
         penalty: float = 1.0,
     ) -> None:
-        self._goal, self._network = goal, goal.model.white_box()
+        self._goal = label_flip_only(goal, "LatentSwap")
+        self._network = goal.model.white_box()
         self.head, self.steps = head, steps
         self.learning_rate, self.penalty = learning_rate, penalty
         self._keeps_corpus = False
