@@ -1,104 +1,46 @@
 """Each job of the page, in a real browser, against a toy classifier and a toy reader."""
+# ruff: noqa: F401, F811  (fixtures are imported)
 
-import csv
 import http.client
 import threading
 import time
-from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import numpy as np
+import pandas as pd
 import pytest
-from chat_server import chat_server, isolated_chat  # noqa: F401
+from browser_page import (
+    NAMES,
+    ROWS,
+    accept,
+    address,
+    bench,
+    choose,
+    classifier,
+    downloaded,
+    expect,
+    open_tab,
+    pick,
+    press,
+    reader,
+    search,
+    serving,
+    shows,
+    small,
+    tab,
+    with_rows,
+)
+from chat_server import chat_server, isolated_chat
 from scripted_editor import swapped
 from toys import WEIGHTS, Lexicon
 
-from textattack_cf.app.decisions import Decision, Decisions
-from textattack_cf.app.server import build_server, listen
+from textattack_cf.app.decisions import Decisions
 from textattack_cf.app.workbench import Workbench
 from textattack_cf.inputs.objects import as_rows
 from textattack_cf.models.classifiers.source import ModelSource
 from textattack_cf.search_methods import FluentSearch
 
-expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=30_000)
-
 MARKUP = "<img src=x onerror='window.ran=1'> ${window.ran=1} {{ 1 }} it is bad"
-NAMES = ["negative", "positive"]
-ROWS = "review,gold\nThe cast is good.,1\nThe plot is bad.,0\n"
-
-
-def classifier(texts):
-    """Unlike the reader, it dislikes "movie", and so has a flaw to find."""
-    if any("explode" in text for text in texts):
-        raise RuntimeError("no <b>such</b> word")
-    return Lexicon(WEIGHTS | {"movie": -3, "solid": 2, "fast": 2})(texts)
-
-
-def reader(texts):
-    return Lexicon({word: 3 * weight for word, weight in WEIGHTS.items()})(texts)
-
-
-@pytest.fixture(scope="module")
-def small(tiny_masked_lm):
-    return {"masked_lm": tiny_masked_lm}
-
-
-@pytest.fixture(scope="module")
-def bench(small):
-    return Workbench(ModelSource(classifier, label_names=NAMES), reader, **small)
-
-
-@contextmanager
-def serving(bench, folder, rows=None, *columns):
-    if rows:
-        (folder / "in.csv").write_text(rows)
-        rows = as_rows(folder / "in.csv", columns)
-    with listen("127.0.0.1", 0) as listener:
-        server = build_server(bench, Decisions(folder / "decisions.jsonl"), rows, listener)
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        try:
-            yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
-        finally:
-            server.should_exit = True
-            thread.join()
-
-
-@pytest.fixture(scope="module")
-def address(bench, tmp_path_factory):
-    with serving(bench, tmp_path_factory.mktemp("page")) as address:
-        yield address
-
-
-@pytest.fixture
-def open_tab(browser):
-    """An error in a script, or a load from another host, fails the test."""
-    context, faults = browser.new_context(viewport={"width": 1280, "height": 800}), []
-
-    def open_tab(address, count="1"):
-        tab = context.new_page()
-        tab.on("pageerror", lambda error: faults.append(error))
-        tab.on("console", lambda m: "Content Security Policy" in m.text and faults.append(m.text))
-        tab.goto(address)
-        expect(tab.locator("#decisions")).to_contain_text("accepted")
-        choose(tab, "How many", count)
-        return tab
-
-    yield open_tab
-    context.close()
-    assert faults == []
-
-
-@pytest.fixture
-def tab(open_tab, address):
-    return open_tab(address)
-
-
-@pytest.fixture
-def with_rows(bench, open_tab, tmp_path):
-    with serving(bench, tmp_path, ROWS) as address:
-        yield open_tab(address)
 
 
 @pytest.fixture
@@ -115,49 +57,15 @@ def endless(monkeypatch):
     monkeypatch.setattr(FluentSearch, "perform_search", perform_search)
 
 
-def press(part, name):
-    part.get_by_role("button", name=name, exact=True).click()
-
-
-def choose(part, label, option):
-    part.get_by_label(label, exact=True).select_option(label=option)
-
-
-def shows(part, text):
-    expect(part).to_be_visible()
-    expect(part).to_contain_text(text, use_inner_text=True)
-
-
-def search(tab, text=None, expected="Found"):
-    if text is not None:
-        tab.locator("#text-1").fill(text)
-    press(tab, "Search")
-    shows(tab.locator("#status"), expected)
-    return tab.locator("#result-1")
-
-
-def pick(tab, number, text):
-    choose(tab, "Row of the input", f"{number}: {text}")
-    expect(tab.locator("#text-1")).to_have_value(text.partition(" | ")[0])
-
-
-def accept(card, label):
-    press(card, "Accept")
-    shows(card.locator(".standing"), f"Accepted as {label}.")
-
-
-def downloaded(tab):
-    with tab.expect_download() as download:
-        tab.get_by_text("Download the accepted").click()
-    return list(csv.reader(download.value.path().read_text().splitlines()))
-
-
 def test_a_prediction_and_its_words_by_keyboard(tab):
-    tab.get_by_label("Text", exact=True).fill("Bad plot, bad and slow.")
+    tab.get_by_label("Text", exact=True).fill("Awful plot, nice and slow.")
     tab.keyboard.press("Enter")
-    # The log-odds are -2 - 2 - 1 - 0.5.
-    shows(tab.locator("#prediction"), "negative 99.6%")
-    shows(tab.locator("#prediction"), "It rests most on: Bad, slow")
+    # The log-odds are -3 + 1 - 1 - 0.5.
+    shows(tab.locator("#prediction"), "negative 97.1%")
+    shows(tab.locator("#effects"), "For negative: Awful +3.00, slow +1.00 Against: nice -1.00")
+    expect(tab.locator("#effects .texts .for")).to_have_text(["Awful", "slow"])
+    expect(tab.locator("#effects .texts .against")).to_have_text(["nice"])
+    expect(tab.locator("#effects s")).to_have_text(["plot", "and"])
     tab.keyboard.type(" Great!")
     expect(tab.locator("#prediction")).to_be_empty()
 
@@ -184,9 +92,14 @@ def test_several_results_and_locks(tab):
     for absent in ("dull slow", '"dull"', "dul"):
         tab.get_by_label("Locked words").fill(f"cast, {absent}")
         search(tab, expected=f"“{absent}”: it is not in the text")
+        expect(tab.locator(".card:visible")).to_have_count(2)
     tab.get_by_label("Locked words").fill(f"cast, {changed},")
     search(tab)
     assert changed not in tab.locator(".card del").all_inner_texts()
+
+    expect(card.locator(".earlier")).to_be_hidden()
+    tab.locator("#text-1").fill("Another text.")
+    shows(card, "a result for an earlier text")
 
 
 def test_a_rewording_is_offered_under_the_old_label(open_tab, tmp_path):
@@ -260,13 +173,25 @@ def test_the_editor_loads_only_when_asked_for_and_nothing_waits_for_it(
         expect(card.get_by_label("True label")).to_have_value("negative")
 
 
+def test_an_editor_on_a_chat_server(open_tab, tmp_path, small, server, editor):
+    server.script(lambda sent: editor.answer(sent["messages"]))
+    bench = Workbench(ModelSource(classifier, label_names=NAMES), reader, llm="openai:m", **small)
+    with serving(bench, tmp_path) as address:
+        tab = open_tab(address)
+        search(tab, "The film is good.")
+        assert server.requests == []
+        tab.get_by_label("One that changes the meaning").check()
+        shows(search(tab).locator(".verdict"), "the meaning changed")
+        assert {sent["model"] for sent in server.requests} == {"m"}
+
+
 def test_typed_text_stays_and_a_new_search_replaces_a_running_one(with_rows, endless):
     tab = with_rows
     pick(tab, 1, "The plot is bad.")
     shows(tab.locator("#prediction"), "The input's label: negative")
     tab.get_by_label("review").fill("An endless film. " * 60)
-    tab.get_by_label("Row of the input").click()
-    tab.keyboard.press("Escape")
+    tab.get_by_label("Mistakes only").click()
+    tab.get_by_label("Mistakes only").click()
     search(tab, expected="queries")
     expect(tab.get_by_label("review")).to_have_value("An endless film. " * 60)
 
@@ -288,24 +213,26 @@ def test_a_hand_edit_gets_its_own_label_and_replaces_the_result(with_rows):
     shows(card.locator(".view"), "positive 92.4%")
     shows(card.locator(".verdict"), "the meaning stayed")
     expect(card.locator("del")).to_have_css("text-decoration-line", "line-through")
-    assert downloaded(tab)[1:] == [["The cast is great.", "1", "0"]]
+    assert downloaded(tab) == [{"review": "The cast is great.", "gold": "1", "source_row": 0}]
 
     box.fill("=The cast is a good movie.")  # The reader and the classifier disagree.
     press(card, "Accept")
     shows(card.locator(".standing"), "Not saved. Choose its true label")
-    label.select_option("positive")
-    accept(card, "positive")
-    assert downloaded(tab) == [
-        ["review", "gold", "source_row"],
-        ["'=The cast is a good movie.", "1", "0"],
-    ]
+    expect(box).to_have_value("=The cast is a good movie.")
 
     box.fill(offered)
     expect(card.locator(".verdict")).to_have_text(verdict)
     expect(label).to_have_value("negative")
 
-    box.fill("The plot is bad.")
+    box.fill("=The cast is a good movie.")
+    box.press("Enter")
     label.select_option("positive")
+    accept(card, "positive")
+    assert downloaded(tab) == [
+        {"review": "=The cast is a good movie.", "gold": "1", "source_row": 0}
+    ]
+
+    box.fill("The plot is bad.")
     press(card, "Accept")
     for part in (card, tab.locator("#decisions")):
         shows(part, "contradicts row 1 of the input")
@@ -328,26 +255,110 @@ def test_nothing_is_lost_offline_in_a_reload_or_to_another_search(tab):
     expect(tab.get_by_label("Edit result 2")).to_have_value("The film is nice and great.")
 
 
-def test_an_old_decision_opens_in_view_and_changes_only_when_told(bench, open_tab, tmp_path):
-    decisions = Decisions(tmp_path / "decisions.jsonl")
-    for n in range(60):
-        decisions.add(Decision({"text": f"{n} bad"}, {"text": f"{n} good"}, "positive", n, True))
-    with serving(bench, tmp_path) as address:
-        tabs = stale, fresh = open_tab(address), open_tab(address)
-        for tab in tabs:
-            press(tab, "Show all 60")
-            expect(tab.locator("tbody tr")).to_have_count(60)
-            press(tab.locator("tbody tr").last, "Reopen")
-            expect(tab.get_by_label("Edit result")).to_be_in_viewport()
-            expect(tab.get_by_label("Edit result")).to_have_value("0 good")
-        fresh.get_by_label("True label").select_option("negative")
-        shows(fresh.locator(".standing"), "Accepted as negative")
+def test_mistakes_are_found_among_2000_rows(bench, open_tab, tmp_path):
+    lines = [f"film {n} is good,{int(n % 500 != 499)}" for n in range(1998)]
+    lines += ["the plot is bad,1", "explode,1", "beyond the list,1"]
+    with serving(bench, tmp_path, "\n".join(["text,label", *lines])) as address:
+        tab = open_tab(address)
+        listed, counts = tab.locator("#rows tbody tr"), tab.locator("#row-counts")
+        tab.get_by_label("Mistakes only").check()
+        expect(counts).to_have_text(
+            "4 of the first 2,000 rows. Mistakes: 4 of 1,999. Without a prediction: 1."
+        )
+        shows(listed.first, "499: film 499 is good negative ✗ positive 82%")
+        choose(tab, "Filter by prediction", "negative")
+        expect(listed).to_have_count(1)
+        tab.reload()
+        shows(listed, "1998: the plot is bad")
+        choose(tab, "Filter by prediction", "Any prediction")
+        choose(tab, "Filter by label", "negative")
+        tab.get_by_label("Find in the rows").fill("FILM 99")
+        expect(listed).to_have_count(1)
+        pick(tab, 999, "film 999 is good")
+        choose(tab, "Toward", "the input's label")
+        search(tab, expected="Found 1 from positive")
 
-        stale.get_by_label("Edit result").focus()
-        for key in ("Tab", "Tab", "Escape"):
-            stale.keyboard.press(key)
-        rows = downloaded(stale)
-        assert (len(rows), rows[-1]) == (61, ["0 good", "negative", "0"])
+
+def test_the_number_of_results_starts_as_the_flag_says(open_tab, tmp_path, small):
+    source = ModelSource(classifier, label_names=NAMES)
+    with serving(Workbench(source, reader, num_counterfactuals="1", **small), tmp_path) as address:
+        search(open_tab(address, count=None), "The film is slow and dull.", expected="Found 1")
+
+
+def test_a_second_text_for_a_model_of_single_texts(open_tab, tmp_path, small):
+    source = ModelSource(lambda texts: Lexicon()([t.lower() for t in texts]), label_names=NAMES)
+    with serving(Workbench(source, reader, **small), tmp_path) as address:
+        tab = open_tab(address)
+        tab.get_by_label("Second text, for a pair").fill("It is good.")
+        search(tab, "It is fine.", expected="takes one text, and not a pair")
+        shows(tab.locator("#prediction"), "takes one text, and not a pair")
+
+
+def test_other_columns_reach_the_model_and_the_download(open_tab, tmp_path, small):
+    def model(frame):
+        assert frame.seats.dtype == int
+        return classifier(list(frame.text + frame.plan.map({"pro": "", "free": " bad"})))
+
+    seats = [2**60 + 1, 2]  # The first is too long for JavaScript.
+    rows = as_rows(pd.DataFrame({"text": "it is good", "plan": ["pro", "free"], "seats": seats}))
+    bench = Workbench(ModelSource(model, label_names=NAMES), reader, rows=rows, **small)
+    with serving(bench, tmp_path, rows) as address:
+        tab = open_tab(address)
+        expect(tab.locator("#rows td:last-child")).to_have_text(["positive 82%", "negative 62%"])
+        pick(tab, 1, "it is good")
+        shows(tab.locator("#prediction"), "With plan: free, seats: 2")
+        tab.locator("#text-1").fill("it is great")
+        press(tab, "Predict")
+        shows(tab.locator("#prediction"), "positive 62.2%")
+        shows(tab.locator("#effects"), "great +3.00")
+        pick(tab, 0, "it is good")
+        card = search(tab)
+        card.get_by_label("Edit result 1").fill("it is bad")
+        shows(card.locator(".view"), "negative 92.4%")
+        accept(card, "negative")
+        assert downloaded(tab) == [
+            {
+                "text": "it is bad",
+                "plan": "pro",
+                "seats": seats[0],
+                "label": "negative",
+                "source_row": 0,
+            }
+        ]
+
+
+# The least contrast ratio of any visible text or placeholder, by WCAG's formula.
+LEAST_CONTRAST = """() => {
+    const channels = (colour) => colour.match(/[\\d.]+/g).map(Number);
+    const over = ([r, g, b, a = 1], under) => [r, g, b].map((c, at) => a * c + (1 - a) * under[at]);
+    const ground = (element) => element
+        ? over(channels(getComputedStyle(element).backgroundColor), ground(element.parentElement))
+        : [255, 255, 255];
+    const linear = (c) => (c / 255 <= 0.04045 ? c / 3294.6 : ((c / 255 + 0.055) / 1.055) ** 2.4);
+    const light = ([r, g, b]) => 0.2126 * linear(r) + 0.7152 * linear(g) + 0.0722 * linear(b);
+    const hasText = (e) => [...e.childNodes].some((n) => n.nodeType === 3 && n.data.trim());
+    return [...document.querySelectorAll("main :not(:disabled)")]
+        .filter((e) => e.checkVisibility() && (e.placeholder || hasText(e)))
+        .map((e) => {
+            const { color } = getComputedStyle(e, e.placeholder && "::placeholder");
+            const ink = over(channels(color), ground(e));
+            const ratio = (light(ink) + 0.05) / (light(ground(e)) + 0.05);
+            return [Math.max(ratio, 1 / ratio), e.outerHTML];
+        })
+        .sort((one, other) => one[0] - other[0])[0];
+}"""
+
+
+def test_all_text_is_legible_in_light_and_dark(bench, open_tab, tmp_path):
+    with serving(bench, tmp_path, "text,label\nAn awful film with a great cast,1\n") as address:
+        tab = open_tab(address)
+        pick(tab, 0, "An awful film with a great cast")
+        accept(search(tab), "positive")
+        shows(tab.locator("#effects"), "Against")
+        for scheme in ("light", "dark"):
+            tab.emulate_media(color_scheme=scheme)
+            ratio, element = tab.evaluate(LEAST_CONTRAST)
+            assert ratio >= 4.5, (scheme, element)
 
 
 def test_a_pair_keeps_its_order(bench, open_tab, tmp_path):
@@ -360,7 +371,7 @@ def test_a_pair_keeps_its_order(bench, open_tab, tmp_path):
         shows(card.locator(".view"), "negative")
         expect(card.locator("textarea:visible")).to_have_count(2)
         accept(card, "negative")
-        assert downloaded(tab)[0] == ["2", "1", "label", "source_row"]
+        assert list(downloaded(tab)[0]) == ["2", "1", "label", "source_row"]
         assert [
             list(d.edited) for d in Decisions(tmp_path / "decisions.jsonl").read().values()
         ] == [["2", "1"]]
@@ -418,10 +429,13 @@ def test_a_multi_label_model(open_tab, tmp_path, small):
 def test_a_classifier_on_a_server(open_tab, tmp_path, small, server):
     server.script(lambda sent: NAMES["good" in sent["messages"][0]["content"]])
     bench = Workbench(ModelSource("openai:m", label_names=NAMES), reader, **small)
-    with serving(bench, tmp_path) as address:
+    with serving(bench, tmp_path, "text\nan unasked row\n") as address:
         tab = open_tab(address)
         shows(search(tab, "it is good").locator(".view"), "negative 100.0%")
-        shows(tab.locator("#prediction"), "It rests most on: good")
+        assert "unasked" not in str(server.requests)
+        press(tab, "Ask the server about each")
+        shows(tab.locator("#rows"), "negative 100%")
+        shows(tab.locator("#prediction"), "For positive: good")
         server.script("negative")
         press(tab, "Predict")
         shows(tab.locator("#prediction"), "negative 100.0%")
@@ -434,12 +448,14 @@ def test_a_text_that_is_read_in_part_says_so(open_tab, tmp_path, small, tiny_cla
         press(tab, "Predict")
         shows(tab.locator("#prediction"), "saw only the start of the text")
         expect(tab.locator("#search")).to_be_in_viewport()
+        press(tab, "Measure each word's effect")
+        shows(tab.locator("#effects"), "reads only 62 of the 4,800 words")
 
 
 @pytest.mark.parametrize(
     ("method", "path", "headers", "status"),
     [
-        ("GET", "/accepted.csv", {"Host": "other.example"}, 400),
+        ("GET", "/accepted.jsonl", {"Host": "other.example"}, 400),
         ("POST", "/decisions", {"Content-Type": "text/plain"}, 415),
     ],
 )

@@ -3,15 +3,16 @@
 That commit wrote everything in version_2_recipes/. Never regenerate these files.
 """
 
-import io
+import csv
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from textattack_cf import read_records
-from textattack_cf.app.decisions import Decision, Decisions
+from textattack_cf.app.decisions import Decisions, training_rows
 from textattack_cf.cli import main
 
 STORED = Path(__file__).parent / "version_2_recipes"
@@ -60,15 +61,15 @@ def test_decisions_keep_their_keys_and_their_download():
     assert len(found) == 4
     for line in lines_of("decisions.jsonl"):
         assert vars(found[line.pop("row")]).items() >= line.items()
-    download = io.StringIO(newline="")
-    decisions.export(download, ["text"], "label", {})
-    assert download.getvalue().splitlines() == Path("accepted.csv").read_text("utf-8").splitlines()
+    rows = [
+        [str("" if c is None else c) for c in r.values()] for r in training_rows(found.values())
+    ]
+    assert rows == list(csv.reader(Path("accepted.csv").read_text("utf-8").splitlines()))[1:]
 
 
 def test_a_new_decision_replaces_a_stored_one_and_keeps_the_rest():
     decisions = Decisions(Path("decisions.jsonl"))
-    before = decisions.read()
-    again = Decision({"text": "The film is good."}, {"text": "The film is dull."}, "positive")
-    assert again.key in before
-    decisions.add(again)
-    assert decisions.read() == before | {again.key: again}
+    first, *rest = decisions.read().values()
+    decisions.add(replace(first, label="neutral", revision="new"), [first.revision])
+    *kept, again = decisions.read().values()
+    assert (kept, again.id, again.label) == (rest, first.id, "neutral")

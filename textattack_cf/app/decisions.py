@@ -4,91 +4,134 @@ from __future__ import annotations
 
 import codecs
 import json
-import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
-from textattack_cf.augmenting.output import NewRow, write_csv
-from textattack_cf.cache import digest, write_atomically
+from filelock import FileLock
+from more_itertools import unique_everseen
+
+from textattack_cf.augmenting.output import SOURCE_COLUMN
+from textattack_cf.cache import write_atomically
 from textattack_cf.errors import UsageError
-from textattack_cf.runs.resume import open_log
+from textattack_cf.text.cells import Cells, cells_of, with_cells
 
 _OPENING = b'{"row"'
 
 
 @dataclass(frozen=True)
 class Decision:
+    """The standing decision on one result of a search."""
+
+    id: str
+    """The result's, whatever it is corrected to. In the file it is `row`."""
     original: dict[str, str]
+    """It carries the other cells that the model reads."""
     edited: dict[str, str]
     label: str
     source_row: int | None = None
     accepted: bool = False
-    time: float = field(default_factory=time.time)
+    time: float = 0.0
     offered: dict[str, str] | None = None
     """The search's result, of which `edited` may be a correction."""
+    label_chosen: bool = True
+    """Whether the user picked the label, and did not just take the one suggested."""
+    model: str | None = None
+    """The classifier that was served. Older files do not say."""
+    revision: str = ""
+    """New with each decision, so that a repeated or outdated request can be told."""
 
-    @property
-    def key(self) -> str:
-        """A later decision on the same result, or on a correction of it, replaces this one."""
-        return digest(list(self.original.values()), list((self.offered or self.edited).values()))
+    def to_dict(self) -> dict[str, Any]:
+        """Return the decision's line in the file."""
+        values = vars(self).copy()
+        return {"row": values.pop("id"), **values, **cells_of(self.original).to_json()}
 
-
-_FIELDS = Decision.__dataclass_fields__.keys()
+    @classmethod
+    def from_dict(cls, line: Mapping[str, Any]) -> Decision:
+        """The inverse of `to_dict`. Keys that the user has added are ignored."""
+        values = {name: line[name] for name in line.keys() & cls.__dataclass_fields__.keys()}
+        original = with_cells(line["original"], Cells.from_json(line))
+        return cls(**values | {"id": line["row"], "original": original})
 
 
 class Decisions:
+    """A JSONL file with one line for each decided result. Several processes may share it."""
+
     def __init__(self, path: Path) -> None:
-        self.path, self._lock = path, threading.RLock()
+        self.path = path
         self.read()  # A file of another kind is refused before the page opens.
 
     def read(self) -> dict[str, Decision]:
-        """By key, the oldest first."""
+        """Return the decisions by id, the oldest first."""
         try:
-            with self._lock:
-                content = self.path.read_bytes() if self.path.exists() else b""
-            found = [
-                Decision(**{name: entry[name] for name in entry.keys() & _FIELDS})
-                for entry in _entries(content)
-            ]
-            found.sort(key=lambda each: each.time)
-        except (ValueError, TypeError, AttributeError, IsADirectoryError):
+            content = self.path.read_bytes() if self.path.exists() else b""
+            found = sorted(map(Decision.from_dict, _lines(content)), key=lambda each: each.time)
+        except (ValueError, TypeError, KeyError, AttributeError, IsADirectoryError):
             raise UsageError(
                 f"{self.path} holds something else than decisions. Name another with `decisions=`."
             ) from None
-        return {each.key: each for each in found}
+        return {each.id: each for each in found}
 
-    def add(self, decision: Decision) -> None:
-        with self._lock, open_log(self.path) as log:  # Another page's process may share the file.
-            decided = self.read() | {decision.key: decision}
-            lines = (json.dumps({"row": key, **asdict(each)}) for key, each in decided.items())
-            log.path.touch()
-            mode = log.path.stat().st_mode
-            write_atomically(log.path, "".join(f"{line}\n" for line in lines).encode())
-            log.path.chmod(mode)
+    def add(self, decision: Decision, replaces: Collection[str] = ()) -> None:
+        """Store a decision. Storing the same revision again changes nothing.
 
-    def export(
-        self, file: TextIO, columns: Sequence[str], label_column: str, spelt: Mapping[str, str]
-    ) -> None:
-        """The accepted edits, as `augment` writes its rows. `columns` may name a spare second."""
-        # Two results may have been corrected to one text.
-        latest = {digest(each.original, each.edited): each for each in self.read().values()}
-        accepted = [each for each in latest.values() if each.accepted]
-        columns = columns[: max((len(each.edited) for each in accepted), default=len(columns))]
-        rows = (
-            NewRow(
-                dict(zip(columns, [*each.edited.values(), ""], strict=False)),
-                spelt.get(each.label, each.label),
-                "" if each.source_row is None else each.source_row,
-            )
-            for each in accepted
-        )
-        write_csv(file, [*columns, label_column], rows)
+        Args:
+            decision: The decision. Its time is set here.
+            replaces: The revisions of this result that the user knew of when deciding.
+
+        Raises:
+            UsageError: The result has a decision that the user has not seen.
+        """
+        path = self.path.resolve()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_name(f".{path.name}.lock")):
+            decided = self.read()
+            if standing := decided.pop(decision.id, None):
+                if standing.revision and standing.revision == decision.revision:
+                    return
+                if standing.revision not in replaces:
+                    raise UsageError("Another tab has decided on this result meanwhile.")
+            # The order holds even if the clock is set back.
+            now = max([time.time(), *(each.time for each in decided.values())])
+            lines = [each.to_dict() for each in (*decided.values(), replace(decision, time=now))]
+            path.touch()
+            mode = path.stat().st_mode
+            write_atomically(path, "".join(f"{json.dumps(line)}\n" for line in lines).encode())
+            path.chmod(mode)
 
 
-def _entries(content: bytes) -> Iterator[dict[str, Any]]:
+def training_rows(
+    decisions: Iterable[Decision],
+    columns: Sequence[str] = (),
+    label_column: str = "label",
+    spellings: Mapping[str, str] | None = None,
+) -> list[dict[str, Any]]:
+    """Turn the accepted decisions into rows like `augment`'s. Identical rows are given once.
+
+    Args:
+        decisions: Those of one model.
+        columns: The names for the texts, of which the second may be spare. By default, their own.
+        label_column: The name for the label.
+        spellings: How the input spells each label.
+
+    Returns:
+        For each row its texts, the other cells that the model reads, its label and `source_row`.
+    """
+    accepted = [each for each in decisions if each.accepted]
+    width = max((len(each.edited) for each in accepted), default=0)
+    rows = []
+    for each in accepted:
+        names = columns[:width] if len(columns) >= len(each.edited) else each.edited
+        row: dict[str, Any] = dict(zip(names, [*each.edited.values(), ""], strict=False))
+        row |= cells_of(each.original).to_json().get("cells", {})
+        row[label_column] = (spellings or {}).get(each.label, each.label)
+        rows.append(row | {SOURCE_COLUMN: each.source_row})
+    return list(unique_everseen(rows, json.dumps))
+
+
+def _lines(content: bytes) -> Iterator[dict[str, Any]]:
     """An editor may have left a byte-order mark, blank lines, or no end to the last line."""
     lines = content.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
     for line in filter(bytes.strip, lines):

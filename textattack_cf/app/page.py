@@ -2,40 +2,39 @@
 
 from __future__ import annotations
 
-import io
-import logging
+import json
 import threading
-import time
-from dataclasses import dataclass, replace
-from itertools import islice
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from cachetools import LRUCache
 from more_itertools import map_reduce
 
 from textattack_cf.app import views
-from textattack_cf.app.decisions import Decision, Decisions
+from textattack_cf.app.decisions import Decision, Decisions, training_rows
+from textattack_cf.app.rows import InputRows, RowFilter
 from textattack_cf.app.search import Search
 from textattack_cf.app.workbench import KINDS, Workbench
-from textattack_cf.augmenting.output import spellings
 from textattack_cf.errors import UsageError, unknown
 from textattack_cf.inputs.objects import Input
 from textattack_cf.inputs.rows import Row
 from textattack_cf.records import Explanation
-from textattack_cf.text.labels import check_numbering, gold_label
-from textattack_cf.text.words import Fields, refusal
+from textattack_cf.text.cells import Cells, cells_of, with_cells
+from textattack_cf.text.labels import gold_label
+from textattack_cf.text.words import refusal, word_count
 
-logger = logging.getLogger(__name__)
-
-LISTED_ROWS, MOST_RESULTS = 2000, 5
 _PROGRESS_SECONDS = 0.5
 _KEPT_SEARCHES = 256
+# Word effects cost a query a word, so for a longer text they wait to be asked for.
+_MEASURED_WORDS = 80
 
 Answer = dict[str, Any]
 
 
 @dataclass
 class Text:
+    """What is in the page's text boxes."""
+
     texts: list[str]
     row: int | None = None
     """The row that was last picked."""
@@ -43,6 +42,8 @@ class Text:
 
 @dataclass
 class Request(Text):
+    """A search to start."""
+
     id: str = ""
     kind: str = ""
     target: str = ""
@@ -52,65 +53,119 @@ class Request(Text):
 
 @dataclass
 class Watch:
+    """A search to ask about, or to stop."""
+
     id: str
     stop: bool = False
 
 
 @dataclass
 class Listing:
+    """Whether a list is wanted at its whole length."""
+
     everything: bool = False
+
+
+@dataclass
+class RowListing(RowFilter, Listing):
+    """Rows to list, and whether to predict more of them first."""
+
+    predict: bool = False
+
+
+@dataclass
+class Draft:
+    """A result as it stands in a card."""
+
+    origin: str
+    texts: list[str]
+
+
+@dataclass
+class Submission(Draft):
+    """A decision as the page sends it: see `Decision` and `Decisions.add`."""
+
+    id: str
+    revision: str
+    accepted: bool
+    label: str
+    label_chosen: bool
+    offered: list[str]
+    replaces: list[str] = field(default_factory=list)
+
+
+class Origin(NamedTuple):
+    """What a result was made from. The browser holds it as a string, which it cannot reorder or
+    round, so that a card outlasts the server."""
+
+    model: str
+    fields: dict[str, str]
+    row: int | None
+
+    def encode(self) -> str:
+        return json.dumps([*self, cells_of(self.fields).to_json()])
+
+    @classmethod
+    def decode(cls, text: str) -> Origin:
+        model, fields, row, cells = json.loads(text)
+        return cls(model, with_cells(fields, Cells.from_json(cells)), row)
+
+    def edited_to(self, texts: list[str]) -> dict[str, str]:
+        return with_cells(dict(zip(self.fields, texts, strict=True)), cells_of(self.fields))
 
 
 class Page:
     """Each method that takes a question answers with values, and HTML from views.html."""
 
     def __init__(self, bench: Workbench, decisions: Decisions, rows: Input | None) -> None:
-        self._bench, self._decisions = bench, decisions
-        names = bench.classifier.label_names
-        self._spelt = spellings((row.label for row in rows or ()), names)
-        rows = bench.graded(rows)
-        self._rows = {row.index: row for row in islice(rows or (), LISTED_ROWS)}
-        # Every row can be known by its text, which is not kept.
-        self._by_text = map_reduce(
-            rows or (), lambda row: _key(row.fields), lambda r: Row(r.index, {}, r.label, r.problem)
-        )
-        labels = [row.label for alike in self._by_text.values() for row in alike]
-        check_numbering(labels, names)
-        first = next(iter(self._rows.values()), None)
-        # With no input to go by, a text may be alone or one of a pair.
-        self._columns = list(first.fields) if first else ["text", "text_pair"]
-        self._label_column = (rows and rows.label_column) or "label"
+        self._bench, self._decisions, self._rows = bench, decisions, InputRows(bench, rows)
         self._searches: LRUCache[str, tuple[Search, Row | None]] = LRUCache(_KEPT_SEARCHES)
         self._lock = threading.Lock()
-        if len(labels) > LISTED_ROWS:
-            logger.warning("The page lists the first %d rows of %d.", LISTED_ROWS, len(labels))
-        bench.warm_up(dict.fromkeys(self._columns if first else ["text"], "A text."))
+        example = dict.fromkeys(self._rows.columns if rows else ["text"], "A text.")
+        bench.warm_up(bench.classifier.with_borrowed_cells(example))
 
     def html(self) -> str:
-        classifier, target = self._bench.classifier, self._bench.target
+        bench, rows = self._bench, self._rows
         return views.page(
-            classifier=classifier,
-            rows=self._rows.values(),
-            titles=self._columns if self._rows else ["Text", "Second text, for a pair"],
+            bench=bench,
+            classifier=bench.classifier,
+            golds=sorted({each.gold for each in rows.listed.values() if each.gold}),
+            has_rows=bool(rows.listed),
+            titles=rows.columns if rows.listed else ["Text", "Second text, for a pair"],
             kinds=KINDS,
-            target=gold_label(target, classifier.label_names),
-            most_results=MOST_RESULTS,
+            target=gold_label(bench.target, bench.classifier.label_names),
         )
 
+    def rows(self, asked: RowListing) -> Answer:
+        """The rows that pass a filter. The page asks again while some are not predicted."""
+        if asked.predict:
+            self._rows.predict_for(_PROGRESS_SECONDS)
+        unpredicted = len(self._rows.unpredicted)
+        listed = list(self._rows.listed.values())
+        matching = [each for each in listed if each.matches(asked)]
+        return {
+            "html": views.rows(matching, asked.everything),
+            "status": views.row_counts(listed, len(matching), unpredicted, self._rows.count),
+            "unpredicted": unpredicted,
+        }
+
     def row(self, asked: Text) -> Answer:
-        if asked.row not in self._rows:
-            raise UsageError("The server has another input now. Reload the page.")
         return {"texts": list(self._rows[asked.row].fields.values())}
 
     def predict(self, asked: Text) -> Answer:
         fields, row = self._typed(asked)
         if row and row.problem:
             raise UsageError(row.problem)
-        found, gold = self._bench.predict(fields, with_reliance=True), self._gold(row)
+        found, gold = self._bench.predict(fields), self._rows.gold(row)
         training, labels = self._bench.training, [found.label]
         labels += [label for label in found.scores if label == gold]
         nearest = {label: training.nearest(fields, label) for label in labels if training}
-        return {"html": views.prediction(fields, found, gold, nearest)}
+        is_long = word_count(fields.values()) > _MEASURED_WORDS
+        html = views.prediction(found, cells_of(fields).values, gold, nearest, is_long)
+        return {"html": html, "is_long": is_long}
+
+    def effects(self, asked: Text) -> Answer:
+        return {"html": views.effects(self._bench.word_effects(self._typed(asked)[0]))}
 
     def search(self, asked: Request) -> Answer:
         """Asking again with the same `id` starts nothing, so a lost answer does no harm."""
@@ -118,7 +173,7 @@ class Page:
             raise unknown("kind", asked.kind, KINDS)
         fields, row = self._typed(asked)
         locked = list(filter(None, map(str.strip, asked.locked.split(","))))
-        how = asked.target or None, locked, min(asked.count, MOST_RESULTS)
+        how = asked.target or None, locked, min(asked.count, self._bench.most_results)
         with self._lock:
             if asked.id not in self._searches:
                 typed = Row(0, fields, row.label if row else None)
@@ -134,86 +189,134 @@ class Page:
         if asked.stop:
             search.stop()
         if search.stopped and not search.goal:
-            return {"status": "Stopped before it began.", "cards": []}
+            return {"status": "Stopped before it began.", "results": []}
         if search.ends_within(_PROGRESS_SECONDS):
             return self._results(search.result.result(), row, search.stopped)
         return {"status": search.progress}
 
-    def score(self, draft: Decision) -> Answer:
-        draft = self._in_order(draft)
-        scores, window, _ = self._bench.predict(draft.edited)
-        return {"view": views.result(draft, scores, window)}
+    def score(self, draft: Draft) -> Answer:
+        original, edited = self._texts_of(draft)
+        return {"view": views.result(original, edited, *self._bench.predict(edited))}
 
-    def read(self, draft: Decision) -> Answer:
-        draft = self._in_order(draft)
-        meaning, label = self._bench.read(draft.original, draft.edited)
+    def read(self, draft: Draft) -> Answer:
+        meaning, label = self._bench.read(*self._texts_of(draft))
         return {"verdict": views.verdict(meaning), "label": label}
 
-    def decide(self, decision: Decision) -> Answer:
-        if decision.accepted and decision.label not in self._bench.classifier.label_names:
-            raise UsageError("Choose its true label first.")
-        if decision.accepted and (reason := refusal(decision.edited)):
+    def decide(self, sent: Submission) -> Answer:
+        """Store a decision, even one that waited while another model came to be served."""
+        origin, label = Origin.decode(sent.origin), sent.label
+        edited = origin.edited_to(sent.texts)
+        if sent.accepted and (reason := refusal(edited)):
             raise UsageError(reason)
-        self._decisions.add(replace(self._in_order(decision), time=time.time()))
+        if sent.accepted and not (label := label or self.read(sent)["label"]):
+            raise UsageError("Choose its true label first.")
+        decision = Decision(
+            sent.id,
+            origin.fields,
+            edited,
+            label,
+            origin.row,
+            sent.accepted,
+            offered=origin.edited_to(sent.offered),
+            label_chosen=sent.label_chosen,
+            model=origin.model,
+            revision=sent.revision,
+        )
+        self._decisions.add(decision, sent.replaces)
         return {}
 
     def decisions(self, asked: Listing) -> Answer:
-        decided = self._decisions.read()
-        warnings = {key: self._contradiction(each) for key, each in decided.items()}
-        return {
-            "html": views.decisions(decided, warnings, asked.everything),
-            "decided": {key: vars(d) | {"warning": warnings[key]} for key, d in decided.items()},
-        }
+        model, by_model = self._bench.model_id, self._by_model()
+        own = by_model.pop(model, [])
+        warnings = self._contradictions(own)
+        saved = {each.id: vars(self._submission(each)) for each in own}
+        html = views.decisions(own, warnings, by_model, asked.everything)
+        return {"html": html, "saved": saved, "warnings": warnings, "model": model}
 
-    def download(self) -> str:
-        file = io.StringIO(newline="")
-        self._decisions.export(file, self._columns, self._label_column, self._spelt)
-        return file.getvalue()
+    def download(self, model: str | None) -> str:
+        """A model's accepted rows as JSONL, by default those of the one that is served."""
+        rows, own = self._rows, self._bench.model_id
+        naming = (rows.columns, rows.label_column, rows.spellings) if model in (None, own) else ()
+        accepted = training_rows(self._by_model().get(model or own, []), *naming)
+        return "".join(f"{json.dumps(row, ensure_ascii=False)}\n" for row in accepted)
+
+    def _by_model(self) -> dict[str, list[Decision]]:
+        """A decision that names no model is this one's, unless its label says otherwise."""
+        own, labels = self._bench.model_id, ["", *self._bench.classifier.label_names]
+        return map_reduce(
+            self._decisions.read().values(),
+            lambda each: each.model or (own if each.label in labels else "an earlier model"),
+        )
+
+    def _submission(self, decision: Decision) -> Submission:
+        return Submission(
+            Origin(self._bench.model_id, decision.original, decision.source_row).encode(),
+            list(decision.edited.values()),
+            decision.id,
+            decision.revision,
+            decision.accepted,
+            decision.label,
+            decision.label_chosen,
+            list((decision.offered or decision.edited).values()),
+        )
+
+    def _texts_of(self, draft: Draft) -> tuple[dict[str, str], dict[str, str]]:
+        origin = Origin.decode(draft.origin)
+        if origin.model != self._bench.model_id:
+            raise UsageError("The server has another model now. Reload the page.")
+        return origin.fields, origin.edited_to(draft.texts)
 
     def _typed(self, asked: Text) -> tuple[dict[str, str], Row | None]:
-        """The fields in the boxes, and the input's row if they are one's."""
-        texts = asked.texts if self._rows or "".join(asked.texts[1:]).strip() else asked.texts[:1]
-        fields = dict(zip(self._columns, texts, strict=False))
-        alike = self._by_text.get(_key(fields), [])
-        return fields, max(alike, key=lambda row: row.index == asked.row, default=None)
+        """The texts in the boxes, and the input's row if they are one's.
 
-    def _in_order(self, draft: Decision) -> Decision:
-        """JavaScript sorts the fields of a pair if their names are numbers."""
-        names = self._columns if draft.original.keys() == set(self._columns) else draft.original
-        texts = draft.original, draft.edited, draft.offered or draft.edited
-        original, edited, offered = ({name: each[name] for name in names} for each in texts)
-        return replace(draft, original=original, edited=edited, offered=offered)
-
-    def _gold(self, row: Row | None) -> str | None:
-        return gold_label(row.label or None, self._bench.classifier.label_names) if row else None
+        The other cells are that row's, or else the last picked row's, or else an early row's.
+        """
+        rows, classifier = self._rows, self._bench.classifier
+        is_pair = rows.listed or "".join(asked.texts[1:]).strip()
+        fields = dict(zip(rows.columns, asked.texts[: 2 if is_pair else 1], strict=False))
+        row = max(rows.with_text(fields), key=lambda row: row.index == asked.row, default=None)
+        lender = row.index if row and row.index in rows.listed else asked.row
+        if lender in rows.listed:
+            return classifier.as_read(with_cells(fields, cells_of(rows[lender].fields))), row
+        return classifier.as_read(classifier.with_borrowed_cells(fields)), row
 
     def _results(self, found: Explanation, row: Row | None, stopped: bool) -> Answer:
         if found.status == "error":
             raise UsageError(f"The search failed ({found.reason}).")
         if not found.flipped:
             text = "Stopped before a flip was found." if stopped else f"No result. {found.reason}"
-            return {"status": text, "cards": []}
-        gold = self._gold(row)
+            return {"status": text, "results": []}
+        gold = self._rows.gold(row)
         old = gold if gold in self._bench.classifier.label_names else found.original_label
+        origin = Origin(self._bench.model_id, found.original, row.index if row else None)
         flips: list[Any] = [found, *found.alternatives]
-        cards = []
-        for flip in flips:
-            label = str(old) if flip.meaning == "kept" else flip.counterfactual_label
-            draft = Decision(found.original, flip.counterfactual, label, row.index if row else None)
-            view = views.result(draft, flip.counterfactual_probabilities)
-            verdict = views.verdict(flip.meaning, flip.change)
-            cards.append({"key": draft.key, "draft": vars(draft), "view": view, "verdict": verdict})
+        results = [
+            {
+                "origin": origin.encode(),
+                "offered": list(flip.counterfactual.values()),
+                "label": old if flip.meaning == "kept" else flip.counterfactual_label,
+                "view": views.result(
+                    found.original, flip.counterfactual, flip.counterfactual_probabilities
+                ),
+                "verdict": views.verdict(flip.meaning, flip.change),
+            }
+            for flip in flips
+        ]
         cost = f"{found.queries} queries, {found.seconds:.1f} s"
         summary = f"{'Stopped. ' * stopped}Found {len(flips)} from {found.original_label}: {cost}."
-        return {"status": " ".join([summary, *found.notes]), "cards": cards}
+        return {"status": " ".join([summary, *found.notes]), "results": results}
 
-    def _contradiction(self, decision: Decision) -> str:
-        for row in self._by_text.get(_key(decision.edited), []) if decision.accepted else []:
-            if (gold := self._gold(row)) not in (None, decision.label):
-                return f"This contradicts row {row.index} of the input: the same text is {gold}."
-        return ""
-
-
-def _key(fields: Fields) -> int:
-    """A browser turns every line break into LF, so spacing must not count."""
-    return hash(tuple(" ".join(text.split()) for text in fields.values()))
+    def _contradictions(self, decisions: list[Decision]) -> dict[str, str]:
+        """A warning for each accepted text that has another label in the input or the list."""
+        accepted, warnings = [each for each in decisions if each.accepted], {}
+        for alike in map_reduce(accepted, lambda each: tuple(each.edited.values())).values():
+            for each in alike:
+                for other in {other.label for other in alike} - {each.label}:
+                    warnings[each.id] = f"The same text is also accepted as {other}."
+                for row in self._rows.with_text(each.edited):
+                    if (gold := self._rows.gold(row)) not in (None, each.label):
+                        warnings[each.id] = (
+                            f"This contradicts row {row.index} of the input: the same text is "
+                            f"{gold}."
+                        )
+        return warnings

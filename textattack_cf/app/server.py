@@ -23,6 +23,10 @@ from textattack_cf.inputs.objects import Input
 
 logger = logging.getLogger(__name__)
 
+_QUESTIONS = (
+    *("rows", "row", "predict", "effects", "search", "watch"),
+    *("score", "read", "decide", "decisions"),
+)
 _HEADERS = {
     # The browser itself then refuses anything from another host, and any script in a text.
     "Content-Security-Policy": (
@@ -49,7 +53,7 @@ def build_server(
 ) -> uvicorn.Server:
     """Start it with `run([listener])`."""
     page, app = Page(bench, decisions, rows), FastAPI(openapi_url=None)
-    for name in ("row", "predict", "search", "watch", "score", "read", "decide", "decisions"):
+    for name in _QUESTIONS:
         app.post(f"/{name}", response_class=_Json, response_model=None)(getattr(page, name))
     app.mount("/static", StaticFiles(packages=[(__package__, "static")]))
 
@@ -57,10 +61,12 @@ def build_server(
     def index() -> Response:
         return Response(page.html().encode(errors="replace"), media_type="text/html")
 
-    @app.get("/accepted.csv")
-    def download() -> Response:
-        headers = {"Content-Disposition": "attachment; filename=accepted.csv"}
-        return Response(page.download().encode(errors="replace"), 200, headers, "text/csv")
+    @app.get("/accepted.jsonl")
+    def download(model: str | None = None) -> Response:
+        headers = {"Content-Disposition": "attachment; filename=accepted.jsonl"}
+        # Half of a surrogate pair becomes its escape in JSON.
+        content = page.download(model).encode(errors="backslashreplace")
+        return Response(content, 200, headers, "application/jsonl")
 
     @app.middleware("http")
     async def confine(request: Request, then: Callable[[Request], Awaitable[Response]]) -> Response:

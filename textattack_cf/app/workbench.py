@@ -3,27 +3,36 @@
 from __future__ import annotations
 
 import logging
+import os
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from copy import copy
+from itertools import islice
 from typing import Any, NamedTuple
 
+import numpy as np
+from more_itertools import sliced
+
 from textattack_cf.app.search import NEEDS_EDITOR, Search, Turns
+from textattack_cf.auditing.evidence.asking import answers
 from textattack_cf.auditing.evidence.grading import graded_for
 from textattack_cf.auditing.training import TrainingRows
+from textattack_cf.cache import digest
 from textattack_cf.constraints import ProtectedText
 from textattack_cf.errors import UsageError
-from textattack_cf.goal_functions import LabelFlip
-from textattack_cf.goal_functions.importance import importance
 from textattack_cf.inputs.objects import Input
 from textattack_cf.inputs.rows import Row
-from textattack_cf.models.classifiers.source import ModelSource
+from textattack_cf.models.classifiers.base import widened
+from textattack_cf.models.classifiers.source import ENDPOINT, ModelSource
+from textattack_cf.models.occlusion import measure_effects
 from textattack_cf.models.readers.base import Reader
 from textattack_cf.models.readers.loading import load_reader
 from textattack_cf.runs.explainer import Explainer
 from textattack_cf.runs.job import Job
-from textattack_cf.text.edited_text import new_text
-from textattack_cf.text.words import Fields, Word, refusal, whole_words
+from textattack_cf.text.cells import EXAMPLE_ROWS
+from textattack_cf.text.effects import WordEffects
+from textattack_cf.text.words import Fields, refusal
 
 logger = logging.getLogger(__name__)
 
@@ -32,6 +41,7 @@ KINDS = {
     "contrast-flip": "One that changes the meaning",
     "paraphrase-flip": "One that keeps the meaning",
 }
+_TEXTS_A_TURN = 16
 
 
 class Prediction(NamedTuple):
@@ -39,8 +49,6 @@ class Prediction(NamedTuple):
     """The likeliest label first."""
     window: int | None
     """The tokens that the classifier reads, if the text has more."""
-    reliance: dict[Word, float]
-    """How much it rests on each word, from 0 to 1."""
 
     @property
     def label(self) -> str:
@@ -48,14 +56,41 @@ class Prediction(NamedTuple):
 
 
 class Workbench:
-    """One thread at a time is inside a model, so the user's need not be thread-safe."""
+    """One thread at a time is inside a model, so the user's need not be thread-safe.
+
+    Args:
+        source: The classifier.
+        reader: What says whether the meaning changed. By default, one that learns from `train`.
+        train: The classifier's training rows.
+        rows: The input, which a classifier that reads other columns cannot do without.
+        llm: The editor, as `NAME` or `openai:NAME`, with any options after a `^`.
+        **options: The options of every search.
+    """
 
     def __init__(
-        self, source: ModelSource, reader: Any = None, train: Input | None = None, **options: Any
+        self,
+        source: ModelSource,
+        reader: Any = None,
+        train: Input | None = None,
+        rows: Input | None = None,
+        llm: str | None = None,
+        **options: Any,
     ) -> None:
-        self._source, self._options, self._turns = source, options, Turns()
-        self.classifier = Job.create(source, **options).classifier()
+        self._options, self._turns = options, Turns()
+        self._editor_options = _editor_options(source, llm) if llm else {}
+        job = Job.create(source, **options)
+        self.editor = llm and llm.partition("^")[0]
+        self.results = job.checked.num_counterfactuals if "num_counterfactuals" in options else 3
+        self.most_results = max(self.results, 5)
+        self.classifier = job.classifier()
+        self._source = ModelSource(self.classifier)  # Or else each target would load it again.
+        for row in islice(rows or train or (), EXAMPLE_ROWS):
+            self.classifier.meet(row.fields)
         names = self.classifier.label_names
+        name = source.file or self.classifier.name
+        name = os.path.relpath(name) if os.path.exists(name) else name
+        self.model_id = f"{name} ({digest(sorted(names))[:6]})"
+        """Its name and its labels. Training it again does not part it from its decisions."""
         train = self.graded(train)
         self.training = None if train is None else TrainingRows(train, names)
         # A multi-label model's target is the label to flip. Any other's is only the first choice.
@@ -86,23 +121,35 @@ class Workbench:
             with suppress(UsageError):
                 self.reader.probabilities([example])
 
-    def predict(self, fields: Fields, *, with_reliance: bool = False) -> Prediction:
-        """In one turn, since each may have to wait for a batch of a search."""
+    def predict(self, fields: Fields) -> Prediction:
         if reason := refusal(fields):
             raise UsageError(reason)
         network = self.classifier.network
         with self._turns:
-            goal, text = LabelFlip(self.classifier), new_text(fields)
-            result, _ = goal.init_attack_example(text, None)
-            weights = importance(goal, text, whole_words(fields)) if with_reliance else {}
+            (scores,) = self.classifier.probabilities([fields])
             is_cut = network and not network.sees_all_of(fields)
-        named = zip(result.label_names, result.raw_output.tolist(), strict=True)
-        top = max(weights.values(), default=0.0)
-        return Prediction(
-            dict(sorted(named, key=lambda pair: -pair[1])),
-            network.window if network and is_cut else None,
-            {word: weight / top for word, weight in weights.items() if weight > 0},
-        )
+        if np.isnan(scores).any():
+            raise UsageError(f"{self.classifier.name} gave no usable answer for this text.")
+        named = zip(self.classifier.label_names, scores.tolist(), strict=False)
+        ranked = dict(sorted(named, key=lambda pair: -pair[1]))
+        return Prediction(ranked, network.window if network and is_cut else None)
+
+    def top_labels(self, rows: Sequence[Fields]) -> list[tuple[str, float] | str]:
+        """Return each row's label and its probability, or else why it has none."""
+        with self._turns:
+            found = list(answers(self.classifier.probabilities, rows, "Predicting"))
+        names = self.classifier.label_names
+        return [
+            one if isinstance(one, str) else (names[one.argmax()], float(one.max()))
+            for one in found
+        ]
+
+    def word_effects(self, fields: Fields) -> WordEffects:
+        """Measure each word's effect on the prediction, without holding up other tabs."""
+        sharing: Any = copy(self.classifier)
+        sharing.probabilities = self._probabilities_in_turns
+        with self._turns:
+            return measure_effects(sharing, fields)
 
     def read(self, original: Fields, edited: Fields) -> tuple[str | None, str | None]:
         """The reader's verdict on an edit, and the label if it and the classifier agree on one."""
@@ -137,4 +184,23 @@ class Workbench:
         self._turns.__enter__()
 
     def _job(self, kind: str, chosen: dict[str, Any]) -> Job:
-        return Job.create(self._source, kind, **self._options | {"reader": self.reader} | chosen)
+        options = self._options | {"reader": self.reader} | chosen
+        editor = self._editor_options if kind == NEEDS_EDITOR else {}
+        return Job.create(self._source, kind, **options | editor)
+
+    def _probabilities_in_turns(self, rows: Sequence[Fields]) -> np.ndarray:
+        """For a caller that has the turn, and lets other threads in between batches."""
+        parts = []
+        for batch in sliced(rows, _TEXTS_A_TURN):
+            with self._turns.given_up():
+                pass
+            parts.append(self.classifier.probabilities(batch))
+        return np.vstack([widened(part, parts[-1].shape[1]) for part in parts])
+
+
+def _editor_options(source: ModelSource, llm: str) -> dict[str, Any]:
+    """The options that `llm` spells, checked before any model loads."""
+    name, caret, typed = llm.partition("^")
+    backend = {"backend": "openai"} if name.startswith(ENDPOINT) else {}
+    recipe = NEEDS_EDITOR + caret + typed
+    return Job.create(source, recipe, llm=name.removeprefix(ENDPOINT), **backend).options

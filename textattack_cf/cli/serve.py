@@ -25,6 +25,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="where decisions are kept (default: decisions.jsonl, or NAME.decisions.jsonl)",
     )
+    parser.add_argument(
+        "--llm",
+        metavar="NAME[^OPTION=VALUE]",
+        help="the editor that changes a text's meaning: a hub id, a folder, or openai:NAME on a "
+        "chat server",
+    )
     add_model_flags(parser)
     add_input_flags(parser, required=False)
     add_train_flag(parser)
@@ -43,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
     stem = f"{Path(args.input).stem}." if args.input and Path(args.input).is_file() else ""
     decisions = Decisions(args.decisions or Path(f"{stem}decisions.jsonl"))
     with listen(args.host, args.port) as listener:
-        bench = Workbench(job.source, train=train, **job.options)
+        bench = Workbench(job.source, train=train, rows=rows, llm=args.llm, **job.options)
         server = build_server(bench, decisions, rows, listener)
         host = f"[{args.host}]" if ":" in args.host else args.host
         print(f"Open http://{host}:{listener.getsockname()[1]}", flush=True)

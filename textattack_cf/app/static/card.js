@@ -1,32 +1,26 @@
-// One result: its diff, the boxes that edit it, and the decision on it.
+// A view of one result: its diff, the boxes that edit it, and the decision on it.
+//
+// A result is the server's {origin, offered, label, view, verdict} with an `id`. It gains a `draft`
+// while it has changes that are not decided on, and a `problem` if a decision was not saved.
 
-import { $, ask, pause, say, show } from "./server.js";
+import { $, ask, onEnter, pause, same, say, show } from "./server.js";
 
 const READ_AFTER_MS = 400;
-const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 
 export class Card {
-  // `state` is the server's {key, draft, view, verdict}, and all that the user has changed since.
-  // `book` has the decisions by key, and hears of every change.
-  constructor(state, book) {
-    const decided = book.decided[state.key];
-    const { edited, label } = decided ?? state.draft;
-    this.state = { edited, label, ...state };
-    this.book = book;
+  constructor(result, decisions) {
+    Object.assign(this, { result, decisions });
     this.element = $("#card").content.firstElementChild.cloneNode(true);
     this.select = $("select", this.element);
     this.boxes = [...this.element.querySelectorAll("textarea")];
-    const texts = Object.values(this.state.edited);
-    this.boxes.splice(texts.length).forEach((box) => box.remove());
+    this.boxes.splice(result.offered.length).forEach((box) => box.remove());
     this.boxes.forEach((box, at) => {
-      box.value = texts[at];
-      box.oninput = () => this.edit();
+      box.oninput = () => this.edit(at, box.value);
+      onEnter(box, () => this.select.focus());
     });
-    this.select.onchange = () => this.relabel();
+    this.select.onchange = () => this.relabel(this.select.value);
     $(".accept", this.element).onclick = () => this.decide(true);
     $(".reject", this.element).onclick = () => this.decide(false);
-    this.select.value = this.state.label;
-    this.update();
   }
 
   name(number) {
@@ -35,99 +29,106 @@ export class Card {
     this.boxes.forEach((box, at) => (box.ariaLabel = `Edit result ${number}${at ? ", second text" : ""}`));
   }
 
-  get isOffered() {
-    return Boolean(this.state.view) && same(this.state.edited, this.state.draft.edited);
-  }
-
-  // The stored decision, if it is on the text that is in the boxes.
   get decision() {
-    const decided = this.book.decided[this.state.key];
-    return decided && same(decided.edited, this.state.edited) ? decided : null;
+    return this.decisions.on(this.result.id);
   }
 
-  get isUnsaved() {
-    return Boolean(this.state.isTyped) && !this.isOffered && !this.decision;
+  get offer() {
+    return { texts: this.result.offered, label: this.result.label ?? "", label_chosen: false };
   }
 
-  get draft() {
-    const { draft, edited, label } = this.state;
-    return { ...draft, offered: draft.offered ?? draft.edited, edited, label };
+  // The texts and the label that the card shows, and that a decision would store.
+  get shown() {
+    const { texts, label, label_chosen } = this.result.draft ?? this.decision ?? this.offer;
+    return { texts, label, label_chosen };
   }
 
-  edit() {
-    const fields = Object.keys(this.state.edited);
-    this.state.edited = Object.fromEntries(fields.map((field, at) => [field, this.boxes[at].value]));
-    this.state.isTyped = true;
-    // No label is carried over to another text.
-    this.setLabel(this.decision?.label ?? (this.isOffered ? this.state.draft.label : ""));
-    this.update();
+  edit(at, text) {
+    const draft = { ...this.shown, texts: this.shown.texts.with(at, text) };
+    // A label that the user chose stays. One that was suggested belongs to its own text.
+    const known = [this.decision, this.offer].find((each) => same(each?.texts, draft.texts));
+    if (!draft.label_chosen) draft.label = known?.label ?? "";
+    this.setDraft(draft);
   }
 
-  setLabel(label) {
-    this.state.label = this.select.value = label;
-    this.book.changed();
+  relabel(label) {
+    const decision = !this.result.draft && this.decision;
+    this.setDraft({ ...this.shown, label, label_chosen: true });
+    if (decision) this.decide(decision.accepted);
   }
 
-  update() {
+  setDraft(draft) {
+    const { texts, label, label_chosen } = this.decision ?? this.offer;
+    this.result.draft = same(draft, { texts, label, label_chosen }) ? null : draft;
+    this.result.problem = null;
+    this.decisions.onChange();
+  }
+
+  decide(accepted) {
+    const { id, origin, offered, draft } = this.result;
+    const isTyped = Boolean(draft || this.decision?.isTyped);
+    const decision = { id, origin, offered, ...this.shown, accepted, isTyped };
+    this.result.draft = this.result.problem = null;
+    this.decisions.submit(decision);
+  }
+
+  // `currentTexts` are those in the page's own boxes.
+  render(currentTexts) {
+    const { texts, label } = this.shown;
+    const { searched } = this.result;
+    $(".earlier", this.element).hidden = !currentTexts || same(searched, currentTexts);
+    this.select.value = label;
     this.showStanding();
-    say($(".verdict", this.element), this.isOffered ? this.state.verdict : "");
-    if (this.isOffered) return show($(".view", this.element), this.state.view);
+    if (same(texts, this.texts)) return;
+    this.texts = texts;
+    this.boxes.forEach((box, at) => box.value !== texts[at] && (box.value = texts[at]));
+    say($(".verdict", this.element), this.isOffered ? this.result.verdict : "");
+    if (this.isOffered) return show($(".view", this.element), this.result.view);
     this.rescore();
-    this.reading = this.read();
+    this.read();
+  }
+
+  get isOffered() {
+    return Boolean(this.result.view) && same(this.texts, this.result.offered);
   }
 
   // One question at a time, and then one more for what was typed meanwhile.
   async rescore() {
     if (this.isScoring) return;
     this.isScoring = true;
-    for (let scored; scored !== this.state.edited; ) {
-      scored = this.state.edited;
-      const { view, error } = await ask("score", this.draft);
+    for (let texts; texts !== this.texts; ) {
+      texts = this.texts;
+      const { view, error } = await ask("score", { origin: this.result.origin, texts });
       if (!this.isOffered) show($(".view", this.element), view, error);
     }
     this.isScoring = false;
   }
 
   async read() {
-    const { edited } = this.state;
+    const { texts } = this;
     await pause(READ_AFTER_MS);
-    if (edited !== this.state.edited) return;
-    const { verdict, label, error } = await ask("read", this.draft);
-    if (edited !== this.state.edited) return;
+    if (texts !== this.texts) return;
+    const { verdict, label, error } = await ask("read", { origin: this.result.origin, texts });
+    if (texts !== this.texts) return;
     say($(".verdict", this.element), error ? `No verdict. ${error}` : verdict);
-    if (label && !this.state.label) this.setLabel(label);
-    this.showStanding();
-  }
-
-  relabel() {
-    this.setLabel(this.select.value);
-    if (this.decision) this.decide(this.decision.accepted);
-    else this.showStanding();
-  }
-
-  async decide(accepted) {
-    const standing = $(".standing", this.element);
-    const { edited } = this.state;
-    say(standing, "Saving…");
-    if (accepted && !this.state.label) await this.reading;
-    if (edited !== this.state.edited) return;
-    const { error } = await this.book.decide({ ...this.draft, accepted });
-    if (!error) return this.showStanding();
-    say(standing, `Not saved. ${error}`, "problem");
-    if (!this.state.label) this.select.focus();
-  }
-
-  // Another tab may have decided otherwise.
-  sync() {
-    if (this.decision) this.state.label = this.select.value = this.decision.label;
-    this.showStanding();
+    const { draft } = this.result;
+    if (label && draft && !draft.label && same(draft.texts, texts)) this.setDraft({ ...draft, label });
   }
 
   showStanding() {
-    const { decision } = this;
-    let text = this.state.label ? "Not decided." : "Not decided. Choose the true label of your edit.";
-    if (decision) text = decision.accepted ? `Accepted as ${decision.label}. ${decision.warning}` : "Rejected.";
-    else if (this.book.decided[this.state.key]) text += " A decision will replace the one on its earlier wording.";
-    say($(".standing", this.element), text.trim(), decision?.warning ? "warning" : "");
+    const { decision, decisions, result } = this;
+    const tell = (text, kind) => say($(".standing", this.element), text.trim(), kind);
+    const outcome = decision?.accepted ? `Accepted as ${decision.label}` : "Rejected";
+    if (result.problem) {
+      tell(`Not saved. ${result.problem} ${decision ? `What stands: ${outcome}.` : ""}`, "problem");
+    } else if (result.draft || !decision) {
+      const hint = this.shown.label ? "" : " Choose the true label of your edit.";
+      tell(`Not decided.${hint} ${decision ? "A decision will replace the one on its earlier wording." : ""}`);
+    } else if (decisions.isWaiting(result.id)) {
+      tell(`Saving as ${decision.accepted ? "accepted" : "rejected"}…`);
+    } else {
+      const warning = decisions.warnings[result.id] ?? "";
+      tell(`${outcome}. ${warning}`, warning && "warning");
+    }
   }
 }

@@ -1,77 +1,113 @@
-// The text, the search and the list of decisions. A tab's state outlasts a reload.
+// The text, the search and its results. A tab's state outlasts a reload.
 
 import { Card } from "./card.js";
-import { $, ask, say, show } from "./server.js";
+import { Decisions } from "./decisions.js";
+import { RowList } from "./rows.js";
+import { $, ask, newId, onEnter, same, say, show } from "./server.js";
 
 const boxes = [...document.querySelectorAll("#text textarea")];
 const settings = $("#settings");
 const dialog = $("dialog");
 // Another model may be served at this address later.
-const storageKey = JSON.stringify([$("header").textContent, $("#target").textContent, boxes.length]);
+const storageKey = JSON.stringify([$("main").dataset.model, boxes.length]);
 const stored = JSON.parse(sessionStorage.getItem(storageKey)) ?? {};
+const decisions = new Decisions(stored, render, restore);
+const rows = $("#filter") && new RowList(stored.rows, pick, render);
 let cards = [];
-let reopened = null;
+let reopened = null; // the card in the dialog
 let search = null;
+let pickedRow = stored.text?.row ?? null;
+let picking = null;
 let asked = null; // the text whose prediction is shown, or on its way
-let listings = 0;
 
-const typed = () => ({ texts: boxes.map((box) => box.value), row: $("#row")?.value || null });
+const typed = () => ({ texts: boxes.map((box) => box.value), row: pickedRow });
 const chosen = () => Object.fromEntries(new FormData(settings));
+const shownResults = () => cards.map((card) => card.result);
+const isUnsaved = (result) => Boolean(result.draft || result.problem);
 
-const book = {
-  decided: {},
-  everything: false,
-  changed() {
-    const held = [...cards, ...(reopened?.isUnsaved ? [reopened] : [])].map((card) => card.state);
-    const state = { text: typed(), settings: chosen(), search, cards: held };
-    Object.assign(state, { isPredicted: Boolean(asked), status: $("#status").textContent });
-    try {
-      sessionStorage.setItem(storageKey, JSON.stringify(state));
-    } catch (error) {
-      console.warn("This text is too long to outlast a reload.", error);
-    }
-  },
-  async decide(decision) {
-    const answer = await ask("decide", decision);
-    if (!answer.error) await this.refresh();
-    return answer;
-  },
-  async refresh() {
-    const turn = ++listings;
-    const { html, decided, error } = await ask("decisions", { everything: this.everything });
-    if (turn !== listings) return;
-    // Only on a change, or a click that also focuses the window would miss its button.
-    if (error || html !== this.html) show($("#decisions"), html, error);
-    this.html = html;
-    this.decided = decided ?? this.decided;
-    for (const card of [...cards, reopened]) card?.sync();
-  },
-};
+// Everything that changes the tab's state ends here.
+function render() {
+  for (const card of cards) card.render(typed().texts);
+  reopened?.render();
+  const results = new Set([...shownResults(), ...[reopened?.result ?? {}].filter(isUnsaved)]);
+  const state = {
+    text: typed(),
+    isPredicted: Boolean(asked),
+    settings: chosen(),
+    search,
+    status: $("#status").textContent,
+    results: [...results],
+    saved: Object.fromEntries([...results].map(({ id }) => [id, decisions.saved[id]])),
+    waiting: decisions.waiting,
+    rows: rows?.state,
+  };
+  try {
+    sessionStorage.setItem(storageKey, JSON.stringify(state));
+  } catch (error) {
+    sessionStorage.removeItem(storageKey);
+    console.warn("This text is too long to outlast a reload.", error);
+  }
+}
 
-function setCards(list) {
-  // Those that stay are not moved, so that one being typed in keeps the focus.
-  for (const card of cards) if (!list.includes(card)) card.element.remove();
-  $("#cards").prepend(...list.filter((card) => !cards.includes(card)).map((card) => card.element));
-  cards = list;
+// New results go on top. Cards that stay are not moved, so one being typed in keeps the focus.
+function setResults(added, keeps = () => true) {
+  for (const card of cards) if (!keeps(card.result)) card.element.remove();
+  const fresh = added.map((result) => new Card(result, decisions));
+  $("#cards").prepend(...fresh.map((card) => card.element));
+  cards = [...fresh, ...cards.filter((card) => keeps(card.result))];
   cards.forEach((card, at) => card.name(at + 1));
-  book.changed();
+  render();
+}
+
+// The one object for a decided result, whichever cards show it.
+function resultOf({ id, origin, offered }) {
+  return [...shownResults(), reopened?.result].find((each) => each?.id === id) ?? { id, origin, offered };
+}
+
+// A decision that was not saved goes back into its card, unless a later one has overtaken it.
+function restore(decision, problem) {
+  if (decisions.isWaiting(decision.id)) return;
+  const result = resultOf(decision);
+  const { texts, label, label_chosen } = decision;
+  if (decision.isTyped) result.draft ??= { texts, label, label_chosen };
+  result.problem = problem;
+  if (result !== reopened?.result && !shownResults().includes(result)) setResults([result]);
 }
 
 async function predict() {
   const mine = (asked = typed());
   show($("#prediction"), '<p class="note">Predicting…</p>');
-  book.changed();
-  const { html, error } = await ask("predict", mine);
-  if (mine === asked) show($("#prediction"), html, error);
+  render();
+  const { html, is_long, error } = await ask("predict", mine);
+  if (mine !== asked) return;
+  show($("#prediction"), html, error);
+  if (is_long) $("#effects button").onclick = () => measure(mine);
+  else if (!error) measure(mine);
+}
+
+async function measure(mine) {
+  show($("#effects"), '<p class="note">Measuring each word’s effect…</p>');
+  const { html, error } = await ask("effects", mine);
+  if (mine === asked) show($("#effects"), html, error);
+}
+
+async function pick(row) {
+  const mine = (picking = { texts: [], row });
+  const { texts, error } = await ask("row", mine);
+  if (mine !== picking) return; // Another was picked meanwhile, or something was typed.
+  if (error) return show($("#prediction"), "", error);
+  boxes.forEach((box, at) => (box.value = texts[at]));
+  rows.mark((pickedRow = row));
+  predict();
 }
 
 async function follow(mine) {
   search = mine;
   $("#stop").disabled = false;
   say($("#status"), mine.stop ? "Stopping…" : "Searching…");
-  book.changed();
+  render();
   let answer = await ask("search", mine);
-  while (!answer.error && !answer.cards) {
+  while (!answer.error && !answer.results) {
     if (mine === search && !mine.stop) say($("#status"), answer.status);
     answer = await ask("watch", { id: mine.id, stop: mine.stop || mine !== search });
   }
@@ -79,8 +115,16 @@ async function follow(mine) {
   search = null;
   $("#stop").disabled = true;
   say($("#status"), answer.error ?? answer.status, answer.error && "problem");
-  const unseen = (answer.cards ?? []).filter(({ key }) => !cards.some((card) => card.state.key === key));
-  setCards([...unseen.map((state) => new Card(state, book)), ...cards]);
+  if (answer.error) return render();
+  const found = answer.results.map((result) => ({ ...result, id: idFor(result), searched: mine.texts }));
+  setResults(found, isUnsaved);
+}
+
+// A result is new, unless this very text has a decision that no other card is at work on.
+function idFor({ origin, offered }) {
+  const isFree = (decision) => decision.id !== reopened?.result.id && !isUnsaved(resultOf(decision));
+  const isIt = (decision) => decision.origin === origin && same(decision.texts, offered);
+  return decisions.all.find((decision) => isIt(decision) && isFree(decision))?.id ?? newId();
 }
 
 $("#text").onsubmit = (event) => {
@@ -90,71 +134,60 @@ $("#text").onsubmit = (event) => {
 
 for (const box of boxes) {
   box.oninput = () => {
-    if ($("#row")) $("#row").value = "";
-    asked = null;
+    asked = picking = null;
+    rows?.mark(null);
     show($("#prediction"), "");
-    book.changed();
+    render();
   };
-  box.onkeydown = (event) => {
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-    event.preventDefault();
-    predict();
-  };
+  onEnter(box, predict);
 }
 
-$("#row")?.addEventListener("change", async ({ target }) => {
-  const row = target.value;
-  if (!row) return;
-  const { texts, error } = await ask("row", typed());
-  if (row !== target.value) return; // Another was picked meanwhile, or something was typed.
-  if (error) return show($("#prediction"), "", error);
-  boxes.forEach((box, at) => (box.value = texts[at]));
-  predict();
-});
-
-settings.oninput = () => book.changed();
+settings.oninput = render;
 settings.onsubmit = (event) => {
   event.preventDefault();
   if (!asked) predict();
-  setCards(cards.filter((card) => card.isUnsaved));
-  follow({ ...typed(), ...chosen(), id: crypto.getRandomValues(new Uint32Array(4)).join("-") });
+  follow({ ...typed(), ...chosen(), id: newId() });
 };
 
 $("#stop").onclick = () => {
   search.stop = true;
   say($("#status"), "Stopping…");
-  book.changed();
+  render();
 };
 
 $("#decisions").onclick = ({ target }) => {
-  if (target.id === "everything") {
-    book.everything = true;
-    book.refresh();
-  } else if (target.dataset.key) {
-    const { key } = target.dataset;
-    const { warning, ...draft } = book.decided[key];
-    reopened = new Card({ key, draft }, book);
+  if (target.matches(".everything")) {
+    decisions.everything = true;
+    decisions.sync();
+  } else if (target.dataset.id) {
+    closeReopened();
+    reopened = new Card(resultOf(decisions.on(target.dataset.id)), decisions);
     reopened.name("reopened");
     dialog.prepend(reopened.element);
+    render();
     dialog.showModal();
   }
 };
 
-dialog.onclose = () => {
-  const card = reopened;
+function closeReopened() {
+  if (!reopened) return;
+  const { result, element } = reopened;
   reopened = null;
-  card.element.remove();
-  if (card.isUnsaved) setCards([card, ...cards]);
-  $(`[data-key="${card.state.key}"]`)?.focus({ preventScroll: true });
-};
+  element.remove();
+  setResults(isUnsaved(result) && !shownResults().includes(result) ? [result] : []);
+  $(`[data-id="${CSS.escape(result.id)}"]`)?.focus({ preventScroll: true });
+}
 
-addEventListener("focus", () => book.refresh());
+// This event comes late, perhaps after the dialog has been opened again.
+dialog.onclose = () => dialog.open || closeReopened();
+
+addEventListener("focus", () => decisions.sync());
+addEventListener("beforeunload", (event) => decisions.waiting.length && event.preventDefault());
 
 stored.text?.texts.forEach((text, at) => (boxes[at].value = text));
-if ($("#row")) $("#row").value = stored.text?.row ?? "";
 for (const [name, value] of Object.entries(stored.settings ?? {})) settings.elements[name].value = value;
 say($("#status"), stored.status ?? "");
-setCards((stored.cards ?? []).map((state) => new Card(state, book)));
+setResults(stored.results ?? []);
 if (stored.isPredicted) predict();
 if (stored.search) follow(stored.search);
-book.refresh();
+decisions.sync();

@@ -33,3 +33,15 @@ export function show(element, html, error) {
   element.innerHTML = error ? '<p class="problem" role="alert"></p>' : html;
   if (error) element.firstChild.textContent = error;
 }
+
+export const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+export const newId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+// Enter calls `then`, and Shift+Enter starts a new line.
+export function onEnter(box, then) {
+  box.onkeydown = (event) => {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    then();
+  };
+}

@@ -117,7 +117,7 @@ class Columns:
             self.names = absent_present(self.names[0])
         tops = [answer and self._index(answer.label) for answer in answers]
         known = [name.casefold() for name in self.names]
-        if target is not None and not self._given and target.casefold() not in known:
+        if target is not None and not self._given and target.casefold() not in [*known, "gold"]:
             self._index(target)
             self._awaited = target
         if len(self.names) == 1:
