@@ -18,14 +18,14 @@ def add_input_flags(parser: argparse.ArgumentParser, *, required: bool = True) -
         "--input",
         required=required,
         metavar="FILE",
-        help="CSV, TSV, JSONL, Parquet, xlsx or txt; - for standard input; "
-        "hf:NAME[:CONFIG] for a hub data set",
+        help="CSV, TSV, JSONL, Parquet, xlsx, txt or an annotation tool's export; "
+        "- for standard input; hf:NAME[:CONFIG] for a hub data set",
     )
     group.add_argument(
         "--text-column",
         action="append",
         metavar="C",
-        help="the text, if that is not obvious; twice for a pair",
+        help="the text, if that is not obvious, or a path such as data.text; twice for a pair",
     )
     group.add_argument(
         "--label-column",

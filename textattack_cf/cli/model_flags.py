@@ -12,7 +12,9 @@ def add_model_flags(parser: argparse.ArgumentParser, *, required: bool = True) -
     group = parser.add_argument_group("classifier")
     source = group.add_mutually_exclusive_group(required=required)
     source.add_argument(
-        "--model", help="a hub id, a folder, a TextAttack shortcut, or openai:NAME on a chat server"
+        "--model",
+        help="a hub id, a folder, a TextAttack shortcut, a fastText file, or openai:NAME on a chat "
+        "server",
     )
     source.add_argument(
         "--model-from-file", metavar="F.py", help="a Python file that defines `model`"

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import json
 import logging
 import math
 import os
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import islice
 
 from textattack_cf.errors import UsageError
 from textattack_cf.inputs.cell_types import CellReader
 from textattack_cf.inputs.columns import named_column, obvious_label, obvious_texts
+from textattack_cf.inputs.exports import from_export
+from textattack_cf.inputs.nested import with_paths
 from textattack_cf.inputs.rows import Row
 from textattack_cf.inputs.sources import FORMATS, open_table
 from textattack_cf.inputs.table import Broken, Record, Table
@@ -75,6 +78,11 @@ def table_rows(
     names = [text_columns] if isinstance(text_columns, str) else list(text_columns)
     if len(names) > 2 or len(set(names)) < len(names):
         raise UsageError("Name one column with `text_column=`, or the two columns of a pair.")
+    table = from_export(table, label_column)
+    # An export's `data.text` has become its column `text`.
+    lifted = {f"data.{column}": column for column in table.columns if "data" not in table.columns}
+    names = [name if name in table.columns else lifted.get(name, name) for name in names]
+    table = with_paths(table, filter(None, [*names, label_column]))
     texts = {name: named_column(name, table.columns) for name in names}
     if label_column is None:
         label = obvious_label([name for name in table.columns if name not in texts.values()])
@@ -94,9 +102,18 @@ class TableRows:
     ) -> None:
         self._table, self._texts, self._limit = table, texts, limit
         self.label_column = label
-        self._count = sum(1 for _ in islice(table.records(), limit))
-        others = [name for name in table.columns if name not in (*texts.values(), label)]
-        self._cells = CellReader(table, others, limit and max(limit, _TYPED_ROWS))
+        self._others = [name for name in table.columns if name not in (*texts.values(), label)]
+        self._cells = CellReader(table, self._others, limit and max(limit, _TYPED_ROWS))
+        self._count = several = 0
+        for record in islice(table.records(), limit):
+            self._count += 1
+            cell = None if isinstance(record, Broken) else _unpacked(record.get(label or ""))
+            several += isinstance(cell, list) and len(cell) > 1
+        if several:
+            logger.info(
+                "%d row(s) have several labels, which only a multi-label model is graded on.",
+                several,
+            )
 
     def __len__(self) -> int:
         return self._count
@@ -114,21 +131,36 @@ class TableRows:
         if missing := [column for column in self._texts.values() if column not in record]:
             raise _Unreadable(f"The record has no {missing[0]!r}.")
         fields = {name: _as_text(record[column], column) for name, column in self._texts.items()}
-        label = record.get(self.label_column) if self.label_column else None
+        label = _unpacked(record.get(self.label_column)) if self.label_column else None
         # A multi-label list names no single class, but the row's text is still good.
         gold = "" if isinstance(label, list | dict) else _as_text(label, "label").strip()
         if (classes := self._table.classes.get(self.label_column or "")) is not None:
             # -1 marks a label that is withheld.
             known = gold.isdecimal() and int(gold) < len(classes)
             gold = ClassNumber.of(int(gold), classes) if known else ""
-        used = {*self._texts.values(), None if isinstance(label, list) else self.label_column}
-        cells = {name: str(cell) for name, cell in record.items() if cell is not None}
-        others = {n: c.strip() for n, c in cells.items() if n not in used and len(c) <= _SHORT}
+        cells = {name: str(record[name]) for name in self._others if record.get(name) is not None}
+        others = {name: cell.strip() for name, cell in cells.items() if len(cell) <= _SHORT}
+        if isinstance(label, list):
+            others[str(self.label_column)] = str(label)
         return Row(index, with_cells(fields, self._cells.read(record)), gold or None, others=others)
 
 
 class _Unreadable(Exception):
     pass
+
+
+def _unpacked(label: object) -> object:
+    """A label cell without the wrapping that annotation tools give it.
+
+    A list of one number stays a list, as a multi-label model must tell it from a 0 or a 1.
+    """
+    if isinstance(label, str) and label.startswith('{"choices"'):
+        with suppress(ValueError):
+            label = json.loads(label)
+    if isinstance(label, dict):
+        label = label.get("choices", label)
+    is_one_name = isinstance(label, list) and len(label) == 1 and type(label[0]) is str
+    return label[0] if is_one_name and isinstance(label, list) else label
 
 
 def _as_text(cell: object, column: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import logging
+import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing
 from functools import partial
@@ -20,9 +21,20 @@ from textattack_cf.inputs.table import HEAD_ROWS, Broken, JsonNumber, Record, Ta
 
 logger = logging.getLogger(__name__)
 
+# fastText splits words at ASCII white space alone.
+FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)[ \t]*", re.ASCII)
 _BATCH_ROWS = 256
 # Test splits often have their labels withheld.
 _SPLITS = ("validation", "test", "train")
+# Of the data sets that TextAttack's shortcuts name.
+_OWNERS = {
+    "ag_news": "fancyzhx",
+    "glue": "nyu-mll",
+    "imdb": "stanfordnlp",
+    "rotten_tomatoes": "cornell-movie-review-data",
+    "snli": "stanfordnlp",
+    "yelp_polarity": "fancyzhx",
+}
 
 # Numbers stay as typed. NaN is how pandas writes a missing value.
 _parse_json = json.JSONDecoder(
@@ -34,6 +46,17 @@ def text_table(lines: Lines) -> Table:
     return Table(
         ["text"], lambda: ({"text": line.rstrip("\r\n")} for line in lines() if line.strip())
     )
+
+
+def fasttext_table(lines: Lines) -> Table:
+    """Lines in which each word that starts with `__label__` is a label, and the rest the text."""
+
+    def records() -> Iterator[Record]:
+        for line in filter(str.strip, lines()):
+            labels = FASTTEXT_LABEL.findall(line)
+            yield {"text": FASTTEXT_LABEL.sub("", line).strip(), "label": labels or None}
+
+    return Table(["text", "label"], records)
 
 
 def json_table(lines: Lines) -> Table:
@@ -156,13 +179,22 @@ def _sheet_cells(path: Path, title: str, computed: bool) -> Iterator[Any]:
         yield from sheet.iter_rows()
 
 
+def hub_name(name: str) -> str:
+    """Return a data set's name with its owner, without which newer hub clients refuse it."""
+    return f"{_OWNERS[name]}/{name}" if name in _OWNERS and not Path(name).is_dir() else name
+
+
 def dataset_table(name: str, config: str | None, split: str | None) -> Table:
     """A data set on the hub or in a folder. Its Arrow files are mapped, not loaded."""
     import datasets
 
     saved = any(Path(name, marker).exists() for marker in ("state.json", "dataset_dict.json"))
     try:
-        data = datasets.load_from_disk(name) if saved else datasets.load_dataset(name, config)
+        data = (
+            datasets.load_from_disk(name)
+            if saved
+            else datasets.load_dataset(hub_name(name), config)
+        )
     # Anything from a missing repository to a refused connection.
     except Exception as error:
         raise UsageError(f"Cannot load the data set {name!r} ({first_line(error)}).") from error

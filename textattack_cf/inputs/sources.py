@@ -19,9 +19,10 @@ from textattack_cf.inputs.columns import USUAL_NAMES
 from textattack_cf.inputs.delimited import Lines, delimited_table
 from textattack_cf.inputs.table import HEAD_ROWS, Table
 
-FORMATS = ("csv", "tsv", "jsonl", "parquet", "xlsx", "txt")
+FORMATS = ("csv", "tsv", "jsonl", "parquet", "xlsx", "txt", "fasttext")
 HUB_PREFIX = "hf:"
 _OTHER_SUFFIXES = {"json": "jsonl", "ndjson": "jsonl", "pq": "parquet", "tab": "tsv", "md": "csv"}
+_FASTTEXT_SUFFIXES = ("train", "valid", "val", "dev", "test", "ft", "fasttext")
 _FENCE = re.compile(r"(```+|~~~+)\w*\s*")
 
 
@@ -53,7 +54,9 @@ def open_table(
     named, format = format, format or _OTHER_SUFFIXES.get(suffix, suffix)
     if format in ("", "csv", "tsv", "jsonl", "txt") and named != "txt":
         lines = inside_fence(lines)
-    if format in ("", "txt") and not named and _is_tabbed(lines):
+    if format in ("", "txt", *_FASTTEXT_SUFFIXES) and not named and _is_fasttext(lines):
+        format = "fasttext"
+    elif format in ("", "txt") and not named and _is_tabbed(lines):
         format = "tsv"
     elif not format or (format == "txt" and (no_header or set(wanted) - {"text"})):
         format = _format_of_stream(lines, no_header or bool(set(wanted) - {"text"}))
@@ -64,6 +67,8 @@ def open_table(
             return formats.json_table(lines)
         case "txt":
             return formats.text_table(lines)
+        case "fasttext":
+            return formats.fasttext_table(lines)
         case "parquet":
             return formats.parquet_table(path)
         case "xlsx":
@@ -114,6 +119,14 @@ def inside_fence(lines: Lines) -> Lines:
     return lambda: chain(above, islice(lines(), start + 1, end if end > start else None))
 
 
+def _is_fasttext(lines: Lines) -> bool:
+    """Whether a line starts with a label, or most hold one, and there is no header."""
+    head = list(islice(filter(str.strip, lines()), HEAD_ROWS))
+    found = [label for line in head if (label := formats.FASTTEXT_LABEL.search(line))]
+    is_labelled = 2 * len(found) > len(head) or any(label.start() == 0 for label in found)
+    return is_labelled and _format_of_stream(lines, has_columns=False) == "txt"
+
+
 def _is_tabbed(lines: Lines) -> bool:
     head = list(islice(filter(None, map(str.strip, lines())), HEAD_ROWS))
     return len(head) > 1 and all("\t" in line for line in head) and not head[0].startswith("{")
@@ -122,7 +135,7 @@ def _is_tabbed(lines: Lines) -> bool:
 def _format_of_stream(lines: Lines, has_columns: bool) -> str:
     """The format of an input whose name does not tell."""
     first = next(filter(str.strip, lines()), "").strip()
-    if first.startswith('{"'):
+    if first.startswith(('{"', "[{")) or first == "[":
         return "jsonl"
     for separator in ",\t;|":
         cells = [cell.strip('" ').lower() for cell in first.split(separator)]

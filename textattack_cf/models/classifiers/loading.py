@@ -25,6 +25,12 @@ from textattack_cf.models.classifiers.entailment import (
     ZeroShotPipeline,
     entailment_column,
 )
+from textattack_cf.models.classifiers.fasttext import (
+    FastTextClassifier,
+    is_fasttext,
+    is_fasttext_file,
+    load_fasttext,
+)
 from textattack_cf.models.classifiers.foreign import call_pipeline, exported, own_labels, predicting
 from textattack_cf.models.classifiers.frames import columns_read
 from textattack_cf.models.classifiers.function import FunctionClassifier
@@ -63,6 +69,10 @@ def load_classifier(
     settings = ModelSettings(label_names, flip_label, fast, prompt, scores, multi_label)
     if isinstance(model, str) and model.startswith(ENDPOINT):
         return EndpointClassifier(model.removeprefix(ENDPOINT), settings)
+    if isinstance(model, str | os.PathLike) and is_fasttext_file(model):
+        return FastTextClassifier(load_fasttext(str(model)), os.path.basename(model), settings)
+    if is_fasttext(model):
+        return FastTextClassifier(model, "fastText", settings)
     if isinstance(model, str | os.PathLike):
         settings = replace(settings, label_names=label_names or _shortcut_labels(str(model)))
         model = _load_by_name(str(model))
