@@ -5,15 +5,25 @@ from __future__ import annotations
 import argparse
 import sys
 from collections.abc import Callable
+from copy import copy
 from typing import Any
 
-from textattack import Attacker, CommandLineAttackArgs, DatasetArgs, attack_args, training_args
+from textattack import (
+    Attacker,
+    CommandLineAttackArgs,
+    DatasetArgs,
+    ModelArgs,
+    attack_args,
+    training_args,
+)
 from textattack.commands.attack_command import AttackCommand
+from textattack.commands.attack_resume_command import AttackResumeCommand
 from textattack.commands.train_model_command import TrainModelCommand
+from textattack.dataset_args import HUGGINGFACE_DATASET_BY_MODEL, TEXTATTACK_DATASET_BY_MODEL
 
 import textattack_cf
 from textattack_cf.errors import UsageError, first_line, unknown, with_flags
-from textattack_cf.plugin.running import TRAINING_REFUSAL
+from textattack_cf.plugin.running import TRAINING_REFUSAL, check_advanced_metrics, is_our_result
 from textattack_cf.plugin.wrapping import wrap
 from textattack_cf.recipes.catalog import RECIPES
 
@@ -25,6 +35,7 @@ def install() -> None:
         attack_args.ATTACK_RECIPE_NAMES[name] = f"textattack_cf.{entry.recipe}"
     wrap(attack_args._CommandLineAttackArgs, "_add_parser_args", _accept_options)
     wrap(AttackCommand, "run", _attack)
+    wrap(AttackResumeCommand, "run", _resume)
     wrap(TrainModelCommand, "run", _train)
 
 
@@ -57,25 +68,48 @@ def _attack(original: Callable[..., None], self: Any, args: argparse.Namespace) 
         _exit_with(error)
 
 
+def _resume(original: Callable[..., None], self: Any, args: argparse.Namespace) -> None:
+    """TextAttack's own command fails on every checkpoint."""
+    checkpoint = self._parse_checkpoint_from_args(args)
+    stored, results = checkpoint.attack_args, checkpoint.attack_log_manager.results
+    if not (isinstance(stored, CommandLineAttackArgs) and results and is_our_result(results[0])):
+        return original(self, args)
+    stored.parallel = args.parallel
+    stored.checkpoint_dir = args.checkpoint_dir or stored.checkpoint_dir
+    stored.checkpoint_interval = args.checkpoint_interval or stored.checkpoint_interval
+    try:
+        attack = _build(stored)
+        dataset = _dataset(stored, attack.goal_function.model)
+        Attacker.from_checkpoint(attack, dataset, checkpoint).attack_dataset()
+    except UsageError as error:
+        _exit_with(error)
+
+
 def _attack_with_our_recipe(args: CommandLineAttackArgs) -> None:
     """As TextAttack does it, but with our model loading, file reading and option parsing."""
+    check_advanced_metrics(args)
+    attack = _build(args)
+    if args.interactive:
+        Attacker.attack_interactive(attack)
+    else:
+        Attacker(attack, _dataset(args, attack.goal_function.model), args).attack_dataset()
+
+
+def _build(args: CommandLineAttackArgs) -> Any:
     from textattack_cf.models.classifiers.source import ModelSource
     from textattack_cf.runs.job import Job
 
+    if not _is_ours(args.attack_recipe):  # It comes from --attack-from-file.
+        return args._create_attack_from_args(args, ModelArgs._create_model_from_args(args))
     name = args.model or args.model_from_huggingface
     if not name and not args.model_from_file:
         raise UsageError("Name the classifier with --model or --model-from-file.")
     budget = {"query_budget": args.query_budget} if args.query_budget else {}
-    job = Job.create(ModelSource(name, args.model_from_file), args.attack_recipe, **budget)
-    classifier = job.classifier()
-    if args.interactive:
-        Attacker.attack_interactive(job.build())
-    else:
-        dataset = _dataset(args, classifier)
-        Attacker(job.build(), dataset, args).attack_dataset()
+    return Job.create(ModelSource(name, args.model_from_file), args.attack_recipe, **budget).build()
 
 
 def _dataset(args: CommandLineAttackArgs, classifier: Any) -> Any:
+    from textattack_cf.inputs.formats import hub_name
     from textattack_cf.options import split_recipe
     from textattack_cf.runs.dataset import read_dataset
 
@@ -88,8 +122,12 @@ def _dataset(args: CommandLineAttackArgs, classifier: Any) -> Any:
         if args.filter_by_labels:
             dataset.filter_by_labels_(args.filter_by_labels)
         return dataset
-    if args.dataset_from_file or args.dataset_from_huggingface:
-        args.model = None  # A shortcut's own data set would override the one asked for.
+    shortcuts = HUGGINGFACE_DATASET_BY_MODEL | TEXTATTACK_DATASET_BY_MODEL
+    typed = args.dataset_from_huggingface
+    parts = typed.split("^") if isinstance(typed, str) else typed or shortcuts.get(args.model)
+    args = copy(args)  # Checkpoints store the arguments as they were given.
+    args.model = args.dataset_by_model = None  # Or a shortcut's data set would override all else.
+    args.dataset_from_huggingface = parts and (hub_name(parts[0]), *parts[1:])
     try:
         return DatasetArgs._create_dataset_from_args(args)
     except (OSError, ValueError) as error:

@@ -42,6 +42,17 @@ def _is_in_use() -> bool:
     return any(not name.startswith(str(__package__)) for name in ours)
 
 
+def _keeping_loggers(load: "Any") -> None:
+    """TextAttack's import switches off every logger that exists, and with them our warnings."""
+    import logging
+
+    known = list(logging.root.manager.loggerDict.values())
+    enabled = [each for each in known if isinstance(each, logging.Logger) and not each.disabled]
+    load()
+    for logger in enabled:
+        logger.disabled = False
+
+
 class _Finder:
     """Lets the other finders find a module, and steps in around its loader."""
 
@@ -57,7 +68,7 @@ class _Finder:
                 if name in _SLOW and _is_in_use():
                     from textattack_cf.plugin import deferring
 
-                    deferring.execute(module, spec.loader, as_usual)
+                    _keeping_loggers(lambda: deferring.execute(module, spec.loader, as_usual))
                 else:
                     as_usual(module)
                 if name in _PATCHES:

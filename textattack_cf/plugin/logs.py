@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import logging
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -11,30 +12,29 @@ from textattack.attack_results import AttackResult, FailedAttackResult, SkippedA
 from textattack.loggers import AttackLogManager, CSVLogger
 from textattack.shared.utils import color_text
 
-from textattack_cf.plugin.running import is_instance
+from textattack_cf.errors import first_line
+from textattack_cf.plugin.running import is_our_result
 from textattack_cf.plugin.wrapping import wrap
 from textattack_cf.text.edits import diff, segments
+
+logger = logging.getLogger(__name__)
 
 
 def install() -> None:
     wrap(AttackResult, "diff_color", _color_the_edits)
     for kind in (AttackResult, FailedAttackResult, SkippedAttackResult):
         wrap(kind, "str_lines", _add_reason_and_alternatives)
-    wrap(AttackLogManager, "log_summary", _without_warnings_of_empty_means)
+    wrap(AttackLogManager, "log_summary", _keep_the_table)
     wrap(AttackLogManager, "log_summary_rows", _add_metrics)
     wrap(CSVLogger, "log_attack_result", _remember_result)
     wrap(CSVLogger, "flush", _add_metric_columns)
-
-
-def _is_ours(result: AttackResult) -> bool:
-    return is_instance(result.original_result, "goal_functions", "LabelFlipResult")
 
 
 def _color_the_edits(
     original: Callable[..., Any], self: AttackResult, color_method: str | None = None
 ) -> tuple[str, str]:
     """TextAttack's own crashes on a text without letters, and garbles some others."""
-    if not _is_ours(self):
+    if not is_our_result(self):
         return original(self, color_method)
     return _colored_pair(self.original_result, self.perturbed_result, color_method)
 
@@ -62,26 +62,34 @@ def _add_reason_and_alternatives(
     original: Callable[..., Any], self: AttackResult, color_method: str | None = None
 ) -> Any:
     lines = original(self, color_method)
-    if not _is_ours(self):
+    if not is_our_result(self):
         return lines
     final = self.perturbed_result
     further = [_colored_pair(self.original_result, r, color_method)[1] for r in final.alternatives]
     return [*lines, *further, *filter(None, [final.reason, *final.notes])]
 
 
-def _without_warnings_of_empty_means(original: Callable[..., None], self: Any) -> None:
-    """With no flip to average over, numpy warns in the middle of the table."""
+def _keep_the_table(original: Callable[..., None], self: Any) -> None:
+    """With no flip to average over, numpy warns, and TextAttack's advanced metrics fail."""
+    if not (self.results and is_our_result(self.results[0])):
+        return original(self)
     with warnings.catch_warnings():
-        if self.results and _is_ours(self.results[0]):
-            warnings.simplefilter("ignore", RuntimeWarning)
-        original(self)
+        warnings.simplefilter("ignore", RuntimeWarning)
+        try:
+            original(self)
+        except Exception as error:  # Their models may also fail to download.
+            if not self.enable_advance_metrics:
+                raise
+            logger.warning("The table has no advanced metrics (%s).", first_line(error))
+            self.enable_advance_metrics = False
+            original(self)
 
 
 def _add_metrics(
     original: Callable[..., None], self: Any, rows: list[list[Any]], title: str, window_id: str
 ) -> None:
     """Add our metrics, and correct the rows that assume an attack on gold labels."""
-    if window_id == "attack_results_summary" and all(map(_is_ours, self.results)):
+    if window_id == "attack_results_summary" and all(map(is_our_result, self.results)):
         from textattack_cf.plugin.metric_hooks import summary_rows
 
         table = dict(rows) | summary_rows(self.results)
@@ -92,7 +100,7 @@ def _add_metrics(
 
 def _remember_result(original: Callable[..., None], self: Any, result: AttackResult) -> None:
     original(self, result)
-    if _is_ours(result):
+    if is_our_result(result):
         vars(self).setdefault("_unmeasured", []).append((self.row_list[-1], result))
 
 

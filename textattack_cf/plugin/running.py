@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from importlib.util import find_spec
 from typing import Any
 
 from textattack import Attacker, Trainer
@@ -28,15 +29,35 @@ def is_instance(value: object, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(f"textattack_cf.{module}"), name, ()))
 
 
+def is_our_result(result: Any) -> bool:
+    """Return whether an attack result comes from one of our goal functions."""
+    return is_instance(result.original_result, "goal_functions", "LabelFlipResult")
+
+
+def check_advanced_metrics(args: Any) -> None:
+    """Refuse at the start what TextAttack would only fail on after the last row."""
+    if args.enable_advance_metrics and not (
+        find_spec("tensorflow_hub") and find_spec("tensorflow")
+    ):
+        raise UsageError(
+            "`enable_advance_metrics=True` needs the extra `use`. Leave it out, or install it: "
+            "pip install '.[use]'"
+        )
+
+
 def _show_rows_first(original: Callable[..., Any], self: Attacker) -> Any:
     """CLOSS fits its head on the run's texts, and chat recipes request coming rows early."""
     if is_instance(self.attack, "recipes.attack", "CounterfactualAttack"):
         rows, args = range(len(self.dataset)), self.attack_args
+        check_advanced_metrics(args)
         self.attack.prepare(self.dataset[row][0] for row in rows)
-        if not (args.shuffle or args.parallel or args.num_successful_examples):
+        if not args.num_successful_examples:
             coming = rows[args.num_examples_offset :]
             coming = coming if args.num_examples == -1 else coming[: args.num_examples]
-            self.attack.expect_in_turn(self.dataset[row][0] for row in coming)
+            args.num_examples = len(coming)  # A checkpoint fails if more are asked for than exist.
+            if not (args.shuffle or args.parallel):
+                left = list(self._checkpoint.worklist) if self._checkpoint else coming
+                self.attack.expect_in_turn(self.dataset[row][0] for row in left)
     return original(self)
 
 
