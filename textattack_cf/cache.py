@@ -4,11 +4,17 @@ from __future__ import annotations
 
 import hashlib
 import json
+import logging
 import os
 import uuid
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import platformdirs
+
+logger = logging.getLogger(__name__)
 
 
 def digest(*parts: object) -> str:
@@ -17,10 +23,33 @@ def digest(*parts: object) -> str:
 
 
 def cache_path(kind: str, name: str) -> Path:
+    """Return where to read and write an entry.
+
+    If the cache cannot be written, that is in a temporary folder, which links to an entry that the
+    cache already has.
+    """
     root = os.environ.get("TEXTATTACK_CF_CACHE") or platformdirs.user_cache_dir("textattack_cf")
-    folder = Path(root, kind)
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder / name
+    folder = Path(root, kind).absolute()
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    if os.path.isdir(folder) and os.access(folder, os.W_OK):
+        return folder / name
+    path = Path(_temporary_cache(root).name, kind, name)
+    path.parent.mkdir(exist_ok=True)
+    if os.access(folder / name, os.R_OK):
+        with suppress(OSError):  # It is there already, or links are not allowed.
+            path.symlink_to(folder / name)
+    return path
+
+
+@cache
+def _temporary_cache(root: str) -> TemporaryDirectory[str]:
+    logger.warning(
+        "Cannot write to the cache %s, so what this run works out is not kept. Name another "
+        "folder with the variable TEXTATTACK_CF_CACHE.",
+        root,
+    )
+    return TemporaryDirectory(prefix="textattack_cf-")
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -11,7 +11,9 @@ from own_recipes import Opposites
 from toys import Lexicon
 
 from textattack_cf import UsageError, explain_all
+from textattack_cf.models.classifiers.source import ModelSource
 from textattack_cf.runs import cluster
+from textattack_cf.runs.job import Job
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="needs the extra `ray`")
 
@@ -28,15 +30,17 @@ def ray():
 
 
 def test_two_workers_give_one_workers_results_though_one_is_killed(ray, tmp_path, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "the driver's")
+    for name in ("OPENAI_API_KEY", "TEXTATTACK_CF_NOTE"):
+        monkeypatch.setenv(name, "the driver's")
     monkeypatch.chdir(tmp_path)
     driver = os.getpid()
 
     def model(texts):
         if os.getpid() != driver:
             cores = ray.get_runtime_context().get_assigned_resources().get("CPU", 0)
+            sent = os.environ.get("OPENAI_API_KEY"), os.environ["TEXTATTACK_CF_NOTE"]
             with open("calls", "a") as calls:
-                print(os.getpid(), cores > 0, os.environ["OPENAI_API_KEY"], file=calls)
+                print(os.getpid(), cores > 0, *sent, file=calls)
             if "it is awful" in texts and not os.path.exists("killed"):
                 os.mkdir("killed")
                 os.kill(os.getpid(), signal.SIGKILL)
@@ -50,7 +54,29 @@ def test_two_workers_give_one_workers_results_though_one_is_killed(ray, tmp_path
     assert two == one
     workers = set((tmp_path / "calls").read_text().splitlines())
     assert len(workers) == 3  # two, and the one that replaced the dead
-    assert all(line.endswith(" True the driver's") for line in workers)
+    assert all(line.endswith(" True None the driver's") for line in workers)
+
+
+@pytest.mark.parametrize(
+    ("model", "recipe", "keys"),
+    [
+        (Lexicon(), "fluent-flip", []),
+        (Lexicon(), "contrast-flip", []),
+        (Lexicon(), "contrast-flip^llm=gpt", ["OPENAI_API_KEY"]),
+        (Lexicon(), "fluent-flip^reader=openai:gpt", ["OPENAI_API_KEY"]),
+        ("openai:gpt", "fluent-flip", ["OPENAI_API_KEY"]),
+        ("team/private", "fluent-flip", ["HF_TOKEN"]),
+        (Lexicon(), "contrast-flip^llm=team/private", ["HF_TOKEN"]),
+    ],
+)
+def test_workers_get_only_the_keys_that_the_job_needs(model, recipe, keys, monkeypatch):
+    monkeypatch.delenv("HF_ENDPOINT", raising=False)
+    for name in ("OPENAI_API_KEY", "HF_TOKEN"):
+        monkeypatch.setenv(name, "secret")
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    sent = cluster.worker_environment(Job.create(ModelSource(model), recipe))
+    assert [name for name, value in sent.items() if value == "secret"] == keys
+    assert sent["HF_HUB_OFFLINE"] == "1"
 
 
 @pytest.mark.parametrize(("cores", "workers", "share"), [(8, 2, 1), (2, 3, 0.5), (2, 5, 0.33)])

@@ -6,6 +6,7 @@ import itertools
 import logging
 import math
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,6 +15,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from textattack_cf.errors import UsageError, first_line
 from textattack_cf.inputs.rows import Rows
+from textattack_cf.models.classifiers.source import ENDPOINT
+from textattack_cf.options.rewrite import ChatOptions
 from textattack_cf.runs.job import Job, model_environment
 from textattack_cf.text.words import CORPUS_ROWS
 
@@ -22,6 +25,9 @@ if TYPE_CHECKING:
     from textattack_cf.runs.workers import WorkerPool
 
 Runner: TypeAlias = "Explainer | WorkerPool"
+
+_SECRET = re.compile(r"(TOKEN|KEY|SECRET|PASSWORD)(_PATH)?$")
+_HUB_ID = re.compile(r"[\w.-]+/[\w.-]+")
 
 
 @contextmanager
@@ -58,12 +64,35 @@ def start_runner(job: Job, rows: Rows, count: int, address: str | None) -> Itera
             scheduling_strategy="SPREAD",
         )
         threads = max(1, int(cpus) // count) if is_local else None
-        setup = Setup(model_environment(), os.getcwd(), sys.path, threads)
+        setup = Setup(worker_environment(job), os.getcwd(), sys.path, threads)
         texts = list(itertools.islice(corpus, CORPUS_ROWS))
         workers = [worker.remote(setup, pickled, texts) for _ in range(count)]
         pool = WorkerPool(workers)
         cleanup.callback(pool.close)
         yield pool
+
+
+def worker_environment(job: Job) -> dict[str, str]:
+    """Return the variables that a job's workers need, without the keys that it has no use for.
+
+    A chat server's go only to a job that asks one. The hub's token goes only where the user has
+    named a model on the hub, or another hub, since the default models are public.
+    """
+    from textattack_cf.models.chat.choice import wants_server
+
+    options = job.checked
+    names = [name for name in (job.source.model, *job.options.values()) if isinstance(name, str)]
+    asks_server = any(name.startswith(ENDPOINT) for name in names) or (
+        isinstance(options, ChatOptions) and wants_server(options)
+    )
+    needs_token = "HF_ENDPOINT" in os.environ or any(
+        _HUB_ID.fullmatch(name) and not os.path.exists(name) for name in names
+    )
+    return {
+        name: value
+        for name, value in model_environment().items()
+        if (asks_server if name.startswith("OPENAI_") else needs_token or not _SECRET.search(name))
+    }
 
 
 def _share(units: float, workers: int) -> float:
@@ -104,6 +133,6 @@ def _with_full_paths(job: Job) -> Job:
     source = job.source
     if source.file:
         source = replace(source, file=os.path.abspath(source.file))
-    elif isinstance(source.model, str) and os.path.isdir(source.model):
+    elif isinstance(source.model, str) and os.path.exists(source.model):
         source = replace(source, model=os.path.abspath(source.model))
     return replace(job, source=source)
