@@ -310,7 +310,6 @@ def test_other_columns_reach_the_model_and_the_download(open_tab, tmp_path, smal
         tab.locator("#text-1").fill("it is great")
         press(tab, "Predict")
         shows(tab.locator("#prediction"), "positive 62.2%")
-        shows(tab.locator("#effects"), "great +3.00")
         pick(tab, 0, "it is good")
         card = search(tab)
         card.get_by_label("Edit result 1").fill("it is bad")

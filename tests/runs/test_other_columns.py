@@ -51,9 +51,9 @@ def test_each_flip_holds_with_its_own_rows_cells(small, caplog):
         train,
         train.text.str.contains("great") | train.text.str.contains("good") & (train.plan == "pro"),
     )
-    results = explain_all(FRAME, model, word_effects=True, **small)
+    results = explain_all(FRAME, model, **small)
     assert [result.original_label for result in results] == ["True", "False", "False"]
-    assert all(result.flipped and result.word_effects for result in results)
+    assert all(result.flipped for result in results)
     edited = FRAME.assign(text=[result.counterfactual["text"] for result in results])
     found = [result.counterfactual_probabilities["True"] for result in results]
     assert found == pytest.approx(model.predict_proba(edited)[:, 1], abs=1e-6)

@@ -52,8 +52,9 @@ class Decision:
     def from_dict(cls, line: Mapping[str, Any]) -> Decision:
         """The inverse of `to_dict`. Keys that the user has added are ignored."""
         values = {name: line[name] for name in line.keys() & cls.__dataclass_fields__.keys()}
-        original = with_cells(line["original"], Cells.from_json(line))
-        return cls(**values | {"id": line["row"], "original": original})
+        values["id"] = line["row"]
+        values["original"] = with_cells(line["original"], Cells.from_json(line))
+        return cls(**values)
 
 
 class Decisions:
