@@ -20,11 +20,11 @@ from textattack_cf.transformations.prompts.task import Task, describe_task
 class ChatRewrite(RewriteTransformation):
     def __init__(self, goal: LabelFlip, options: ChatOptions, chat: Chat | None = None) -> None:
         self._goal, self._options = goal, options
-        self._chat = chat or load_chat(options)
-        self.llm = self._chat.model
+        self.chat = chat or load_chat(options)
+        self.llm = self.chat.model
 
     def usage(self) -> dict[str, int]:
-        return self._chat.usage()
+        return self.chat.usage()
 
     def extra_repr_keys(self) -> list[str]:
         return ["llm"]

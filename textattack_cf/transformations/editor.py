@@ -74,13 +74,13 @@ class EditorRewrite(ChatRewrite):
 
     def expect(self, text: AttackedText) -> None:
         """Start a coming row's first questions, so that they share the editor's batches."""
-        if self._chat.looks_ahead:
+        if self.chat.looks_ahead:
             course, fields = self._goal.course_for(text), fields_of(text)
             if course.source not in course.targets:
                 ranked = self._ranked(fields, course, self._field(fields, 0))
                 for passage in _carriers(ranked, course):
                     one = self._asking(fields, passage, course)
-                    self._chat.start(one.question, partial(self._chat.ask, *one))
+                    self.chat.start(one.question, partial(self.chat.ask, *one))
 
     def rewrite(self, text: AttackedText) -> Iterable[Fields]:
         if self._draft is None or self._draft.original is not self._goal.initial_attacked_text:
@@ -148,7 +148,7 @@ class EditorRewrite(ChatRewrite):
     ) -> list[list[str]]:
         askings = [self._asking(fields, *job, draw, advice) for job in jobs]
         found = []
-        for job, answers in zip(jobs, self._chat.ask_all(askings, self._goal), strict=True):
+        for job, answers in zip(jobs, self.chat.ask_all(askings, self._goal), strict=True):
             trims = [
                 trim for one in answers.values for trim in self._trims(fields, *job, one, draw)
             ]
@@ -246,7 +246,7 @@ class EditorRewrite(ChatRewrite):
         return islice(short, _EXAMPLES_SHOWN)
 
     def _say_how_long(self) -> None:
-        if self._untimed and (speed := self._chat.backend.tokens_a_second):
+        if self._untimed and (speed := self.chat.backend.tokens_a_second):
             rows, self._untimed = self._untimed, ()
             characters = sum(len(text) for row in rows for text in row.values())
             tokens = _TOKENS_A_ROW * len(rows) + _TOKENS_A_CHARACTER * characters

@@ -34,15 +34,15 @@ class FizleRewrite(ChatRewrite):
 
     def expect(self, text: AttackedText) -> None:
         """Start a coming row's requests, unless the row will be skipped."""
-        if self._chat.looks_ahead:
+        if self.chat.looks_ahead:
             source, target = self._goal.labels_for(text)
             if source != target:
-                self._chat.start(*self._job(text))
+                self.chat.start(*self._job(text))
 
     def rewrite(self, text: AttackedText) -> Iterable[Fields]:
         key, job = self._job(text)
         try:
-            (answers,) = self._chat.wait_for({key: job}, self._goal)
+            (answers,) = self.chat.wait_for({key: job}, self._goal)
         except TimeoutError:
             answers = Answers([], f"{self.llm} did not answer within the time limit.")
         self.failure = answers.failure
@@ -57,13 +57,13 @@ class FizleRewrite(ChatRewrite):
         options = self._options
         if self.guided:
             question = row.words_question(options.words_prompt or wording.WORDS, values)
-            words = self._chat.ask(question, row.read_words, **limits)
+            words = self.chat.ask(question, row.read_words, **limits)
             if not words.values:
                 return Answers([], words.failure)
             values = values | {"words": ", ".join(words.values[0])}
         template = options.prompt or (wording.GUIDED if self.guided else wording.NAIVE)
         question = row.rewrite_question(template, values)
-        return self._chat.ask(question, row.read_rewrite, options.answers, **limits)
+        return self.chat.ask(question, row.read_rewrite, options.answers, **limits)
 
     def extra_repr_keys(self) -> list[str]:
         return ["llm", "guided"]

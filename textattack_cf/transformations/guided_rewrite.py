@@ -48,7 +48,7 @@ class GuidedRewrite(ChatRewrite):
         )
         asking = Asking(question, row.read_rewrite, self._options.answers)
         try:
-            ((rewrites, self.failure, _),) = self._chat.ask_all([asking], self._goal)
+            ((rewrites, self.failure, _),) = self.chat.ask_all([asking], self._goal)
         except TimeoutError:
             rewrites = []
         except ChatError as error:
