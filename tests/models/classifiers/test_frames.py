@@ -113,7 +113,13 @@ def test_a_missing_column_is_named():
         classifier.probabilities(fields_of(FRAME[["text", "plan"]]))
 
 
-def test_a_text_of_no_row_borrows_cells_that_are_all_there():
+def test_a_function_that_fails_on_its_dataframe_says_why():
+    classifier = load_classifier(lambda frame: frame["region"].eq("EU") * 0.9)
+    with pytest.raises(TypeError, match="DataFrame of text, plan gives KeyError: 'region'"):
+        classifier.probabilities(fields_of(FRAME[["text", "plan"]]))
+
+
+def test_a_text_of_no_row_borrows_cells_that_the_model_takes():
     model = mixed_pipeline().fit(FRAME, GOLD)
     classifier = load_classifier(model)
     for row in fields_of(FRAME.assign(price=[np.nan, *FRAME.price[1:]])):

@@ -27,7 +27,7 @@ _PROBES = (
     "Win a free prize now",
 )
 _WRONG_INPUT = TypeError, AttributeError, LookupError, ValueError
-_WANTS_A_TABLE = re.compile(r"Expected 2D array|(?i:dataframes?)\b|list indices must be")
+_WANTS_A_TABLE = re.compile(r"Expected 2D array|(?i:dataframe)|list indices must|'list' object")
 
 
 class FunctionClassifier(Classifier):
@@ -52,6 +52,7 @@ class FunctionClassifier(Classifier):
         self._columns = Columns(settings.label_names)
         self._frame_columns, self._takes_frame = frame_columns, bool(frame_columns)
         self._examples: list[Fields] = []
+        self._lender: Fields | None = None
         self._kind: Kind | None = None
         self._has_answered = self._has_slope = False
 
@@ -76,10 +77,14 @@ class FunctionClassifier(Classifier):
         return with_cells(row, Cells({n: values[n] for n in read}, {n: dtypes[n] for n in read}))
 
     def with_borrowed_cells(self, fields: Fields) -> Fields:
+        if self._examples and not self._has_answered:
+            self._probe()
         if not (self._takes_frame and self._examples):
             return fields
-        # The model may not take a missing cell.
-        row = min(self._examples, key=lambda row: [*cells_of(row).values.values()].count(None))
+        if self._lender is None:  # The model may fail on a row with a missing or odd cell.
+            usable = (row for row in self._examples if not self._fails_on(self._inputs([row])))
+            self._lender = next(usable, self._examples[0])
+        row = self._lender
         named = dict(zip(row, fields.values(), strict=True)) if len(row) == len(fields) else fields
         return with_cells(named, cells_of(row))
 
@@ -97,7 +102,7 @@ class FunctionClassifier(Classifier):
                 errors.append(error)
         if isinstance(errors[0], UsageError):
             raise errors[0]
-        given = "the first rows" if self._takes_frame else "a list of texts"
+        given = "the first rows" if self._takes_frame or self._examples else "a list of texts"
         raise UsageError(f"{self.name} fails on {given} ({first_line(errors[0])}).")
 
     def _scores(self, rows: Sequence[Fields]) -> np.ndarray:
@@ -144,23 +149,28 @@ class FunctionClassifier(Classifier):
         except _WRONG_INPUT as error:
             row = rows[0]
             is_settled = self._takes_frame or (self._has_answered and len(row) == 1)
-            if is_settled or self._answers_for(_as_list(_probes_like(row))):
+            if is_settled or not self._fails_on(_as_list(_probes_like(row))):
                 raise
-            if len(row) > 1 and self._answers_for(list(_PROBES)):
+            if len(row) > 1 and not self._fails_on(list(_PROBES)):
                 raise UsageError(f"{self.name} takes one text, and not a pair.") from error
             # A function that loops over its input would answer for each column, so rows are more.
-            many = [row] * (len(row) + len(cells_of(row).values) + 1)
-            if not (_WANTS_A_TABLE.search(str(error)) or self._answers_for(to_frame(many))):
-                raise
+            frame = to_frame([row] * (len(row) + len(cells_of(row).values) + 1))
+            if reason := self._fails_on(frame):
+                if not _WANTS_A_TABLE.search(str(error)):
+                    raise
+                raise TypeError(
+                    f"it takes no list, and on a DataFrame of {', '.join(frame)} gives {reason}"
+                ) from error
         self._takes_frame = True
         return self._function(self._inputs(rows))
 
-    def _answers_for(self, inputs: Any) -> bool:
+    def _fails_on(self, inputs: Any) -> str | None:
+        """Why the function has no answers for these inputs, if it has none."""
         try:
             read_output(self._function(inputs), len(inputs))
-        except Exception:  # The caller raises the error that it had first.
-            return False
-        return True
+        except Exception as error:  # The user's own model may raise anything.
+            return first_line(error)
+        return None
 
     def _ask(self, rows: Sequence[Fields]) -> np.ndarray | list[Top | None]:
         """A table of scores, or each text's top label."""
