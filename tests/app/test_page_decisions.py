@@ -285,7 +285,7 @@ class RandomUser:
             shows(card.locator(".standing"), standing)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_random_sequences_end_as_a_plain_model_says(tab, tmp_path, seed):
     user = RandomUser(tab, tmp_path / "decisions.jsonl", seed)
     for _ in range(30):

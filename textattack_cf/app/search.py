@@ -96,7 +96,8 @@ class Search:
         goal.stopped |= self.stopped
         search.get_goal_results = partial(self._after_others, search.get_goal_results)
         if self._job.recipe == NEEDS_EDITOR:
-            goal.proofreader.wait_for = partial(self._beside_others, goal.proofreader.wait_for)
+            chat = attack.transformation.chat
+            chat.wait_for = partial(self._beside_others, chat.wait_for)
 
     def _after_others(self, ask: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         with self._turns.given_up():
