@@ -142,6 +142,8 @@ def test_any_nested_field_has_a_path(tmp_path):
     assert read(tmp_path, "a.json", json.dumps(RECORDS["Label Studio"]), *paths) == ROWS
     content = json.dumps({"письмо": {"the body": "Hi."}, "votes": [{"for": "a"}, {"for": "b"}]})
     assert read(tmp_path, "a.jsonl", content, "письмо.the body", "votes[1].for") == [("Hi.", "b")]
+    with pytest.raises(UsageError, match=r"has a path, such as письмо\.the body"):
+        read(tmp_path, "a.jsonl", content)
     for path, said in [("votes.for", "No record has"), ("votes[", "neither a column nor a path")]:
         with pytest.raises(UsageError, match=said):
             read(tmp_path, "a.jsonl", content, "письмо.the body", path)

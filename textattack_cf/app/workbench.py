@@ -87,8 +87,8 @@ class Workbench:
         for row in islice(rows or train or (), EXAMPLE_ROWS):
             self.classifier.meet(row.fields)
         names = self.classifier.label_names
-        name = source.file or self.classifier.name
-        name = os.path.relpath(name) if os.path.exists(name) else name
+        name = os.path.abspath(source.file or self.classifier.name)
+        name = name.removeprefix(os.getcwd() + os.sep)  # The same however a path was typed.
         self.model_id = f"{name} ({digest(sorted(names))[:6]})"
         """Its name and its labels. Training it again does not part it from its decisions."""
         train = self.graded(train)

@@ -81,6 +81,9 @@ def obvious_texts(table: Table, label: str | None) -> list[str]:
         " If those are data, add a header line, or read the file as it is with `no_header=True`, "
         "or with `format=txt` if each whole line is one text."
     )
+    for column, cell in head[0].items() if head else ():
+        if isinstance(cell, dict) and cell:
+            advice = f" A field inside one has a path, such as {column}.{next(iter(cell))}."
     raise UsageError(
         f"Name the text with `text_column=`, or both of a pair. The columns are: {listed}."
         + advice * table.has_header

@@ -25,7 +25,7 @@ def from_export(table: Table, label_column: str | None) -> Table:
     The tool's own bookkeeping leaves the list of columns, but paths can still reach it.
     """
     columns = set(table.columns)
-    if {"data", "annotations"} <= columns and isinstance(next(_records(table)).get("data"), dict):
+    if {"data", "annotations"} <= columns and _data(next(_records(table), {})):
         return _label_studio(table, label_column)
     if "answer" in columns and columns & {"label", "accept", "_task_hash"}:
         answers = [record.get("answer") for record in islice(_records(table), HEAD_ROWS)]
