@@ -11,6 +11,7 @@ _EXPORTS = {
     "word_effects": "runs.explain",
     "compare": "comparing.compare",
     "audit": "auditing.run",
+    "replay": "auditing.replay",
     "augment": "augmenting.run",
     "read_dataset": "runs.dataset",
     "Explanation": "records",

@@ -7,7 +7,8 @@ import json
 import logging
 import os
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -52,11 +53,18 @@ def _temporary_cache(root: str) -> TemporaryDirectory[str]:
     return TemporaryDirectory(prefix="textattack_cf-")
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Write so that neither a kill nor a second writer can leave half a file."""
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a file to write, which then takes the place of `path` whole or not at all."""
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
     try:
-        partial.write_bytes(content)
+        yield partial
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Write so that neither a kill nor a second writer can leave half a file."""
+    with replacing(path) as partial:
+        partial.write_bytes(content)

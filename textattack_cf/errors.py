@@ -23,7 +23,12 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> UsageError:
     choices = list(known)
     close = difflib.get_close_matches(str(name), choices, n=1)
     guess = f" Did you mean {close[0]!r}?" if close else ""
-    return UsageError(f"Unknown {kind} {name!r}.{guess} Choose from: {', '.join(choices)}.")
+    return UsageError(f"Unknown {kind} {name!r}.{guess} Choose from: {names_of(choices)}.")
+
+
+def names_of(names: Iterable[str]) -> str:
+    """List labels or columns in a message. One that could pass for a keyword is quoted."""
+    return ", ".join(f"“{name}”" if "`" in name else name for name in names)
 
 
 def first_line(error: BaseException) -> str:

@@ -67,7 +67,7 @@ def test_the_run_folder(run, folder):
     assert json.loads((folder / "summary.json").read_text()) == result.summary
     assert result.summary["complete"] and result.passed
     assert result.summary["statuses"] == {"flipped": 3, "not_flipped": 1, "skipped": 1, "error": 0}
-    assert counts(result, "accuracy") == (2, 3)
+    assert counts(result, "accuracy") == (2, 4)  # The empty row has a label, and no grade.
     assert counts(result, "corrected_rate") == (1, 1)
 
 
@@ -79,16 +79,21 @@ def test_a_second_run_searches_nothing_and_ends_the_same(run, folder):
     assert model.texts.count("the good film") == 1  # to see that it still flips
 
 
-def test_a_longer_run_that_is_interrupted_is_not_complete(run, folder):
+def test_a_longer_run_that_is_interrupted_leaves_the_finished_one_and_resumes(run, folder):
     def interrupted(texts):
-        if "okay plot" in texts:
+        if "okay plot" in texts and not interrupted.is_over:
             raise KeyboardInterrupt
-        return Lexicon()(texts)
+        return model(texts)
 
-    assert run(interrupted, TEXTS[:2]).summary["complete"]
+    model, interrupted.is_over = Lexicon(), False
+    assert run(interrupted, search_rows=1).summary["complete"]
+    before = files_in(folder)
     with pytest.raises(KeyboardInterrupt):
-        run(interrupted, TEXTS[:3])
-    assert json.loads((folder / "summary.json").read_text())["complete"] is False
+        run(interrupted)
+    assert files_in(folder) == before
+    interrupted.is_over, searched = True, list(read_records(folder / ".draft/results.jsonl"))
+    assert run(interrupted).summary["statuses"]["flipped"] == 3
+    assert list(read_records(folder / "results.jsonl"))[:2] == searched and len(searched) == 2
 
 
 def test_rows_beyond_the_limit_are_predicted_and_can_be_searched_later(run, folder):
@@ -96,7 +101,7 @@ def test_rows_beyond_the_limit_are_predicted_and_can_be_searched_later(run, fold
         result = run(search_rows=limit)
         records = list(read_records(folder / "results.jsonl"))
         assert sum(record.flipped for record in records) == flips and len(records) == len(TEXTS)
-        assert counts(result, "accuracy") == (2, 3)
+        assert counts(result, "accuracy") == (2, 4)
         assert ("--search-rows" in (records[2].reason or "")) is (limit is not None)
     assert result.summary["classes"]["negative"]["recall"] == {"count": 1, "total": 2, "share": 0.5}
 
@@ -168,6 +173,7 @@ def test_a_named_judge_resumes_past_a_torn_line(run, folder, tiny_classifier):
     first, second, third = (folder / "judge.jsonl").read_text().splitlines(keepends=True)
     marked = json.dumps(json.loads(first) | {"label": "kept"}) + "\n"
     (folder / "judge.jsonl").write_text(marked + second[:10])
+    (folder / "summary.json").write_text('{"kind": "audit", "complete": false}')
     run(judge=tiny_classifier)
     assert (folder / "judge.jsonl").read_text() == marked + second + third
 
@@ -263,7 +269,7 @@ def test_a_replay_shows_what_changed(replay_with, folder):
     assert counts(result, "changed_rate") == (1, 4) and not result.passed
     assert counts(result, "flip_rate") == (1, 2)
     assert counts(result, "disputed_rate") == (1, 1)
-    assert (counts(result, "stored_accuracy"), counts(result, "accuracy")) == ((2, 3), (3, 3))
+    assert (counts(result, "stored_accuracy"), counts(result, "accuracy")) == ((2, 4), (3, 4))
     assert files_in(folder) == before
 
 
@@ -322,6 +328,7 @@ def test_the_command(tiny_classifier, tmp_path, monkeypatch, capsys):
         (["v3", "--replay", "v2"], "not an audit"),
         (["v2", *search[5:]], "another replay"),
         (["v3", "--input", "broken.csv", "--recipe", "hotflip-cf"], "Every row failed"),
+        (["v1", "--replay", "v3", "--overwrite"], "holds an audit"),
     ]:
         assert main([*command, *arguments]) == 2
         assert message in capsys.readouterr().err

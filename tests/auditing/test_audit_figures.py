@@ -3,8 +3,9 @@ import csv
 import pytest
 from audit_samples import flip, sample_cases
 
+from textattack_cf.auditing.account import Account, Grade
 from textattack_cf.auditing.gates import Thresholds
-from textattack_cf.auditing.rates import Confusion, Rate
+from textattack_cf.auditing.rates import GatedRate, Rate
 from textattack_cf.auditing.search.cases import Case
 from textattack_cf.auditing.search.export import write_counterfactuals
 from textattack_cf.auditing.search.figures import Figures
@@ -17,6 +18,18 @@ def figures():
     return Figures(sample_cases().__iter__)
 
 
+def account_of(cases):
+    return Account.of((case.result for case in cases), ["neg", "pos"])
+
+
+def test_a_labelled_row_that_has_no_grade_is_wrong():
+    account = account_of(sample_cases())
+    assert account.accuracy == Rate(2, 5)
+    assert account.to_dict()["ungraded"] == [
+        {"reason": "unknown_label", "rows": 1, "example": "other"}
+    ]
+
+
 def rows_of(shortlist):
     return [case.result.row for case in shortlist.items]
 
@@ -24,12 +37,10 @@ def rows_of(shortlist):
 def test_each_rate_has_its_own_denominator(figures):
     assert figures.rates() == {
         "flip_rate": Rate(4, 5),
-        "accuracy": Rate(2, 4),
         "corrected_rate": Rate(2, 2),
         "disputed_rate": Rate(1, 4),
         "error_rate": Rate(1, 7),
     }
-    assert figures.unknown_gold == {"other": 1}
     assert figures.flip_curve(8) == [(1, Rate(2, 5)), (2, Rate(4, 5))]
     assert figures.label_flips() == [("neg", "pos", Rate(3, 4)), ("pos", "mixed", Rate(1, 1))]
 
@@ -55,7 +66,7 @@ def test_words_and_swaps_count_flips_and_not_failed_attempts(figures):
 def test_shortlists(figures):
     assert rows_of(figures.brittle) == [1, 3, 0, 2]
     assert rows_of(figures.disputes) == [2]
-    corrections = [case.correction.counterfactual["text"] for case in figures.mistakes.items]
+    corrections = [case.correction.counterfactual["text"] for case in figures.mistakes.items[:2]]
     assert corrections == ["Fun plot", "Poor, I guess"]
 
 
@@ -63,7 +74,8 @@ def test_shortlists(figures):
     "limits, passed",
     [
         ({}, {}),
-        ({"max_flip_rate": 0.8}, {"max_flip_rate": True, "max_error_rate": False}),
+        ({"max_flip_rate": 0.8}, {"max_flip_rate": False, "max_error_rate": False}),  # 4 + 1 of 6
+        ({"max_flip_rate": 0.84}, {"max_flip_rate": True, "max_error_rate": False}),
         (
             {"max_flip_rate": 0.5, "max_error_rate": 0.2},
             {"max_flip_rate": False, "max_error_rate": True},
@@ -76,7 +88,9 @@ def test_shortlists(figures):
 )
 def test_gates(figures, limits, passed):
     thresholds = Thresholds.of(limits)
-    gates = thresholds.gates(figures.rates(thresholds.within_edits), figures.confusion, ["neg"])
+    gates = thresholds.gates(
+        [account_of(sample_cases())], figures.gated_rates(thresholds.within_edits), []
+    )
     assert {gate.name: gate.passed for gate in gates} == passed
 
 
@@ -85,18 +99,18 @@ def test_gates(figures, limits, passed):
     [("ab", "b", Rate(1, 2)), ("abc", "c", Rate(0, 0)), ("a", "b", Rate(1, 2))],
 )
 def test_the_least_recall_is_that_of_the_worst_class(labels, worst, rate):
-    confusion = Confusion({("a", "a"): 9, ("b", "b"): 1, ("b", "a"): 1})
-    [gate] = Thresholds(min_recall=0.6).gates({"error_rate": Rate(0, 11)}, confusion, labels)
+    account = Account((Grade(0, "", *pair) for pair in [*["aa"] * 9, "bb", "ba"]), labels)
+    [gate] = Thresholds(min_recall=0.6).gates([account], {"error_rate": GatedRate(Rate(0, 11))}, [])
     assert (gate.label, gate.rate, gate.passed) == (worst, rate, False)
-    assert confusion.precision("a") == Rate(9, 10)
+    assert account.confusion.precision("a") == Rate(9, 10)
 
 
 def test_a_gate_over_no_rows_fails():
     nothing_searched = Figures(sample_cases()[5:6].__iter__)
-    (gate,) = Thresholds(max_flip_rate=1).gates(
-        nothing_searched.rates(), nothing_searched.confusion, []
+    gates = Thresholds(max_flip_rate=1, max_disputed_rate=1).gates(
+        [], nothing_searched.gated_rates(1), []
     )
-    assert not gate.passed
+    assert [gate.passed for gate in gates] == [False, False]
 
 
 @pytest.mark.parametrize(

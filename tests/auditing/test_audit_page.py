@@ -5,10 +5,15 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 from audit_samples import flip, sample_cases
-from flawed import GOLD, NAMES, SIGNATURE, SIGNED, model
+from flawed import GOLD, NAMES, SIGNATURE, SIGNED, VERDICTS, inbox, model, spam_filter
+from toys import Lexicon
 
 from textattack_cf import audit
+from textattack_cf.auditing.account import Account
+from textattack_cf.auditing.findings import REPAIRABLE
+from textattack_cf.auditing.gates import Verdict
 from textattack_cf.auditing.replay import replay
+from textattack_cf.auditing.rulings import Rulings
 from textattack_cf.auditing.search.cases import Case
 from textattack_cf.auditing.search.figures import Figures
 from textattack_cf.auditing.showing.page import write_audit_page
@@ -32,8 +37,11 @@ def page(browser):
 def show(page, tmp_path):
     def show(cases, about=None):
         path, about = tmp_path / "report.html", about or {"model": "toy", "judge": "other"}
-        summary = {"kind": "audit", "findings": [], "checks": {}, "classes": {}, "complete": True}
-        write_audit_page(path, about, summary, [], Figures(cases.__iter__), cases)
+        account = Account.of((case.result for case in cases), ["neg", "pos"]).to_dict()
+        summary = {"kind": "audit", "findings": [], "checks": {}, "complete": True} | account
+        summary |= Rulings().to_dict() | {"reliance": []}
+        figures = Figures(cases.__iter__)
+        write_audit_page(path, about, None, {}, summary, Verdict(), figures, cases)
         page.goto(path.as_uri())
 
     return show
@@ -75,7 +83,7 @@ def test_findings_link_to_their_rows(page, show):
         "#swaps a >> nth=0": [0, 1],
         "#labels a >> nth=1": [3],
         "#disputed a": [2],
-        "#misclassified a": [1, 3],
+        "#misclassified a": [1, 3, 4],
         "#reasons a >> nth=1": [5],
     }.items():
         page.click(link)
@@ -153,10 +161,10 @@ def test_a_finding_opens_its_own_cases_and_gives_its_commands(page, flawed_audit
     assert SIGNATURE in card.locator("h3").inner_text() and "high severity" in card.inner_text()
     card.locator(".more summary").click()
     assert card.locator(".cases ins:visible").count() == finding.rate.count
-    assert "--findings 1" in card.locator("pre").first.inner_text()
+    assert f"--findings {finding.id}" in card.locator("pre").first.inner_text()
     assert "16 “negative”, none with another label" in card.inner_text()
     assert "training row 0, positive" in page.inner_text("#misclassified")
-    assert page.locator("#checks .tag").count() == 8 and page.locator("img").count() == 0
+    assert page.locator("#checks .tag").count() == 11 and page.locator("img").count() == 0
 
 
 def test_the_page_fits_a_phone(page, flawed_audit):
@@ -170,8 +178,108 @@ def test_a_replay_opens_with_its_result_and_the_rows_that_changed(page, flawed_a
     new = model(tablet=-6, great=-4, good=-4)
     result = replay(new, flawed_audit.report.parent, tmp_path, label_names=NAMES, no_worse=True)
     page.goto(result.report.as_uri())
-    assert page.inner_text("#headline").startswith("Worse than the stored audit")
-    assert page.inner_text(".opening") == "Rows fixed: 1. Rows broken: 11."
+    assert page.inner_text("#headline").startswith("FAILED: Worse than the stored audit")
+    assert "Rows fixed: 1. Rows broken: 11." in page.locator(".opening").all_inner_texts()
     assert page.locator("#finding-1 .cases ins").count() > 0
     page.click("#fixed a")
     assert shown_rows(page) == [0]
+
+
+@pytest.fixture(scope="module")
+def audit_with_edits(tmp_path_factory):
+    """Its search flips rows in other ways than its findings do."""
+    flawed = Lexicon(VERDICTS | {"tablet": -6, "jamal": -6, "movie": -6})
+    options = {"label_names": NAMES, "reader": model(), "labels": GOLD, "search_rows": 4}
+    options |= {"recipe": "deepwordbug", "checks": ",".join(REPAIRABLE)}
+    return audit(flawed, SIGNED, tmp_path_factory.mktemp("audit"), **options)
+
+
+@pytest.mark.parametrize("kind", REPAIRABLE)
+def test_each_kind_of_finding_leads_to_its_own_edits(page, audit_with_edits, kind):
+    findings = enumerate(audit_with_edits.findings, start=1)
+    number, finding = next(pair for pair in findings if pair[1].kind == kind)
+    page.goto(audit_with_edits.report.as_uri())
+    page.click(f"#finding-{number} a")
+    assert shown_rows(page) == finding.rows[:25]
+    case = next(case for case in finding.examples if case.row == finding.rows[0])
+    first = page.locator("#table tbody tr").first
+    first.locator("del").evaluate_all("nodes => nodes.forEach(node => node.remove())")
+    assert first.locator(".diff").inner_text() == case.counterfactual["text"]
+    tag, text = (first.locator(part).bounding_box() for part in (".tag", ".diff"))
+    assert tag["y"] >= text["y"] + text["height"] - 1 and tag["height"] < 25
+
+
+@pytest.fixture(scope="module")
+def audit_of_rows(tmp_path_factory):
+    """Its model misses the spam that says "Win", and knows no emoji."""
+    rows = inbox()
+    rows.loc[rows["text"].str.startswith("Win"), "text"] += " 💰"
+    rows.loc[[150, 151], "label"], rows.loc[[0, 2], "label"] = "spam", "ham"
+    train = pd.concat(
+        [inbox()[100:].assign(text=lambda f: f["text"] + " ok"), inbox()[1:2], inbox()[150:151]]
+    )
+    blind = spam_filter(lambda text: "Win" in text)
+    options = {"train": train, "reader": spam_filter(), "search_rows": 0}
+    return audit(blind, rows, tmp_path_factory.mktemp("audit"), **options)
+
+
+@pytest.mark.parametrize(
+    "kind", ["blind_spot", "weak_class", "leak", "conflict", "drift", "label_error"]
+)
+def test_each_kind_of_finding_about_rows_leads_to_them(page, audit_of_rows, kind):
+    number, finding = next(
+        pair for pair in enumerate(audit_of_rows.findings, 1) if pair[1].kind == kind
+    )
+    page.goto(audit_of_rows.report.as_uri())
+    page.click(f"#finding-{number} a")
+    assert shown_rows(page) == finding.rows[:25] != []
+
+
+def test_classes_and_confusions_lead_to_their_rows(page, audit_of_rows):
+    page.goto(audit_of_rows.report.as_uri())
+    page.click("#confusion a")
+    assert shown_rows(page) == [*range(4, 100, 5), 150, 151]
+    page.click("#classes a:text('ham')")
+    assert page.input_value("[name=gold]") == "ham" and shown_rows(page)[:3] == [0, 2, 100]
+    assert "has 1 of 102 training rows" in page.inner_text(".card:has-text('weak class')")
+
+
+def test_every_confusion_can_be_seen(page, show):
+    show([Case(flip(row, "a", "b", gold=f"class {row}")) for row in range(30)])
+    assert page.locator("#confusion tbody tr:visible").count() == 12
+    page.click("#confusion summary")
+    assert page.locator("#confusion tbody tr:visible").count() == 30
+
+
+def test_a_search_looks_only_in_the_texts(page, audit_of_rows):
+    page.goto(audit_of_rows.report.as_uri())
+    page.fill("[name=text]", "row")
+    assert shown_rows(page) == []
+
+
+def test_a_mistake_shows_the_words_behind_it_and_those_that_are_ignored(page, flawed_audit):
+    page.goto(flawed_audit.report.as_uri())
+    page.click("#misclassified a")
+    for section in ("#misclassified tbody", "#table"):
+        assert page.locator(f"{section} .for").all_inner_texts() == ["great"]
+        assert "film" in page.locator(f"{section} .ignored").all_inner_texts()
+
+
+def test_what_the_model_relies_on_is_listed_with_the_guess(page, flawed_audit):
+    page.goto(flawed_audit.report.as_uri())
+    assert "artefact" in page.inner_text(f"#reliance tr:has-text('{SIGNATURE}')")
+    assert "cue" in page.inner_text("#reliance tr:has-text('awful')")
+
+
+def test_a_replay_names_what_is_gone_at_the_top(page, flawed_audit, tmp_path):
+    page.goto(
+        replay(model(), flawed_audit.report.parent, tmp_path, label_names=NAMES).report.as_uri()
+    )
+    assert SIGNATURE in page.inner_text(".opening:has-text('Gone: 1.')")
+    assert "As it was in the stored audit" in page.inner_text("#finding-1")
+
+
+def test_a_huge_skipped_cell_does_not_make_a_huge_page(tmp_path):
+    options = {"labels": NAMES, "label_names": NAMES, "checks": "weak_class", "search_rows": 0}
+    result = audit(model(), ["word " * 10**6, "Good."], tmp_path, **options)
+    assert result.report.stat().st_size < 200_000

@@ -45,7 +45,9 @@ def test_a_sound_model_gets_nothing_found_and_what_was_checked(run):
     assert str(result).startswith("Nothing found\n")
     assert all(f"Checked {kind}:" in str(result) for kind in KINDS)
     outcomes = {kind: check["outcome"] for kind, check in result.summary["checks"].items()}
-    assert outcomes == dict.fromkeys(KINDS, "passed") | {"leak": "nothing_to_test"}
+    assert outcomes == dict.fromkeys(KINDS, "passed") | dict.fromkeys(
+        ["leak", "drift"], "nothing_to_test"
+    )
     assert result.summary["reader_accuracy"]["share"] == 1
 
 
@@ -235,7 +237,7 @@ def test_more_tries_ask_for_more_evidence():
 def test_a_gate_fails_on_a_finding(run, tmp_path):
     result = run(model(tablet=-6), SIGNED, checks="shortcut", fail_on="shortcut")
     assert not result.passed and SIGNATURE in str(result).splitlines()[2]
-    assert str(result).startswith("1 finding: 1 high, but 7 of 8 checks did not run")
+    assert str(result).startswith("1 finding: 1 high, but 10 of 11 checks did not run")
     [stored] = json.loads((tmp_path / "audit/summary.json").read_text())["findings"]
     assert (
         stored["rate"] == {"count": 24, "total": 24, "share": 1} and len(stored["examples"]) == 24
@@ -268,6 +270,7 @@ def test_checks_are_stored_only_for_a_model_that_is_known_by_its_weights(
     assert not store.exists()
     run(tiny_classifier, **options)
     store.write_text(store.read_text().replace("The recall", "Stored recall"))
+    store.with_name("summary.json").write_text('{"kind": "audit", "complete": false}')
     assert "Stored recall" in str(run(tiny_classifier, **options | {"overwrite": False}))
     assert "Stored recall" not in str(
         run(tiny_classifier, labels=GOLD[::-1], **options | {"overwrite": False})

@@ -81,7 +81,8 @@ def test_a_half_finished_run_resumes(name, flags):
 def test_an_audit_runs_again_with_its_keys_and_gates():
     run(f"audit {ROWS} --output audit --judge {SST2} --min-accuracy 0.5")
     assert all(map(is_untouched, ["audit/results.jsonl", "audit/judge.jsonl"]))
-    assert_keeps_keys("audit/summary.json")
+    # A labelled row that has no words is now graded too.
+    assert_keeps_keys("audit/summary.json", changing=["accuracy", "gates"])
     assert Path("audit/report.html").exists()
 
 
@@ -90,8 +91,10 @@ def test_an_audit_replays(fresh):
     if fresh:
         shutil.rmtree("replay")
     run("audit --replay audit --output replay --model-from-file model.py")
-    assert_keeps_keys("replay/summary.json")
-    assert all(map(is_untouched, ["replay/replay.jsonl", "audit/summary.json"]))
+    assert_keeps_keys("replay/summary.json", changing=["accuracy", "stored_accuracy", "digest"])
+    assert is_untouched("audit/summary.json")
+    then, now = ((folder / "replay/replay.jsonl").read_text() for folder in (STORED, Path()))
+    assert {line for line in then.splitlines() if '"skipped"' not in line} < {*now.splitlines()}
 
 
 def test_a_comparison_resumes_without_searching():

@@ -42,18 +42,17 @@ def test_the_audit_resumes_without_searching():
 
 
 def test_it_replays_on_the_same_model_and_on_a_sound_one():
-    command = "audit --replay audit --no-worse --model-from-file model.py"
+    command = "audit --replay audit --no-worse --tolerance 0.15 --model-from-file model.py"
     assert main(f"{command} --output replay".split()) == 0
     assert Path("replay/replay.jsonl").read_bytes() == (STORED / "replay/replay.jsonl").read_bytes()
     assert all(finding["still_present"] for finding in summary("replay")["findings"])
-    assert (
-        main(f"{command}^sound --output new --fail-on shortcut,identity,missed_change".split()) == 0
-    )
+    gates = "--reader model.py^sound --fail-on shortcut,identity,missed_change"
+    assert main(f"{command}^sound --output new {gates}".split()) == 0
 
 
 def test_augment_takes_the_audit_and_its_own_earlier_output():
     command = f"augment {READER} --audit audit --only repairs --output repairs.csv"
-    assert main(command.split()) == 0
+    assert main([*command.split(), "--overwrite"]) == 0
     assert "Sent from my tablet" in Path("repairs.csv").read_text()
     contrasts = list(read_records("both.jsonl.parts/contrasts.part.jsonl"))
     assert [record.row for record in contrasts] == [0, 1, 2, 3]

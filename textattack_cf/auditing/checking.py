@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from textattack_cf.auditing.checks import CHECKS
-from textattack_cf.auditing.evidence.corpus import tokens
 from textattack_cf.auditing.evidence.subject import Subject
+from textattack_cf.auditing.explained import each_flaw_once
 from textattack_cf.auditing.findings import (
     KINDS,
+    NEED_TRAINING,
     NOT_ASKED,
     REPAIRABLE,
     SEVERITIES,
@@ -22,14 +23,15 @@ from textattack_cf.auditing.findings import (
     Outcome,
 )
 from textattack_cf.auditing.rates import Rate
+from textattack_cf.auditing.rulings import Rulings
 from textattack_cf.cache import digest
 from textattack_cf.runs.resume import open_log
 from textattack_cf.runs.settings import VERSION
-from textattack_cf.text.english.stopwords import ENGLISH_STOPWORDS
 
 logger = logging.getLogger(__name__)
 
-_FORMAT = 2
+_FORMAT = 3
+_MOST_OF_A_KIND = 5
 
 
 def run_checks(
@@ -48,31 +50,72 @@ def run_checks(
     key = store and not subject.has_own_reader and _key(subject)
     for kind in kinds:
         logger.info("Checking: %s.", kind)
-        done[kind] = (
-            _stored(kind, subject, store, key)
-            if store and key
-            else subject.checked(CHECKS[kind].run)
-        )
-    return _each_flaw_once(done)
+        done[kind] = _stored(kind, subject, store, key) if store and key else _run(kind, subject)
+    return each_flaw_once(done)
+
+
+def with_earlier(
+    done: Mapping[Kind, Checked], summary: Mapping[str, Any], rulings: Rulings
+) -> dict[Kind, Checked]:
+    """Keep the checks of an earlier run on the same model and rows, where they did not run now."""
+    kept = dict(done)
+    for kind, stored in summary.get("checks", {}).items():
+        lacks_training = kind in NEED_TRAINING and done[kind].outcome == "nothing_to_test"
+        if stored["ran"] and (done[kind].note == NOT_ASKED or lacks_training):
+            findings = [Finding.from_dict(f) for f in summary["findings"] if f["kind"] == kind]
+            table = {"reliance": summary["reliance"]} if kind == "shortcut" else {}
+            kept[kind] = _ruled(Checked.from_dict(stored | table, findings), rulings)
+    return kept
 
 
 def ranked(done: Mapping[Kind, Checked]) -> list[Finding]:
-    """By severity, then wrong training labels, then by kind, then as each check put them."""
+    """By severity, then wrong training labels, then by kind. Accepted ones come last."""
     findings = (finding for check in done.values() for finding in check.findings)
     return sorted(
-        findings, key=lambda f: (SEVERITIES.index(f.severity), not f.details.get("is_shifted"))
+        findings,
+        key=lambda f: (f.accepted, SEVERITIES.index(f.severity), not f.details.get("is_shifted")),
     )
 
 
 def summary_of(done: Mapping[Kind, Checked], findings: Sequence[Finding]) -> dict[str, Any]:
+    checks = {kind: check.to_dict() for kind, check in done.items()}
     readers = (
         check.details for check in reversed(list(done.values())) if "reader" in check.details
     )
     return {
         "findings": [finding.to_dict() for finding in findings],
-        "checks": {kind: check.to_dict() for kind, check in done.items()},
+        "reliance": checks["shortcut"].pop("reliance", []),
+        "checks": checks,
         **next(readers, {"reader": None, "reader_accuracy": Rate(0, 0).to_dict()}),
     }
+
+
+def _run(kind: Kind, subject: Subject) -> Checked:
+    def run(subject: Subject) -> Checked:
+        checked = CHECKS[kind].run(subject)
+        label = {"followed": subject.followed} if subject.classifier.multi_label else {}
+        findings = [replace(f, details=f.details | label) for f in checked.findings]
+        return _ruled(replace(checked, findings=findings), subject.rulings)
+
+    return subject.checked(kind, run)
+
+
+def _ruled(check: Checked, rulings: Rulings) -> Checked:
+    """Mark the accepted findings, and keep the first few of the others."""
+    findings = [replace(f, accepted=rulings.accepts(f)) for f in check.findings]
+    open_, accepted = ([f for f in findings if f.accepted is state] for state in (False, True))
+    more = f" {len(open_) - _MOST_OF_A_KIND} lesser finding(s) are not shown."
+    check = replace(
+        check,
+        findings=open_[:_MOST_OF_A_KIND] + accepted,
+        note=check.note + (more if open_[_MOST_OF_A_KIND:] else ""),
+    )
+    return _with_outcome(check) if findings else check
+
+
+def _with_outcome(check: Checked) -> Checked:
+    outcome: Outcome = "found" if check.found else "passed" if check.is_whole else "not_run"
+    return replace(check, outcome=outcome)
 
 
 def _key(subject: Subject) -> str:
@@ -81,7 +124,8 @@ def _key(subject: Subject) -> str:
         [(r.fields, r.label, r.others) for r in each] for each in (subject.given_rows, training)
     ]
     model = subject.classifier.fingerprint, subject.label_names, subject.every_label
-    return digest(_FORMAT, VERSION, model, rows, list(map(astuple, subject.groups)), subject.task)
+    settings = list(map(astuple, subject.groups)), subject.task, astuple(subject.rulings)
+    return digest(_FORMAT, VERSION, model, rows, settings, subject.max_error_rate)
 
 
 def _stored(kind: Kind, subject: Subject, store: Path, key: str) -> Checked:
@@ -91,39 +135,8 @@ def _stored(kind: Kind, subject: Subject, store: Path, key: str) -> Checked:
         for line in (line for line in log if line["row"] == KINDS.index(kind)):
             findings = list(map(Finding.from_dict, line["result"]["findings"]))
             return Checked(**line["result"] | {"findings": findings})
-        checked = subject.checked(CHECKS[kind].run)
+        checked = _run(kind, subject)
         if checked.outcome != "not_run" and checked.is_whole:
             result = vars(checked) | {"findings": [f.to_dict() for f in checked.findings]}
             log.extend([{"row": KINDS.index(kind), "key": key, "result": result}])
         return checked
-
-
-def _each_flaw_once(done: dict[Kind, Checked]) -> dict[Kind, Checked]:
-    """A check whose findings another explains has passed, if it had all its answers."""
-    for kind, check in done.items():
-        causes = [_cause(finding, done) for finding in check.findings]
-        if moved := sorted(set(filter(None, causes))):
-            own = [f for f, cause in zip(check.findings, causes, strict=True) if not cause]
-            note = f"{check.note} Some of what it saw is reported under {' and '.join(moved)}."
-            outcome: Outcome = "found" if own else "passed" if check.is_whole else "not_run"
-            done[kind] = replace(check, findings=own, note=note, outcome=outcome)
-    return done
-
-
-def _cause(finding: Finding, done: Mapping[Kind, Checked]) -> Kind | None:
-    """The kind of another finding that explains this one."""
-    doubted = {row for other in done["label_error"].findings for row in other.rows}
-    if finding.kind == "slice" and 2 * len(doubted & set(finding.rows)) > len(finding.rows):
-        return "label_error"
-    parts = {
-        "shortcut": finding.terms,
-        "slice": finding.terms if finding.details.get("family") == "word" else [],
-        "paraphrase": [f"{rule['old']} {rule['new']}" for rule in finding.details.get("rules", [])],
-    }.get(finding.kind)
-    kinds: list[Kind] = ["identity"] if finding.kind == "shortcut" else ["identity", "shortcut"]
-    for kind in kinds:
-        terms = (term for other in done[kind].findings for term in other.terms)
-        words = set(tokens({"": " ".join(terms)})) - ENGLISH_STOPWORDS
-        if parts and all(words & set(tokens({"": part})) for part in parts):
-            return kind
-    return None

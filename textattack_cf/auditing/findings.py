@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, get_args
 
 from textattack_cf.auditing.rates import Rate
+from textattack_cf.cache import digest
 from textattack_cf.errors import unknown
 from textattack_cf.text.edits import Edit, diff
 
 Kind = Literal[
     "shortcut",
     "identity",
+    "blind_spot",
     "slice",
     "weak_class",
     "leak",
+    "conflict",
+    "drift",
     "paraphrase",
     "missed_change",
     "label_error",
@@ -23,9 +28,12 @@ Kind = Literal[
 KINDS: tuple[Kind, ...] = get_args(Kind)
 REPAIRABLE: tuple[Kind, ...] = ("missed_change", "paraphrase", "identity", "shortcut")
 """The kinds that new training rows can cure, in the order in which `augment` writes those."""
-OF_THE_ROWS: tuple[Kind, ...] = ("leak", "label_error")
+OF_THE_ROWS: tuple[Kind, ...] = ("leak", "conflict", "drift", "label_error")
 """The kinds that are faults of the data, and not of a model."""
+NEED_GOLD: tuple[Kind, ...] = ("blind_spot", "slice", "weak_class", "conflict", "label_error")
+NEED_TRAINING: tuple[Kind, ...] = ("leak", "drift")
 NOT_ASKED = "It was not asked for."
+NOT_GATED = "No gate names it, so it did not run afresh."
 Outcome = Literal["passed", "found", "not_run", "nothing_to_test"]
 Severity = Literal["high", "medium", "low"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
@@ -37,6 +45,11 @@ MOST_CASES = 300
 
 def severity_of(harm: float) -> Severity:
     return "high" if harm >= HIGH else "medium" if harm >= MEDIUM else "low"
+
+
+def worst_outcome(outcomes: Iterable[Outcome]) -> Outcome:
+    """Return the outcome of several tests together."""
+    return min(outcomes, key=["found", "not_run", "passed", "nothing_to_test"].index)
 
 
 def kinds_named(names: str | Iterable[str], every: Iterable[Kind] = KINDS) -> list[Kind]:
@@ -62,6 +75,7 @@ class Example:
     counterfactual_probabilities: dict[str, float] = field(default_factory=dict)
     gold_label: str | None = None
     reader_label: str | None = None
+    remark: str | None = None
 
     @property
     def edits(self) -> tuple[Edit, ...]:
@@ -83,13 +97,15 @@ class Example:
         """The labels and scores. Where an edit leaves the label, `watched` may show what moved."""
         before, after = self.original_probabilities, self.counterfactual_probabilities
         first, second = self.original_label, self.counterfactual_label
-        text = f"{first} {before[first]:.0%}"
+        text = f"{first} {before[first]:.0%}" if before else "nothing"
         if second and not self.flipped and watched in after:
             text = f"{watched} {before[watched]:.0%} → {after[watched]:.0%}"
         elif second:
             text += f" → {second} {after[second]:.0%}"
         if self.gold_label:
             text = f"labelled {self.gold_label}; the model says {text}"
+        if self.remark:
+            text = f"{text}; {self.remark}" if self.gold_label else self.remark
         return f"{text}; the reader says {self.reader_label}" if self.reader_label else text
 
     def brief(self, watched: str | None = None) -> Example:
@@ -113,6 +129,8 @@ class Measured:
     """How wrong each text that was tried went, from 0 to 1, by a key that any model gives it."""
     note: str = ""
     """Any figure besides the rate that decided."""
+    whole_rate: Rate | None = None
+    """The rate, where it counts more rows than `cases` and `trials` hold."""
 
     @classmethod
     def of(cls, found: bool, cases: list[Example], rows: Iterable[Any], note: str = "") -> Measured:
@@ -121,7 +139,7 @@ class Measured:
 
     @property
     def rate(self) -> Rate:
-        return Rate(len(self.cases), len(self.trials))
+        return self.whole_rate or Rate(len(self.cases), len(self.trials))
 
     def examples(self, label: str | None) -> list[Example]:
         return [case.brief(label) for case in self.cases[:MOST_CASES]]
@@ -160,8 +178,37 @@ class Finding:
     """What the check needs to try the finding on other rows or another model."""
 
     outcome: Outcome = "found"
+    accepted: bool = False
+    """Whether the user has allowed it. It stays visible, and out of gates and repairs."""
     replayed: Rate | None = None
     """In a replay, the new model's rate. `note` and `examples` are then the new model's too."""
+
+    @property
+    def id(self) -> str:
+        """A short name that is the same in every audit that finds it."""
+        if self.kind == "identity":  # Which of a group's terms stand out varies by chance.
+            terms = [self.details["group"]]
+        else:
+            terms = self.terms if self.kind in ("shortcut", "slice") else []
+        about = sorted(" ".join(re.findall(r"\w+", term.lower())) or term for term in terms)
+        rows = None if terms else self.details.get("slice") or self.details.get("token_kind")
+        parts = ("rare words",) if self.is_of_rare_words else (self.label, about, rows)
+        key = digest(self.kind, *parts, self.details.get("followed"))
+        # It starts with a letter, so that it is never taken for a finding's number.
+        return f"{self.kind[0]}{key[:5]}"
+
+    @property
+    def is_of_rare_words(self) -> bool:
+        """Whether its terms are in so few training rows that any such word would do the same."""
+        return "rare" in self.details
+
+    @property
+    def is_repairable(self) -> bool:
+        return self.kind in REPAIRABLE and not (self.kind == "identity" and self.is_of_rare_words)
+
+    @property
+    def is_open(self) -> bool:
+        return self.outcome == "found" and not self.accepted
 
     @property
     def still_present(self) -> bool | None:
@@ -182,7 +229,13 @@ class Finding:
         return f"{state}: {self.replayed} now, against {self.rate} before. {self.note}".strip()
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {
+        return {
+            "id": self.id,
+            **asdict(replace(self, examples=[])),
+            "examples": [
+                {key: value for key, value in asdict(case).items() if value or key != "remark"}
+                for case in self.examples
+            ],
             "rate": self.rate.to_dict(),
             "interval": [round(end, 4) for end in self.rate.interval()],
             "replayed": self.replayed and self.replayed.to_dict(),
@@ -210,16 +263,23 @@ class Checked:
     details: dict[str, Any] = field(default_factory=dict)
     outcome: Outcome = "not_run"
     is_whole: bool = True
-    """Whether the models answered all that it asked. `Subject.checked` sets these two."""
+    """Whether it had the answers and rows that it needs to pass. `Subject.checked` sets both."""
 
     @property
     def found(self) -> bool:
-        return bool(self.findings)
+        return any(not finding.accepted for finding in self.findings)
 
     def to_dict(self) -> dict[str, Any]:
         """Its entry in the `checks` of summary.json."""
         ended = {"outcome": self.outcome, "ran": self.outcome != "not_run"}
         return ended | {"note": self.note, "could_see": self.could_see, **self.details}
+
+    @classmethod
+    def from_dict(cls, record: dict[str, Any], findings: list[Finding]) -> Checked:
+        details = {
+            k: v for k, v in record.items() if k not in ("outcome", "ran", "note", "could_see")
+        }
+        return cls(record["note"], findings, record["could_see"], details, record["outcome"])
 
 
 def listed(terms: list[str], most: int = 3, joint: str = "or") -> str:

@@ -1,26 +1,43 @@
-"""The folder of an audit or a replay: its files, and who may write to it."""
+"""The folder of an audit or a replay: its files, their digests, and who may write to it.
+
+A finished folder is a record. A new run writes a draft inside it, and the draft takes the record's
+place only when it is finished too.
+"""
 
 from __future__ import annotations
 
 import hashlib
 import json
+import logging
 import os
-from collections.abc import Iterator, Sequence
+import re
+import shutil
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from textattack_cf.auditing.gates import AnyGate
+from textattack_cf.auditing.gates import Verdict
 from textattack_cf.auditing.result import AuditResult
-from textattack_cf.cache import write_atomically
-from textattack_cf.errors import UsageError
+from textattack_cf.cache import digest, write_atomically
+from textattack_cf.errors import UsageError, first_line
+from textattack_cf.runs.resume import open_log
+
+logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
+_DATA_FILES = (
+    *(f"{name}.jsonl" for name in ("results", "replay", "judge", "checks", "reader")),
+    *(f"{name}/[0-9]*.jsonl" for name in ("corrections", "labels")),
+)
+_WITHDRAWN = "NO VERDICT: A later run into this folder failed. What follows is from an earlier one."
+_VERDICT_ON_THE_PAGE = re.compile(
+    r'<h2 id="headline".*?</h2>(.*?)(?:<section id="gates">.*?</section>)', re.DOTALL
+)
 
 
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+class FolderTaken(UsageError):
+    """The output folder holds something that this run may not replace."""
 
 
 class AuditFolder:
@@ -35,8 +52,12 @@ class AuditFolder:
         self.checks = self.path / "checks.jsonl"
         self.replay = self.path / "replay.jsonl"
 
+    def other_label(self, number: int) -> Path:
+        """Return the file of predictions for one of the summary's `other_labels`."""
+        return self.path / "labels" / f"{number}.jsonl"
+
     def stored_summary(self) -> dict[str, Any] | None:
-        """None unless summary.json is one of ours."""
+        """Return summary.json, or None unless it is one of ours."""
         try:
             summary = json.loads(self.summary.read_bytes())
         except (FileNotFoundError, NotADirectoryError, ValueError):
@@ -48,76 +69,194 @@ class AuditFolder:
         return summary
 
     def audit_summary(self, needed: str = "complete") -> dict[str, Any]:
-        """Its findings are there before its search is complete."""
+        """Return the summary of an undamaged audit that has got as far as the entry `needed`."""
         summary = self.stored_summary()
+        if summary is None and self.summary.exists() and self.results.exists():
+            raise UsageError(f"The audit in {self.path} is damaged: summary.json cannot be read.")
         if summary is None or summary["kind"] != "audit":
             raise UsageError(f"{self.path} is not an audit. Name the folder that one wrote.")
         if summary.get(needed, False) is False:
             raise UsageError(f"The audit in {self.path} is unfinished. Its command resumes it.")
+        if damage := self._damage(summary):
+            raise UsageError(
+                f"The audit in {self.path} is damaged: {damage}. Restore it, or audit again."
+            )
         return summary
 
-    def check(self, identity: dict[str, Any], overwrite: bool) -> None:
-        """Refuse a folder that holds anything but a run whose summary has these values."""
+    def check_free(self, kind: str, overwrite: bool) -> None:
+        """Refuse a folder that holds anything but an undamaged run of this kind."""
         if self.path.exists() and not self.path.is_dir():
-            raise UsageError(f"{self.path} is a file. Give `output=` a folder.")
+            raise FolderTaken(f"{self.path} is a file. Give `output=` a folder.")
         stored = self.stored_summary()
-        if overwrite or not any(self._visible_files()):
+        # The commands that a report prints overwrite their own replays, and must lose no audit.
+        if kind == "replay" and stored and stored["kind"] == "audit":
+            raise FolderTaken(f"{self.path} holds an audit. Give the replay another `output=`.")
+        if overwrite or not any(self.path.glob("[!.]*")):
             return
-        if stored is None or any(stored.get(key) != value for key, value in identity.items()):
+        if stored is None or stored["kind"] != kind:
             raise self.taken(
                 f"another {stored['kind']}" if stored else "files that are not an audit's"
             )
+        if kind == "audit" and not self._draft.is_finished and (damage := self._damage(stored)):
+            raise self.taken(f"a damaged audit ({damage})")
 
-    def taken(self, holding: str) -> UsageError:
-        return UsageError(
+    def taken(self, holding: str) -> FolderTaken:
+        return FolderTaken(
             f"{self.path} holds {holding}. Choose another `output=`, or add `overwrite=True`."
         )
 
+    @property
+    def is_finished(self) -> bool:
+        return bool((self.stored_summary() or {}).get("complete"))
+
     @contextmanager
-    def claim(self, identity: dict[str, Any], overwrite: bool) -> Iterator[None]:
-        """Mark the folder as this run's. Overwriting removes an earlier run's files, no others."""
-        self.check(identity, overwrite)
-        self.path.mkdir(parents=True, exist_ok=True)
-        stored = self.stored_summary()
-        if overwrite:
-            own = self.report, self.counterfactuals, self.judge_labels, self.replay, self.checks
-            for file in (*own, self.path / "reader.jsonl", *self.corrections.glob("[0-9]*.jsonl")):
-                file.unlink(missing_ok=True)
-        # An audit replaces its own results, once it holds the lock on them.
-        if overwrite and stored and stored["kind"] != identity["kind"]:
-            self.results.unlink(missing_ok=True)
-        before = self._sizes()
-        kept = {
-            k: v for k, v in (stored or {}).items() if k in ("findings", "labels") and not overwrite
-        }
-        self.write_unfinished(identity | kept)
-        try:
-            yield
-        except UsageError:
-            # A run that is refused has changed nothing, so the earlier one stands.
-            if stored and not overwrite and self._sizes() == before:
-                self._write_summary(stored)
-            raise
+    def claim(
+        self, kind: str, overwrite: bool, key: str, difference: Callable[[AuditFolder], str | None]
+    ) -> Iterator[AuditFolder]:
+        """Lock the folder, and yield the one to write in: itself, or a draft if it is finished.
+
+        Args:
+            kind: "audit" or "replay".
+            overwrite: Whether to start again, whatever the folder holds.
+            key: Tells this run from others, so that an interrupted replacement can resume.
+            difference: Describes what a folder holds, if that is not part of this run.
+        """
+        self.check_free(kind, overwrite)
+        with open_log(self.path / "run"):
+            draft = self._draft
+            if draft.is_finished:  # A run was killed while it moved its files.
+                self._adopt(draft)
+            begun = draft.stored_summary() or {}
+            is_replacing = not overwrite and begun.get("replaces") == key
+            if not overwrite and (held := difference(draft if is_replacing else self)):
+                raise self.taken(held)
+            if not self.is_finished:
+                self._begin(kind, overwrite)
+                yield self
+                return
+            is_resumed = is_replacing or (bool(begun) and not overwrite and "replaces" not in begun)
+            if not is_resumed:
+                shutil.rmtree(draft.path, ignore_errors=True)
+                for file in [] if overwrite else self._data_files():
+                    (copy := draft.path / file).parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(self.path / file, copy)
+                # Written last, since a draft without it is thrown away.
+                draft._write_summary({"kind": kind} | ({"replaces": key} if overwrite else {}))
+            try:
+                yield draft
+            except FolderTaken:
+                if not is_resumed:
+                    shutil.rmtree(draft.path)
+                raise
 
     def write_unfinished(self, values: dict[str, Any]) -> None:
-        self._write_summary(values | {"complete": False})
+        self._write_summary((self.stored_summary() or {}) | values | {"complete": False})
 
-    def finish(self, figures: dict[str, Any], gates: Sequence[AnyGate]) -> AuditResult:
-        """Written last, so that `complete` vouches for the other files."""
-        gated = {
-            "gates": [gate.to_dict() for gate in gates],
-            "passed": all(gate.passed for gate in gates),
+    def finish(self, draft: AuditFolder, values: dict[str, Any], verdict: Verdict) -> AuditResult:
+        """Write the summary, which vouches for the other files, and put the draft in place."""
+        files = {file: _file_entry(draft.path / file) for file in draft._data_files()}
+        record = {"files": files, "findings_digest": digest(values["findings"]), "complete": True}
+        # The verdict comes early in the file, where a person looks.
+        summary = draft._write_summary(
+            {"kind": values["kind"]} | verdict.to_dict() | values | record
+        )
+        if draft is not self:
+            self._adopt(draft)
+        return AuditResult(self.report, summary, verdict)
+
+    def withdraw_verdict(self, kind: str) -> None:
+        """Take the verdict out of the summary and the page of a run of this kind."""
+        stored = self.stored_summary()
+        if not stored or stored["kind"] != kind or not stored.get("gates"):
+            return
+        stored.pop("no_worse", None)
+        self._write_summary(stored | {"verdict": _WITHDRAWN, "passed": False, "gates": []})
+        if self.report.exists():
+            page = self.report.read_bytes().decode()
+            page = _VERDICT_ON_THE_PAGE.sub(rf'<h2 id="headline">{_WITHDRAWN}</h2>\1', page, 1)
+            write_atomically(self.report, page.encode())
+
+    @property
+    def _draft(self) -> AuditFolder:
+        return AuditFolder(self.path / ".draft")
+
+    def _begin(self, kind: str, overwrite: bool) -> None:
+        for file in self._data_files() if overwrite else []:
+            (self.path / file).unlink()
+        if overwrite or not self.stored_summary():
+            self.report.unlink(missing_ok=True)
+            self._write_summary({"kind": kind, "complete": False})
+
+    def _adopt(self, draft: AuditFolder) -> None:
+        """Move a finished draft's files here. If this is cut short, it can be done again."""
+        kept = (draft.stored_summary() or {})["files"]
+        for file in set(self._data_files()) - set(kept):
+            (self.path / file).unlink()
+        for file in [*kept, self.counterfactuals.name, self.report.name, self.summary.name]:
+            if (draft.path / file).exists():
+                (self.path / file).parent.mkdir(exist_ok=True)
+                (draft.path / file).replace(self.path / file)
+        shutil.rmtree(draft.path)
+
+    def _damage(self, summary: dict[str, Any]) -> str | None:
+        """Say how a finished audit's files differ from what its summary records."""
+        if not summary.get("complete"):
+            return None
+        # Earlier releases stored no digests, but their summaries count the rows.
+        judged = summary.get("judge") and summary["disputed_rate"]["total"]
+        files = summary.get("files") or {
+            self.results.name: {"rows": summary["rows"]},
+            **(
+                {self.judge_labels.name: {"rows": summary["statuses"]["flipped"]}} if judged else {}
+            ),
         }
-        summary = self._write_summary(figures | gated | {"complete": True})
-        return AuditResult(self.report, summary, gates)
+        for file, recorded in files.items():
+            if not (self.path / file).exists():
+                return f"{file} is missing"
+            found = _file_entry(self.path / file)
+            if found["rows"] != recorded["rows"]:
+                return f"{file} has {found['rows']:,} rows, and had {recorded['rows']:,}"
+            if found["sha256"] != recorded.get("sha256", found["sha256"]):
+                return f"{file} has been changed"
+        if summary.get("findings_digest") not in (None, digest(summary.get("findings"))):
+            return "the findings in summary.json have been changed"
+        return None
+
+    def _data_files(self) -> list[str]:
+        found = (file for pattern in _DATA_FILES for file in sorted(self.path.glob(pattern)))
+        return [file.relative_to(self.path).as_posix() for file in found]
 
     def _write_summary(self, values: dict[str, Any]) -> dict[str, Any]:
         summary = {"format_version": FORMAT_VERSION, **values}
+        self.path.mkdir(parents=True, exist_ok=True)
         write_atomically(self.summary, json.dumps(summary, indent=2).encode() + b"\n")
         return summary
 
-    def _sizes(self) -> list[int]:
-        return [file.stat().st_size for file in (self.results, self.replay) if file.exists()]
 
-    def _visible_files(self) -> Iterator[Path]:
-        return self.path.glob("[!.]*")
+@contextmanager
+def withdrawing_verdict(folder: AuditFolder, kind: str) -> Iterator[None]:
+    """Take back an earlier run's verdict if this run fails, and keep the rest of that run."""
+    try:
+        yield
+    except BaseException as error:
+        # An audit that was refused a folder never began, and the record there stays true.
+        if kind == "replay" or not isinstance(error, FolderTaken):
+            try:
+                folder.withdraw_verdict(kind)
+            except OSError as second:
+                logger.warning(
+                    "The verdict in %s is an earlier run's, and cannot be withdrawn (%s).",
+                    folder.path,
+                    first_line(second),
+                )
+        raise
+
+
+def _file_entry(path: Path) -> dict[str, Any]:
+    """Count and digest a file's lines. Git may change their ends, so those are left out."""
+    rows, sha256 = 0, hashlib.sha256()
+    with path.open("rb") as lines:
+        for line in filter(None, map(bytes.strip, lines)):
+            rows += 1
+            sha256.update(line + b"\n")
+    return {"rows": rows, "sha256": sha256.hexdigest()}

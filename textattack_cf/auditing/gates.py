@@ -1,14 +1,26 @@
-"""What an audit must meet: thresholds on rates, and kinds of finding that must be absent."""
+"""What a model must meet, and the one verdict on it. A gate passes only on evidence."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
-from textattack_cf.auditing.findings import KINDS, Kind, Outcome, kinds_named
-from textattack_cf.auditing.rates import Confusion, Rate
+from textattack_cf.auditing.account import Account
+from textattack_cf.auditing.findings import (
+    NEED_GOLD,
+    NEED_TRAINING,
+    Finding,
+    Kind,
+    Outcome,
+    kinds_named,
+)
+from textattack_cf.auditing.rates import GatedRate, Rate
 from textattack_cf.errors import UsageError, unknown
+
+MEASURES = ("accuracy", "macro_f1", "classes", "slices", "findings")
+"""What `no_worse` can compare."""
+DEFAULT_TOLERANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -21,38 +33,46 @@ class Gate:
     within_edits: int | None = None
     label: str | None = None
     """The class that comes off worst, of a threshold for every class."""
+    untested: int = 0
+    """How many of the rate's rows count against the model because they could not be tested."""
 
     @property
     def passed(self) -> bool:
         if self.rate.share is None:
-            # No flips means none to dispute. Any other rate over no rows proves nothing.
-            return self.name == "max_disputed_rate"
+            return False
         if self.name.startswith("min_"):
             return self.rate.share >= self.limit
         return self.rate.share <= self.limit
 
     def to_dict(self) -> dict[str, Any]:
-        values = {name: value for name, value in asdict(self).items() if value or name != "label"}
+        values = {n: v for n, v in asdict(self).items() if v or n not in ("label", "untested")}
         return values | {"rate": self.rate.to_dict(), "passed": self.passed}
 
     def __str__(self) -> str:
         bound, _, measure = self.name.partition("_")
-        edits = "edit" if self.within_edits == 1 else "edits"
-        within = f" within {self.within_edits} word {edits}" if self.within_edits else ""
-        side = "at least" if bound == "min" else "at most"
-        title = measure.replace("_", " ").capitalize() + f" of “{self.label}”" * bool(self.label)
-        return f"{title}{within} is {self.rate}, and must be {side} {self.limit * 100:g}%"
+        title = measure.replace("_", " ").capitalize()
+        if self.label:
+            title += f" of “{self.label}”"
+        if self.within_edits:
+            title += f" within {self.within_edits} word edit{'s' * (self.within_edits > 1)}"
+        needed = f"must be {'at least' if bound == 'min' else 'at most'} {self.limit * 100:g}%"
+        if self.rate.share is None:
+            return f"{title} has no rows to show it, and {needed}"
+        untested = f", with {self.untested:,} untested counted against it" if self.untested else ""
+        return f"{title} is {self.rate}{untested}, and {needed}"
 
 
 @dataclass(frozen=True)
 class OutcomeGate:
-    """A test that must find nothing. One that could not look proves nothing."""
+    """A test that must find nothing. One that could not look has not passed."""
 
     name: str
     outcome: Outcome
     words: str
     kind: Kind | None = None
     findings: int = 0
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """Further entries of its record in summary.json."""
 
     @property
     def passed(self) -> bool:
@@ -63,7 +83,8 @@ class OutcomeGate:
         return self.outcome != "not_run"
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"checked": self.checked, "passed": self.passed}
+        values = {name: value for name, value in vars(self).items() if name != "details"}
+        return values | dict(self.details) | {"checked": self.checked, "passed": self.passed}
 
     def __str__(self) -> str:
         return self.words
@@ -72,26 +93,36 @@ class OutcomeGate:
 AnyGate = Gate | OutcomeGate
 
 
-def gated_kinds(fail_on: str | Iterable[str], checks: Sequence[Kind]) -> list[Kind]:
-    """A list of checks from before these three kinds still satisfies `all`."""
-    later = {"slice", "weak_class", "leak"}.difference(checks)
-    return kinds_named(fail_on, [kind for kind in KINDS if kind not in later])
+@dataclass(frozen=True)
+class Verdict:
+    """The source of the exit status, the terminal's last line, the page's first, and `passed`."""
 
+    gates: Sequence[AnyGate] = ()
+    every_row_failed: bool = False
 
-def finding_gates(fail_on: Sequence[Kind], summary: Mapping[str, Any]) -> list[OutcomeGate]:
-    gates = []
-    for kind in fail_on:
-        outcome = summary["checks"][kind]["outcome"]
-        count = sum(f["kind"] == kind and f["outcome"] == "found" for f in summary["findings"])
-        counted = f"{count or 'A new'} {kind} finding{'s' * (count > 1)}"
-        words = {
-            "found": f"{counted}, and there must be none",
-            "passed": f"No {kind} finding",
-            "not_run": f"The {kind} check did not run in full, and it must find nothing",
-            "nothing_to_test": f"The {kind} check had nothing to test",
-        }
-        gates.append(OutcomeGate("fail_on", outcome, words[outcome], kind, count))
-    return gates
+    @property
+    def passed(self) -> bool:
+        return not self.every_row_failed and all(gate.passed for gate in self.gates)
+
+    @property
+    def exit_status(self) -> int:
+        return 2 if self.every_row_failed else 0 if self.passed else 1
+
+    @property
+    def words(self) -> str | None:
+        """One sentence, or None where nothing was asked and nothing went wrong."""
+        if self.every_row_failed:
+            return "FAILED: Every row failed."
+        failed = [gate for gate in self.gates if not gate.passed]
+        if not (deciding := failed or self.gates):
+            return None
+        others, state = len(deciding) - 1, "failed" if failed else "passed"
+        rest = f" {others} other gate{'s' * (others > 1)} {state} too." if others else ""
+        return f"{state.upper()}: {deciding[0]}.{rest}"
+
+    def to_dict(self) -> dict[str, Any]:
+        gates = [gate.to_dict() for gate in self.gates]
+        return {"verdict": self.words, "passed": self.passed, "gates": gates}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,7 +146,7 @@ class Thresholds:
         return cls(**values or {})
 
     def __post_init__(self) -> None:
-        for name, limit in self._limits().items():
+        for name, limit in self.limits.items():
             if not 0 <= limit <= 1:
                 raise UsageError(f"`{name}=` is a share from 0 to 1, not {limit:g}.")
         if self.within_edits is not None and (self.max_flip_rate is None or self.within_edits < 1):
@@ -123,35 +154,98 @@ class Thresholds:
                 "`within_edits=` is a whole number from 1, and needs `max_flip_rate=`."
             )
 
-    def check_labelled(self, is_labelled: bool, needed: str) -> None:
-        for name in self._limits().keys() & {"min_accuracy", "min_recall"}:
-            if not is_labelled:
-                raise UsageError(f"`{name}=` needs {needed}.")
-
-    def _limits(self) -> dict[str, float]:
+    @property
+    def limits(self) -> dict[str, float]:
         given = {name: value for name, value in asdict(self).items() if value is not None}
         given.pop("within_edits", None)
         return given
 
     def gates(
-        self,
-        rates: Mapping[str, Rate],
-        confusion: Confusion,
-        labels: Sequence[str],
-        others: Sequence[AnyGate] = (),
+        self, accounts: Sequence[Account], rates: Mapping[str, GatedRate], others: Sequence[AnyGate]
     ) -> list[AnyGate]:
-        """The `others`, and then a gate for each threshold."""
-        limits, gates = self._limits(), list(others)
-        # A row that failed is in no other rate, so it could hide the very flips being gated.
-        if (limits or others) and rates["error_rate"].count:
+        """Return the `others`, and then a gate for each threshold.
+
+        There is an account for each label of a multi-label model. `rates` has the flip, disputed,
+        changed and error rates.
+        """
+        limits, gates = self.limits, list(others)
+        if (limits or others) and rates["error_rate"].rate.count:
             limits.setdefault("max_error_rate", 0)
         for name, limit in limits.items():
-            if name == "min_recall":
-                # A class with no rows is unproven, and one that the model lacks is never found.
-                classes = dict.fromkeys([*labels, *(gold for gold, _ in confusion)])
-                worst = confusion.weakest_first(classes)[0]
-                gates.append(Gate(name, limit, confusion.recall(worst), label=worst))
+            if name == "min_accuracy":
+                joint = Account.joint(accounts)
+                gates.append(Gate(name, limit, joint.accuracy, untested=len(joint.ungraded)))
+            elif name == "min_recall":
+                recalls = {c: a.confusion.recall(c) for a in accounts for c in a.all_classes}
+                # A class with no rows is unproven, and comes off worst.
+                worst = min(recalls, key=lambda c: (recalls[c].share or 0, recalls[c].total > 0))
+                gates.append(Gate(name, limit, recalls[worst], label=worst))
             else:
-                within = self.within_edits if name == "max_flip_rate" else None
-                gates.append(Gate(name, limit, rates[name.partition("_")[2]], within))
+                gates.append(self._upper_gate(name, limit, rates))
         return gates
+
+    def _upper_gate(self, name: str, limit: float, rates: Mapping[str, GatedRate]) -> AnyGate:
+        rate, untested = rates[name.removeprefix("max_")]
+        at_worst = Rate(rate.count + untested, rate.total + untested)
+        if name == "max_disputed_rate" and not at_worst.total and rates["flip_rate"].rate.total:
+            return OutcomeGate(name, "passed", "No row that was tried flipped, so none is disputed")
+        within = self.within_edits if name == "max_flip_rate" else None
+        return Gate(name, limit, at_worst, within, untested=untested)
+
+
+@dataclass(frozen=True)
+class Requirements:
+    """The thresholds, and the kinds of finding that must be absent."""
+
+    thresholds: Thresholds
+    kinds: Sequence[Kind]
+    named_kinds: Sequence[Kind]
+    """Those of `kinds` that the user named, rather than took in with `all`."""
+
+    @classmethod
+    def of(cls, thresholds: Mapping[str, Any] | None, fail_on: str | Iterable[str]) -> Requirements:
+        typed = [fail_on] if isinstance(fail_on, str) else list(fail_on)
+        return cls(Thresholds.of(thresholds), kinds_named(typed), kinds_named(typed, every=()))
+
+    @property
+    def are_set(self) -> bool:
+        return bool(self.thresholds.limits or self.kinds)
+
+    @property
+    def needing_gold(self) -> list[str]:
+        """The gates that need gold labels, as a message names them."""
+        names = [f"`{name}=`" for name in self.thresholds.limits if name.startswith("min_")]
+        return names + [f"`fail_on={kind}`" for kind in self.named_kinds if kind in NEED_GOLD]
+
+    def check_training(self, is_given: bool) -> None:
+        for kind in self.named_kinds:
+            if kind in NEED_TRAINING and not is_given:
+                raise UsageError(f"`fail_on={kind}` needs the training rows, as `train=`.")
+
+    def verdict(
+        self,
+        accounts: Sequence[Account],
+        rates: Mapping[str, GatedRate],
+        checks: Mapping[str, Any],
+        findings: Sequence[Finding],
+        others: Sequence[AnyGate] = (),
+    ) -> Verdict:
+        """Hold a run's figures, its summary's `checks` and its findings against every gate."""
+        others = [*others, *self._finding_gates(checks, findings)]
+        gates = self.thresholds.gates(accounts, rates, others)
+        return Verdict(gates, every_row_failed=rates["error_rate"].rate.share == 1)
+
+    def _finding_gates(
+        self, checks: Mapping[str, Any], findings: Sequence[Finding]
+    ) -> Iterator[OutcomeGate]:
+        for kind in self.kinds:
+            outcome = checks[kind]["outcome"]
+            count = sum(finding.kind == kind and finding.is_open for finding in findings)
+            counted = f"{count or 'A'} {kind} finding{'s' * (count > 1)}"
+            words = {
+                "found": f"{counted}, and there must be none",
+                "passed": f"No {kind} finding",
+                "not_run": f"The {kind} check did not run in full, and it must find nothing",
+                "nothing_to_test": f"The {kind} check had nothing to test",
+            }
+            yield OutcomeGate("fail_on", outcome, words[outcome], kind, count)

@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
+
+NO_ANSWER = "(no answer)"
+"""Stands for the prediction of a row that has none."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,13 @@ class Rate:
         return counts if self.share is None else f"{self.percent} ({counts})"
 
 
+class GatedRate(NamedTuple):
+    """The rate of something unwanted, and how many further rows could not be tested for it."""
+
+    rate: Rate
+    untested: int = 0
+
+
 class Confusion(Counter[tuple[str, str]]):
     """Rows by (gold label, prediction)."""
 
@@ -56,10 +66,19 @@ class Confusion(Counter[tuple[str, str]]):
     def precision(self, label: str) -> Rate:
         return Rate(self[label, label], sum(n for (_, given), n in self.items() if given == label))
 
-    def weakest_first(self, labels: Iterable[str]) -> list[str]:
-        return sorted(labels, key=lambda label: self.recall(label).share or 0)
+    @property
+    def macro_f1(self) -> float | None:
+        """The mean F1 of the classes that occur as a gold label or as a prediction."""
+        sizes = Counter[str]()
+        for (gold, given), rows in self.items():
+            sizes[gold] += rows
+            sizes[given] += rows
+        scores = [2 * self[name, name] / size for name, size in sizes.items() if name != NO_ANSWER]
+        return sum(scores) / len(scores) if scores else None
 
     def to_dict(self, labels: Iterable[str]) -> dict[str, Any]:
+        """Return the summary's `classes`, the weakest first, and its `confusion`."""
+        labels = sorted(labels, key=lambda label: self.recall(label).share or 0)
         classes = {
             name: {
                 "recall": self.recall(name).to_dict(),

@@ -1,42 +1,35 @@
-"""Replay: test a new model on a stored audit's rows and findings. Nothing is searched."""
+"""Replay: examine a new model on a stored audit's rows, and compare the two."""
 
 from __future__ import annotations
 
+import hashlib
 import json
-import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from textattack_cf.auditing.evidence.asking import answers
-from textattack_cf.auditing.evidence.grading import graded_for
-from textattack_cf.auditing.evidence.subject import Subject
-from textattack_cf.auditing.findings import NOT_ASKED, Finding, kinds_named
-from textattack_cf.auditing.folder import AuditFolder, file_digest
-from textattack_cf.auditing.gates import Thresholds, finding_gates, gated_kinds
-from textattack_cf.auditing.replaying.changes import Changes, Replayed
-from textattack_cf.auditing.replaying.retesting import outcomes_by_kind, retested
-from textattack_cf.auditing.replaying.worse import no_worse_gate
+from textattack_cf.auditing.account import Account
+from textattack_cf.auditing.checking import ranked, summary_of
+from textattack_cf.auditing.evidence.group_files import Terms, groups_from
+from textattack_cf.auditing.examination import Examination
+from textattack_cf.auditing.findings import KINDS, Finding
+from textattack_cf.auditing.folder import AuditFolder, withdrawing_verdict
+from textattack_cf.auditing.gates import AnyGate, OutcomeGate, Requirements
+from textattack_cf.auditing.replaying.changes import Changes, Replayed, replayed_rows
+from textattack_cf.auditing.replaying.retesting import Retest, retested, with_retests
+from textattack_cf.auditing.replaying.stored import StoredAudit
+from textattack_cf.auditing.replaying.worse import NoWorse, lost_classes
 from textattack_cf.auditing.result import AuditResult
-from textattack_cf.auditing.search.cases import Case
-from textattack_cf.auditing.search.judging import stored_labels
+from textattack_cf.auditing.rulings import Rulings
+from textattack_cf.auditing.showing.commands import Commands
 from textattack_cf.auditing.showing.page import write_replay_page
-from textattack_cf.auditing.training import TrainingRows, training_input
+from textattack_cf.auditing.training import training_input
 from textattack_cf.cache import write_atomically
 from textattack_cf.errors import UsageError
-from textattack_cf.inputs.objects import Input, as_rows
-from textattack_cf.inputs.rows import Row
 from textattack_cf.models.classifiers.source import ModelSource
-from textattack_cf.records import Explanation, read_records
-from textattack_cf.runs.resume import open_log
-from textattack_cf.text.labels import check_numbering, gold_label
-
-logger = logging.getLogger(__name__)
-
-_IDENTITY = {"kind": "replay"}
+from textattack_cf.runs.job import ONE_AT_A_TIME
+from textattack_cf.runs.resume import Log
 
 
 def replay(
@@ -48,120 +41,163 @@ def replay(
     train: Any = None,
     text_column: str | Sequence[str] | None = None,
     label_column: str | None = None,
-    no_worse: bool = False,
+    no_worse: bool | str | Iterable[str] = False,
+    tolerance: float | None = None,
     thresholds: Mapping[str, float] | None = None,
     fail_on: str | Iterable[str] = (),
+    allow: str | Iterable[str] = (),
+    forbid: str | Iterable[str] = (),
+    target: str | None = None,
+    reader: Any = None,
+    task: str | None = None,
+    terms: Terms | None = None,
     overwrite: bool = False,
     **about_model: Any,
 ) -> AuditResult:
-    """Write to the folder `output` what changed with this model, and which findings remain.
+    """Test a new model on a stored audit's rows and findings, and compare it with the old one.
 
-    The stored audit is only read. `input` holds its rows with corrected gold labels. The other
-    keywords are those of `audit`.
+    Args:
+        model: The new classifier.
+        stored_run: The folder of a finished audit. It is only read.
+        output: The folder to write.
+        input: The audited rows with corrected gold labels. They are matched by their text.
+        train: The new model's training rows.
+        text_column: The column of the text in `input` and `train`, or the two of a pair.
+        label_column: The column of their gold labels.
+        no_worse: Whether the model must be shown to be no worse: True, or some of "accuracy",
+            "macro_f1", "classes", "slices" and "findings".
+        tolerance: The loss of accuracy that `no_worse` must rule out. By default 0.05.
+        thresholds: Gates that are named like the command's flags, as in `{"min_recall": 0.8}`.
+        fail_on: The kinds of finding that fail the replay. Their checks run afresh.
+        allow: Terms, or ids of findings, to accept besides those that the audit did.
+        forbid: Terms to test as shortcuts, besides those that the audit did.
+        target: The one label of a multi-label model to gate.
+        reader: The model that says what an edited text means, for checks that run afresh.
+        task: What the classifier decides, for that reader.
+        terms: Groups for the identity check. By default, the stored audit's.
+        overwrite: Whether to replace another replay in `output`.
+        **about_model: Settings of the model, such as `label_names`.
+
+    Returns:
+        What changed, which findings remain, and the verdict of the gates.
+
+    Example:
+        >>> result = replay(new_model, "audit", "replay", no_worse=True, fail_on="shortcut")
+        >>> assert result.passed, str(result)
     """
-    source, stray = ModelSource.from_keywords(model, about_model)
-    if stray:
-        raise UsageError(f"A replay does not search. Drop `{next(iter(stray))}=`.")
-    stored, folder, limits = AuditFolder(stored_run), AuditFolder(output), Thresholds.of(thresholds)
-    summary = stored.audit_summary()
-    checks = {kind: c for kind, c in summary.get("checks", {}).items() if c["note"] != NOT_ASKED}
-    gated = gated_kinds(fail_on, kinds_named(checks))
-    if folder.path.resolve() == stored.path.resolve():
-        raise UsageError("Give the replay an `output=` other than the stored run.")
-    if limits.max_disputed_rate is not None and not summary["judge"]:
-        raise UsageError("`max_disputed_rate=` needs a stored run that was made with `judge=`.")
-    corrected = None if input is None else as_rows(input, text_column, label_column)
-    train = training_input(train, text_column, label_column)
-    is_labelled = bool(summary["accuracy"]["total"] or corrected)
-    limits.check_labelled(is_labelled, "a stored run that had gold labels")
-    if no_worse and not is_labelled:
-        raise UsageError("`no_worse=` needs gold labels, in the stored run or in `input=`.")
-    folder.check(_IDENTITY, overwrite)
+    folder = AuditFolder(output)
+    with withdrawing_verdict(folder, "replay"), ONE_AT_A_TIME:
+        source, stray = ModelSource.from_keywords(model, about_model)
+        if stray:
+            raise UsageError(f"A replay does not search. Drop `{next(iter(stray))}=`.")
+        required, comparison = Requirements.of(thresholds, fail_on), NoWorse.of(no_worse, tolerance)
+        stored = StoredAudit(AuditFolder(stored_run), target)
+        rulings = Rulings.of(allow, forbid, stored.summary)
+        if folder.path.resolve() == stored.folder.path.resolve():
+            raise UsageError("Give the replay an `output=` other than the stored run.")
+        if required.thresholds.max_disputed_rate is not None and not stored.judge:
+            raise UsageError("`max_disputed_rate=` needs a stored run that was made with `judge=`.")
+        required.check_training(train is not None)
+        corrected = training_input(input, stored.text_names, text_column, label_column, "input")
+        train = training_input(train, stored.text_names, text_column, label_column)
+        folder.check_free("replay", overwrite)
 
-    source = replace(source, flip_label=source.flip_label or summary["flip_label"])
-    # A server may hold other weights under the same name.
-    classifier = source.asked_with({"chat_cache": False}).load(fast=False)
-    names = _in_stored_spelling(classifier.label_names, summary["labels"])
-    if classifier.multi_label:
-        followed = str(source.flip_label), classifier.all_labels
-        corrected, train = (rows and graded_for(*followed, rows) for rows in (corrected, train))
-    results = list(read_records(stored.results))
-    results = _relabelled(results, corrected, names) if corrected else results
-    rows = [Row(r.row, r.original, r.gold_label) for r in results if r.original_probabilities]
-    training = TrainingRows(train, names) if train else None
-    subject = Subject(classifier, rows, training, renamed=names, borne=limits.max_error_rate or 0)
-    judged = stored_labels(stored.judge_labels) if summary["judge"] else {}
-    replayed = _replayed([Case(r, judge_label=judged.get(r.row)) for r in results], subject)
-    _store(replayed, folder, overwrite)
-
-    before = list(map(Finding.from_dict, summary.get("findings", [])))
-    tests = [retested(finding, subject, results) for finding in before]
-    findings, changes = [test.finding for test in tests], Changes(replayed, limits.within_edits)
-    about = {"model": source.file or classifier.name, "stored_model": summary["model"]}
-    about |= {"input": corrected.name if corrected else summary["input"], "judge": summary["judge"]}
-    now = _IDENTITY | about | changes.to_dict() | changes.confusion.to_dict(names)
-    now["findings"] = [finding.to_dict() for finding in findings]
-    now["checks"] = outcomes_by_kind(checks, findings, subject)
-    others = finding_gates(gated, now)
-    if no_worse:
-        others.insert(0, no_worse_gate(replayed, tests, subject))
-        now["no_worse"] = others[0].to_dict()
-    gates = limits.gates(changes.rates(gated=True), changes.confusion, summary["labels"], others)
-    write_replay_page(folder.report, about, now, gates, changes, replayed)
-    return folder.finish(now | {"digest": file_digest(folder.replay)}, gates)
-
-
-def _relabelled(results: list[Explanation], rows: Input, names: Sequence[str]) -> list[Explanation]:
-    """Rows are matched by their text, so the file may be sorted anew or hold only some of them."""
-    check_numbering((row.label for row in rows), names)
-    labelled = [
-        (r.index, " ".join(" ".join(r.fields.values()).split()), r.label) for r in rows if r.label
-    ]
-    by_text = {text: label for _, text, label in labelled}
-    by_place = {(index, text): label for index, text, label in labelled}
-    texts = [" ".join(" ".join(result.original.values()).split()) for result in results]
-    if by_text.keys().isdisjoint(texts):
-        raise UsageError(
-            "No labelled row of `input=` is in the stored audit. Give the audited file."
+        answering = replace(source, flip_label=stored.followed).without_stored_answers(always=True)
+        classifier = answering.load(fast=False)
+        examination = Examination(
+            classifier,
+            stored.rows_for(classifier, corrected),
+            train,
+            reader=reader,
+            task=task or stored.summary.get("task"),
+            groups=stored.groups if terms is None else groups_from(terms),
+            rulings=rulings,
+            every_label=len(stored.watched) > 1,
+            stored_labels=stored.classes,
+            max_error_rate=required.thresholds.max_error_rate or 0,
         )
-    if unknown := len(by_text.keys() - set(texts)):
-        logger.warning("Leaving out %d row(s) of `input=` that the stored audit lacks.", unknown)
-    return [
-        replace(r, gold_label=gold_label(by_place.get((r.row, t), by_text[t]), names))
-        if t in by_text
-        else r
-        for r, t in zip(results, texts, strict=True)
-    ]
+        stored.check_classes(examination.subject)
+        examination.check_labelled(["`no_worse=`"] * bool(comparison) + required.needing_gold)
+        rows = replayed_rows(stored.cases(), examination.subject)
+        lines = {line["row"]: line for line in map(Replayed.to_dict, rows)}
+        content = "".join(f"{json.dumps(line)}\n" for line in lines.values()).encode()
+        key = hashlib.sha256(content).hexdigest()
+
+        with folder.claim("replay", overwrite, key, lambda old: _difference(old, lines)) as draft:
+            before = stored.accounts(examination.accounts)
+            retests = _retests(stored.findings, examination, before)
+            # weak_class needs only the predictions, and shows a class that the model has lost.
+            wanted = {*required.kinds, "weak_class", *(["shortcut"] if forbid else [])}
+            kinds = [kind for kind in KINDS if kind in wanted]
+            findings = [retest.finding for retest in retests]
+            done = with_retests(examination.run_checks(kinds, required), findings)
+            commands = Commands(
+                stored.folder.path,
+                source,
+                corrected,
+                train,
+                reader,
+                examination.subject.account,
+                folder.path,
+            )
+            findings, new = commands.added_to(findings), commands.added_to(ranked(done), True)
+
+            changes = Changes(rows, required.thresholds.within_edits)
+            about = {
+                "model": source.file or classifier.name,
+                "stored_model": stored.summary["model"],
+                "input": corrected.name if corrected else stored.summary["input"],
+                "judge": stored.judge,
+            }
+            summary: dict[str, Any] = (
+                {"kind": "replay", "digest": key}
+                | about
+                | changes.to_dict()
+                | examination.to_dict()
+            )
+            summary |= summary_of(done, findings) | {
+                "new_findings": [finding.to_dict() for finding in new],
+                "stored_accuracy": before[0].accuracy.to_dict(),
+                "stored_macro_f1": before[0].confusion.macro_f1,
+                "lost_classes": lost_classes(before, examination.accounts),
+            }
+            gates: list[AnyGate] = []
+            if comparison:
+                gates.append(comparison.gate(before, examination.accounts, retests))
+                summary["no_worse"] = gates[0].to_dict()
+            if (comparison or required.are_set) and (why := stored.unwatched_labels(classifier)):
+                gates.append(OutcomeGate("every_label", "not_run", why))
+            verdict = required.verdict(
+                examination.accounts,
+                changes.gated_rates(),
+                summary["checks"],
+                findings + new,
+                gates,
+            )
+            write_atomically(draft.replay, content)
+            write_replay_page(draft.report, about, summary, verdict, changes, rows)
+            return folder.finish(draft, summary, verdict)
 
 
-def _replayed(cases: Sequence[Case], subject: Subject) -> list[Replayed]:
-    flips = {c.result.row: c.result.counterfactual or {} for c in cases if c.result.flipped}
-    again = answers(subject.classifier.probabilities, list(flips.values()), "Replaying flips")
-    sides = (
-        {row.row: row.scores for row in subject.rows} | subject.failed,
-        dict(zip(flips, again, strict=True)),
+def _retests(
+    findings: Sequence[Finding], examination: Examination, before: Sequence[Account]
+) -> list[Retest]:
+    retests, earlier = (
+        [],
+        dict(zip((s.followed for s in examination.subjects), before, strict=True)),
     )
-    found = []
-    for case in cases:
-        both = [side[case.result.row] for side in sides if case.result.row in side]
-        error = next((answer for answer in both if isinstance(answer, str)), None)
-        scores = (
-            [] if error else [subject.by_label(np.round(np.asarray(a, float), 6)) for a in both]
-        )
-        original, edited, *_ = *scores, None, None
-        found.append(Replayed(case, original, edited, error))
-    return found
+    for finding in findings:
+        subject = examination.subject_of(finding)
+        finding = replace(finding, accepted=subject.rulings.accepts(finding))
+        retests.append(retested(finding, subject, earlier[subject.followed]))
+    return retests
 
 
-def _store(rows: Sequence[Replayed], folder: AuditFolder, overwrite: bool) -> None:
+def _difference(folder: AuditFolder, lines: Mapping[int, Any]) -> str | None:
     """A model's name need not change with its weights, so a replay is known by its answers."""
-    lines = {line["row"]: line for line in map(Replayed.to_dict, rows)}
-    with folder.claim(_IDENTITY, overwrite), open_log(folder.replay) as log:
-        if not all(old.get("error") or _same(old, lines.get(old.get("row"))) for old in log):
-            raise folder.taken("another replay")
-        write_atomically(
-            folder.replay, "".join(f"{json.dumps(v)}\n" for v in lines.values()).encode()
-        )
+    answered = (old for old in Log(folder.replay, b"{") if old.get("original_probabilities"))
+    is_same = all(old["error"] or _same(old, lines.get(old["row"])) for old in answered)
+    return None if is_same else "another replay"
 
 
 def _same(stored: Any, new: Any) -> bool:
@@ -170,17 +206,3 @@ def _same(stored: Any, new: Any) -> bool:
         return stored.keys() == new.keys() and all(_same(stored[k], new[k]) for k in new)
     numbers = isinstance(stored, float) and isinstance(new, float)
     return abs(stored - new) < 1e-4 if numbers else stored == new
-
-
-def _in_stored_spelling(names: Sequence[str], stored_names: Sequence[str]) -> list[str]:
-    """Labels are matched by name, because a new version may order its classes differently."""
-    spelling = {name.casefold(): name for name in stored_names}
-    matched = [
-        name if name in stored_names else spelling.get(name.casefold(), name) for name in names
-    ]
-    if not set(stored_names) <= set(matched):
-        raise UsageError(
-            f"The stored run has the labels {', '.join(stored_names)}, and this model has "
-            f"{', '.join(names)}. Match them with `label_names=`."
-        )
-    return matched

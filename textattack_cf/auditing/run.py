@@ -2,43 +2,46 @@
 
 from __future__ import annotations
 
+import json
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from functools import cache
+from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from textattack_cf.auditing.checking import ranked, run_checks, summary_of
-from textattack_cf.auditing.evidence.grading import graded_for, label_to_follow
+from textattack_cf.auditing.checking import ranked, summary_of, with_earlier
+from textattack_cf.auditing.evidence.asking import introduce
+from textattack_cf.auditing.evidence.grading import by_label, label_to_follow
 from textattack_cf.auditing.evidence.group_files import Terms, groups_from
-from textattack_cf.auditing.evidence.subject import Subject
-from textattack_cf.auditing.findings import KINDS, Kind, kinds_named
-from textattack_cf.auditing.folder import AuditFolder
-from textattack_cf.auditing.gates import Thresholds, finding_gates, gated_kinds
+from textattack_cf.auditing.examination import Examination
+from textattack_cf.auditing.findings import KINDS, Finding, kinds_named
+from textattack_cf.auditing.folder import AuditFolder, withdrawing_verdict
+from textattack_cf.auditing.gates import Requirements, Verdict
 from textattack_cf.auditing.result import AuditResult, printable
+from textattack_cf.auditing.rulings import Rulings
+from textattack_cf.auditing.sameness import answers_key, difference, rows_key
 from textattack_cf.auditing.search.cases import Case
 from textattack_cf.auditing.search.export import write_counterfactuals
 from textattack_cf.auditing.search.figures import Figures
 from textattack_cf.auditing.search.judging import SecondOpinion
 from textattack_cf.auditing.search.searching import Search
-from textattack_cf.auditing.showing.commands import with_commands
+from textattack_cf.auditing.showing.commands import Commands
+from textattack_cf.auditing.showing.effects import effects_on_mistakes
 from textattack_cf.auditing.showing.page import write_audit_page
 from textattack_cf.auditing.showing.wording import opening_lines
-from textattack_cf.auditing.training import TrainingRows, training_input
+from textattack_cf.auditing.training import training_input
+from textattack_cf.cache import write_atomically
 from textattack_cf.errors import UsageError
 from textattack_cf.inputs.objects import Input, as_rows
 from textattack_cf.models.classifiers.source import ModelSource
 from textattack_cf.recipes.catalog import DEFAULT_RECIPE
 from textattack_cf.records import read_records
 from textattack_cf.runs.job import ONE_AT_A_TIME, Job, Recipe
-from textattack_cf.runs.resume import open_log
-from textattack_cf.text.labels import check_numbering
+from textattack_cf.text.labels import absent_present, check_numbering
 
 logger = logging.getLogger(__name__)
-
-_IDENTITY = {"kind": "audit"}
 
 
 def audit(
@@ -55,6 +58,8 @@ def audit(
     checks: str | Iterable[str] = KINDS,
     reader: Any = None,
     terms: Terms | None = None,
+    allow: str | Iterable[str] = (),
+    forbid: str | Iterable[str] = (),
     judge: Any = None,
     judge_prompt: str | None = None,
     thresholds: Mapping[str, float] | None = None,
@@ -64,20 +69,156 @@ def audit(
     overwrite: bool = False,
     **options: Any,
 ) -> AuditResult:
-    """Audit a classifier, and write the run folder `output`. The same call resumes it.
+    """Find what is wrong with a classifier, and write a run folder with a report.
 
-    `data` and `train` are whatever `explain_all` takes. `judge` is a model's name or a second
-    classifier. `thresholds` are named like the command's flags, as in `{"min_recall": 0.8}`. Other
-    keywords describe the model or go to the recipe. docs/auditing.md has the rest.
+    Args:
+        model: Any classifier that `explain` takes.
+        data: The rows to audit: a file, a DataFrame, a data set or a list of texts.
+        output: The run folder. The same call resumes an interrupted audit.
+        labels: Gold labels for a list of texts.
+        text_column: The column of the text, or the two of a pair, where that is not obvious.
+        label_column: The column of the gold labels.
+        train: The classifier's training rows, in any form that `data` takes.
+        recipe: The search for flips that follows the checks.
+        search_rows: How many of the first rows to search. By default all; no finding needs any.
+        checks: The kinds of check to run, or "none".
+        reader: The model that says what an edited text means.
+        terms: Your own groups for the identity check, as a dict of lists or a file.
+        allow: Terms, or ids of findings, that are accepted and stay out of gates and repairs.
+        forbid: Terms that must not count, and are tested as shortcuts.
+        judge: A second classifier, or a model's name, that labels each flip.
+        judge_prompt: The prompt for a judge that follows instructions.
+        thresholds: Gates that are named like the command's flags, as in `{"min_recall": 0.8}`.
+        fail_on: The kinds of finding that fail the audit, or "all".
+        workers: How many Ray workers search the rows.
+        ray_address: A Ray cluster to run them on.
+        overwrite: Whether to replace another audit in `output`.
+        **options: Settings of the model, such as `label_names`, and options of the recipe.
+
+    Returns:
+        The findings, the figures and the verdict of the gates.
+
+    Example:
+        >>> result = audit(model, "test.csv", "audit", train="train.csv", search_rows=0)
+        >>> print(result.findings[0].title)
     """
-    rows, folder = as_rows(data, text_column, label_column, labels), AuditFolder(output)
-    train, kinds = training_input(train, text_column, label_column), kinds_named(checks)
-    gated, limits = gated_kinds(fail_on, kinds), Thresholds.of(thresholds)
-    groups, task = groups_from(terms), options.pop("task", None)
-    source, options = ModelSource.from_keywords(model, options)
-    job = Job.create(source, recipe, **options)
-    _check_request(rows, train, folder, search_rows, kinds_named(fail_on, every=()))
-    if unchecked := [kind for kind in gated if kind not in kinds]:
+    folder = AuditFolder(output)
+    with withdrawing_verdict(folder, "audit"):
+        rows = as_rows(data, text_column, label_column, labels)
+        train = training_input(train, list(next(iter(rows)).fields), text_column, label_column)
+        kinds, required = kinds_named(checks), Requirements.of(thresholds, fail_on)
+        groups, task = groups_from(terms), options.pop("task", None)
+        source, options = ModelSource.from_keywords(model, options)
+        job = Job.create(source.without_stored_answers(always=required.are_set), recipe, **options)
+        _check_files(rows, train, folder)
+        _check_request(required, kinds, train, search_rows, judge, judge_prompt)
+        folder.check_free("audit", overwrite)
+        earlier = {} if overwrite else folder.stored_summary() or {}
+        rulings = Rulings.of(allow, forbid, earlier)
+
+        job = _with_reader(job, reader, task)
+        reader = job.checked.reader if reader is None else reader
+        with ONE_AT_A_TIME:
+            job, watched = _watching_labels(job, rows)
+            classifier = job.classifier()
+            names = absent_present(watched[0]) if watched else classifier.label_names
+            graded = by_label(watched, classifier.all_labels, rows)
+            rows = next(iter(graded.values()))
+            check_numbering((row.label for row in rows), names)
+            # Before the rows are predicted, so that a mistyped judge costs seconds and not the run.
+            opinion = None if judge is None else SecondOpinion(judge, judge_prompt, names)
+            examination = Examination(
+                classifier,
+                dict(graded),
+                train,
+                reader=reader,
+                task=task or job.checked.task,
+                groups=groups,
+                rulings=rulings,
+                every_label=len(watched) > 1,
+                max_error_rate=required.thresholds.max_error_rate or 0,
+            )
+        examination.check_labelled(required.needing_gold)
+        subject = examination.subject
+        header = {
+            "model": job.source.file or classifier.name,
+            "input": rows.name,
+            "train": train and train.name,
+            "recipe": job.recipe,
+            "judge": opinion and opinion.name,
+        }
+        about = header | {name: value for name, value in job.options.items() if name != "reader"}
+        for_replay = {
+            "labels": list(subject.account.classes),
+            "flip_label": job.source.flip_label,
+            "other_labels": examination.other_labels,
+            "groups": None if terms is None else list(map(asdict, groups)),
+            "task": subject.task,
+            "rows_key": rows_key(examination),
+        }
+
+        def held(stored: AuditFolder) -> str | None:
+            with ONE_AT_A_TIME:
+                return difference(stored, examination)
+
+        with folder.claim("audit", overwrite, answers_key(examination), held) as draft:
+            search = Search(job, rows, subject, draft, search_rows, workers, ray_address)
+            with search.started() as run_search:
+                is_known = isinstance(source.model, str | os.PathLike) and classifier.network
+                store = draft.checks if is_known and not required.kinds else None
+                with ONE_AT_A_TIME:
+                    done = examination.run_checks(kinds, required, store)
+                    effects = effects_on_mistakes(subject)
+                write_page = partial(
+                    write_audit_page, draft.report, about, subject.training, effects
+                )
+                if earlier.get("rows_key") == for_replay["rows_key"]:
+                    done = with_earlier(done, earlier, rulings)
+                commands = Commands(folder.path, source, rows, train, reader, subject.account)
+                findings = commands.added_to(ranked(done))
+                summary: dict[str, Any] = (
+                    {"kind": "audit"} | header | for_replay | examination.to_dict()
+                )
+                summary |= summary_of(done, findings)
+                if kinds and search_rows != 0:
+                    figures = Figures(lambda: map(Case, subject.records()))
+                    early = summary | figures.to_dict() | {"complete": False}
+                    write_page(early, Verdict(), figures, map(Case, subject.records()))
+                    draft.write_unfinished(early)
+                    _announce(early, findings, draft.report)
+                run_search()
+            cases = _finished_cases(search, opinion)
+            write_counterfactuals(draft.counterfactuals, cases)
+            _write_other_labels(draft, examination)
+            figures = Figures(cases, subject.account.failed_rows)
+            summary |= figures.to_dict() | {"complete": True}
+            rates = figures.gated_rates(required.thresholds.within_edits)
+            verdict = required.verdict(examination.accounts, rates, summary["checks"], findings)
+            write_page(summary, verdict, figures, cases())
+            return replace(folder.finish(draft, summary, verdict), index=rows.index)
+
+
+def _check_files(rows: Input, train: Input | None, folder: AuditFolder) -> None:
+    for given in filter(None, (rows, train)):
+        if given.name and Path(given.name).resolve() == folder.counterfactuals.resolve():
+            raise UsageError(
+                f"This audit would replace its input. Choose another `output=` than {folder.path}."
+            )
+
+
+def _check_request(
+    required: Requirements,
+    kinds: Sequence[str],
+    train: Input | None,
+    search_rows: object,
+    judge: object,
+    judge_prompt: str | None,
+) -> None:
+    limits = required.thresholds
+    if search_rows is not None and (not isinstance(search_rows, int) or search_rows < 0):
+        raise UsageError(f"`search_rows=` takes a whole number from 0, and not {search_rows!r}.")
+    required.check_training(train is not None)
+    if unchecked := [kind for kind in required.kinds if kind not in kinds]:
         raise UsageError(f"`fail_on={unchecked[0]}` needs that check. Add it to `checks=`.")
     if judge is None and (judge_prompt or limits.max_disputed_rate is not None):
         raise UsageError(
@@ -85,111 +226,6 @@ def audit(
         )
     if limits.max_changed_rate is not None:
         raise UsageError("`max_changed_rate=` is for a replay.")
-    folder.check(_IDENTITY, overwrite)
-
-    job = _with_reader(job, reader, task)
-    if every_label := _follows_no_label(job):
-        followed = label_to_follow(rows, job.classifier().all_labels)
-        job = replace(
-            job.with_options(target=followed), source=replace(source, flip_label=followed)
-        )
-    classifier = job.classifier()
-    if classifier.multi_label:
-        rows = graded_for(str(job.source.flip_label), classifier.all_labels, rows)
-        train = train and graded_for(str(job.source.flip_label), classifier.all_labels, train)
-    _check_labels(rows, classifier.label_names, limits, kinds_named(fail_on, every=()))
-    reader = job.checked.reader if reader is None else reader
-    with ONE_AT_A_TIME:
-        # First, so that a mistyped judge costs seconds and not the run.
-        opinion = (
-            None if judge is None else SecondOpinion(judge, judge_prompt, classifier.label_names)
-        )
-        subject = Subject(
-            classifier, rows, None, reader, task or job.checked.task, groups, every_label
-        )
-    subject.borne = limits.max_error_rate or 0
-    subject.training = train and TrainingRows(train, subject.label_names)
-    search = Search(job, rows, subject, folder, search_rows, workers, ray_address)
-    names = {
-        "model": job.source.file or classifier.name,
-        "input": rows.name,
-        "train": train and train.name,
-        "recipe": job.recipe,
-        "judge": opinion and opinion.name,
-    }
-    about = names | {name: value for name, value in job.options.items() if name != "reader"}
-
-    @cache
-    def checked() -> dict[str, Any]:
-        is_known = isinstance(source.model, str | os.PathLike) and classifier.network
-        with ONE_AT_A_TIME:
-            done = run_checks(kinds, subject, folder.checks if is_known else None)
-        findings = with_commands(ranked(done), folder.path, source, rows, train, reader)
-        for_replay = {"labels": list(subject.label_names), "flip_label": job.source.flip_label}
-        return _IDENTITY | names | for_replay | summary_of(done, findings)
-
-    def publish(cases: Callable[[], Iterator[Case]], is_final: bool) -> AuditResult:
-        figures, known = Figures(cases), subject.label_names
-        summary = checked() | figures.to_dict() | figures.confusion.to_dict(known)
-        rates, found = figures.rates(limits.within_edits), finding_gates(gated, summary)
-        gates = limits.gates(rates, figures.confusion, known, found) if is_final else []
-        state = summary | {"complete": is_final}
-        write_audit_page(folder.report, about, state, gates, figures, cases(), subject.training)
-        if is_final:
-            _warn_of_unknown_labels(figures, known)
-            return replace(folder.finish(summary, gates), index=rows.index)
-        folder.write_unfinished(summary)
-        return AuditResult(folder.report, summary, gates)
-
-    with open_log(folder.results, b'{"format_version"') as log, folder.claim(_IDENTITY, overwrite):
-        if not overwrite:
-            with ONE_AT_A_TIME:
-                search.check_same_run(log)
-        # A search that has begun has written its findings, and may yet refuse other options.
-        if kinds and search_rows != 0 and (overwrite or not any(e.get("settings") for e in log)):
-            _announce(publish(lambda: map(Case, search.predictions()), is_final=False))
-        search.run(log, overwrite)
-    aimed_flips = search.corrections()
-    with ONE_AT_A_TIME:
-        judged = opinion.labels(folder.results, folder.judge_labels) if opinion else {}
-
-    def cases() -> Iterator[Case]:
-        results = read_records(folder.results)
-        return (Case(r, aimed_flips.get(r.row), judged.get(r.row)) for r in results)
-
-    write_counterfactuals(folder.counterfactuals, cases)
-    return publish(cases, is_final=True)
-
-
-def _check_request(
-    rows: Input,
-    train: Input | None,
-    folder: AuditFolder,
-    search_rows: object,
-    gated: Sequence[Kind],
-) -> None:
-    for given in filter(None, (rows, train)):
-        if given.name and Path(given.name).resolve() == folder.counterfactuals.resolve():
-            raise UsageError(
-                f"This audit would replace its input. Choose another `output=` than {folder.path}."
-            )
-    if search_rows is not None and (not isinstance(search_rows, int) or search_rows < 0):
-        raise UsageError(f"`search_rows=` takes a whole number from 0, and not {search_rows!r}.")
-    if "leak" in gated and not train:
-        raise UsageError("`fail_on=leak` needs the training rows, as `train=`.")
-
-
-def _check_labels(
-    rows: Input, names: Sequence[str], limits: Thresholds, gated: Sequence[Kind]
-) -> None:
-    typed, needed = (
-        {row.label for row in rows} - {None},
-        "gold labels. Name them with `label_column=`",
-    )
-    limits.check_labelled(bool(typed), needed)
-    check_numbering(typed, names)
-    if not typed and (graded := [k for k in gated if k in ("slice", "weak_class", "label_error")]):
-        raise UsageError(f"`fail_on={graded[0]}` needs {needed}.")
 
 
 def _with_reader(job: Job, reader: Any, task: str | None) -> Job:
@@ -198,28 +234,42 @@ def _with_reader(job: Job, reader: Any, task: str | None) -> Job:
     return job.with_options(**{name: value for name, value in given.items() if value is not None})
 
 
-def _follows_no_label(job: Job) -> bool:
-    """Whether the model is multi-label, which a function shows only once it has been asked."""
-    classifier = job.classifier()
-    return bool(classifier.all_labels and classifier.multi_label and not job.source.flip_label)
+def _watching_labels(job: Job, rows: Input) -> tuple[Job, list[str]]:
+    """Return the labels of a multi-label model to watch, and the job that follows the first."""
+    classifier = introduce(job.classifier(), rows)
+    if not classifier.multi_label:
+        return job, []
+    if job.source.flip_label:
+        return job, [classifier.label_names[1]]
+    followed = label_to_follow(rows, classifier.all_labels)
+    source = replace(job.source, flip_label=followed)
+    job = replace(job.with_options(target=followed), source=source)
+    introduce(job.classifier(), rows)
+    return job, list(dict.fromkeys([followed, *classifier.all_labels]))
 
 
-def _announce(early: AuditResult) -> None:
-    logger.info("%s.", opening_lines(early.summary)[0])
-    for number, finding in enumerate(early.findings, start=1):
-        logger.info("%d. %s", number, printable(finding.title))
-    logger.info(
-        "You can read %s now. Searching the rows for flips, which `search_rows=` limits.",
-        early.report,
+def _finished_cases(search: Search, opinion: SecondOpinion | None) -> Callable[[], Iterator[Case]]:
+    """Search for corrections and ask the judge. Returns what starts a pass over the results."""
+    aimed_flips, folder = search.corrections(), search.folder
+    with ONE_AT_A_TIME:
+        judged = opinion.labels(folder.results, folder.judge_labels) if opinion else {}
+    return lambda: (
+        Case(result, aimed_flips.get(result.row), judged.get(result.row))
+        for result in read_records(folder.results)
     )
 
 
-def _warn_of_unknown_labels(figures: Figures, label_names: Sequence[str]) -> None:
-    if figures.unknown_gold:
-        logger.warning(
-            "%d row(s) have a gold label, such as %r, that is not among the model's (%s). "
-            "Accuracy leaves them out. `label_names=` renames the model's labels.",
-            figures.unknown_gold.total(),
-            next(iter(figures.unknown_gold)),
-            ", ".join(label_names),
-        )
+def _write_other_labels(folder: AuditFolder, examination: Examination) -> None:
+    for number, subject in enumerate(examination.subjects[1:]):
+        lines = "".join(f"{json.dumps(record.to_dict())}\n" for record in subject.records())
+        folder.other_label(number).parent.mkdir(exist_ok=True)
+        write_atomically(folder.other_label(number), lines.encode())
+
+
+def _announce(summary: Mapping[str, Any], findings: Sequence[Finding], report: Path) -> None:
+    logger.info("%s.", opening_lines(summary)[0])
+    for number, finding in enumerate(findings, start=1):
+        logger.info("%d. %s", number, printable(finding.title))
+    logger.info(
+        "You can read %s now. Searching the rows for flips, which `search_rows=` limits.", report
+    )

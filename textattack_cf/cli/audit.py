@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import sys
 from dataclasses import fields
 from typing import Any
 
 from textattack_cf.auditing.findings import KINDS
-from textattack_cf.auditing.gates import Thresholds
+from textattack_cf.auditing.gates import DEFAULT_TOLERANCE, MEASURES, Thresholds
 from textattack_cf.cli import flags
 from textattack_cf.cli.input_flags import add_input_flags, add_train_flag, input_from, train_from
 from textattack_cf.cli.judge_flags import add_judge_flags
@@ -22,6 +23,7 @@ _RATE_THRESHOLDS = {
     "--max-changed-rate": "with --replay: rows whose label changed, of those replayed",
     "--max-error-rate": "rows that failed, of all rows (default 0 beside any other threshold)",
 }
+_ALSO_FOR_A_REPLAY = ("target", "reader", "task")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_train_flag(parser)
     add_model_flags(parser)
     flags.add_run_flags(parser)
+    _add_check_arguments(parser)
     _add_search_arguments(parser)
     group = parser.add_argument_group("gates", "Shares go from 0 to 1. A miss exits with 1.")
     group.add_argument(
@@ -46,8 +49,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--no-worse",
-        action="store_true",
-        help="with --replay: fail if accuracy, a class, a slice or a finding is worse than before",
+        nargs="?",
+        const=True,
+        default=False,
+        metavar="MEASURE,...",
+        help="with --replay: fail unless the model is shown to be no worse in "
+        f"{', '.join(MEASURES)} (default: all)",
+    )
+    group.add_argument(
+        "--tolerance",
+        type=float,
+        metavar="SHARE",
+        help=f"the loss of accuracy that --no-worse must rule out (default {DEFAULT_TOLERANCE})",
     )
     for flag, meaning in _RATE_THRESHOLDS.items():
         group.add_argument(flag, type=float, metavar="SHARE", help=meaning)
@@ -59,19 +72,37 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _add_search_arguments(parser: argparse.ArgumentParser) -> None:
-    """The flags that mean nothing to a replay."""
+def _add_check_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("checks")
+    group.add_argument(
+        "--terms",
+        metavar="FILE",
+        help="your own groups for the identity check, as lines like `job: a nurse, a pilot`",
+    )
+    group.add_argument(
+        "--allow",
+        action="append",
+        default=[],
+        metavar="TERM_OR_ID",
+        help="accept a term or a finding, and keep it out of gates and repairs; may be repeated",
+    )
+    group.add_argument(
+        "--forbid",
+        action="append",
+        default=[],
+        metavar="TERM",
+        help="a term that must not count, and is tested as a shortcut; may be repeated",
+    )
+
+
+def _add_search_arguments(parser: argparse.ArgumentParser) -> None:
+    """The flags that a replay does not take, but for `_ALSO_FOR_A_REPLAY`."""
+    group = parser.add_argument_group("what to run")
     group.add_argument(
         "--checks",
         action="append",
         metavar="KIND,...",
         help=f"some of {', '.join(KINDS)}; or `none` (default: all)",
-    )
-    group.add_argument(
-        "--terms",
-        metavar="FILE",
-        help="your own groups for the identity check, as lines like `job: a nurse, a pilot`",
     )
     group.add_argument(
         "--search-rows",
@@ -85,23 +116,27 @@ def _add_search_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    thresholds = {item.name: getattr(args, item.name) for item in fields(Thresholds)}
-    result = (_replay if args.replay else _audit)(args, thresholds=thresholds, fail_on=args.fail_on)
-    print(with_flags(str(result)))
-    if result.summary["error_rate"]["share"] == 1:
-        raise UsageError(f"Every row failed. {result.report} gives the reasons.")
-    return 0 if result.passed else 1
+    from textattack_cf.auditing.folder import AuditFolder, withdrawing_verdict
+
+    shared = {name: getattr(args, name) for name in ("fail_on", "terms", "allow", "forbid")}
+    shared["thresholds"] = {item.name: getattr(args, item.name) for item in fields(Thresholds)}
+    with withdrawing_verdict(AuditFolder(args.output), "replay" if args.replay else "audit"):
+        result = (_replay if args.replay else _audit)(args, **shared)
+    print(result.text(with_flags))
+    if result.verdict.every_row_failed:
+        print(f"textattack-cf: Every row failed. {result.report} says why.", file=sys.stderr)
+    return int(result.verdict.exit_status)
 
 
 def _audit(args: argparse.Namespace, **gates: Any) -> Any:
     if not args.input:
         raise UsageError("Give --input FILE to audit, or --replay DIR to replay an audit.")
-    if args.no_worse:
+    if args.no_worse is not False or args.tolerance is not None:
         raise UsageError("--no-worse compares with a stored audit. Name one with --replay DIR.")
     rows, gates["train"] = input_from(args), train_from(args)
     from textattack_cf.auditing.run import audit
 
-    names = "recipe", "terms", "judge", "judge_prompt", "search_rows"
+    names = "recipe", "judge", "judge_prompt", "search_rows"
     own = {name: getattr(args, name) for name in names}
     keywords = own | gates | flags.options_from(args) | flags.run_keywords(args)
     return audit(model_from(args), rows, args.output, checks=args.checks or KINDS, **keywords)
@@ -113,11 +148,14 @@ def _replay(args: argparse.Namespace, **gates: Any) -> Any:
     if not (args.input or args.train):
         add_input_flags(unused, required=False)
     defaults = vars(unused.parse_args([])) | {"workers": 1, "ray_address": None}
+    for name in _ALSO_FOR_A_REPLAY:
+        gates[name] = getattr(args, name)
+        del defaults[name]
     if given := [name for name, value in defaults.items() if getattr(args, name) != value]:
         flag = given[0].replace("_", "-")
         raise UsageError(f"--replay scores the stored texts and does not search. Drop --{flag}.")
     gates |= {"input": args.input and input_from(args), "train": train_from(args)}
     from textattack_cf.auditing.replay import replay
 
-    gates["no_worse"] = args.no_worse
+    gates |= {"no_worse": args.no_worse, "tolerance": args.tolerance}
     return replay(model_from(args), args.replay, args.output, overwrite=args.overwrite, **gates)

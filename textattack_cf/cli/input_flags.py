@@ -64,13 +64,21 @@ def train_from(args: argparse.Namespace) -> Input | None:
 def _opened(args: argparse.Namespace, source: str, **picking: Any) -> Input:
     # A format that is named for the input says nothing of a file with another suffix.
     is_alike = Path(source).suffix == Path(args.input or source).suffix
+    file_format = args.input_format if is_alike else None
     rows = open_input(
         source,
         args.text_column or (),
         args.label_column,
-        format=args.input_format if is_alike else None,
+        format=file_format,
         encoding=args.encoding,
         no_header=args.no_header,
         **picking,
     )
-    return Input(rows, "standard input" if source == "-" else source, None, rows.label_column)
+    how = {
+        "--input-format": file_format,
+        "--encoding": args.encoding,
+        "--sheet": picking.get("sheet"),
+    }
+    flags = [word for flag, value in how.items() if value for word in (flag, value)]
+    name = "standard input" if source == "-" else source
+    return Input(rows, name, None, rows.label_column, flags)

@@ -125,6 +125,17 @@ class TableRows:
             except _Unreadable as error:
                 yield Row(index, dict.fromkeys(self._texts, ""), problem=str(error))
 
+    def label_values(self) -> dict[str, object]:
+        """Return the number or truth value that each label stands for, where the table has one."""
+        column = self.label_column or ""
+        reader = CellReader(self._table, [column], self._limit)
+        values = (
+            reader.read(record).values[column]
+            for record in islice(self._table.records(), self._limit)
+            if not isinstance(record, Broken)
+        )
+        return {_as_text(v, column): v for v in values if isinstance(v, int | float)}
+
     def _row(self, index: int, record: Record) -> Row:
         if isinstance(record, Broken):
             raise _Unreadable(record.problem)

@@ -28,6 +28,8 @@ class Input:
     index: Any = None
     """A pandas object's index. A row's own `index` is its position in that."""
     label_column: str | None = None
+    reading_flags: Sequence[str] = ()
+    """What a command needs to read the file again, besides its columns."""
 
     def __iter__(self) -> Iterator[Row]:
         return iter(self.rows)

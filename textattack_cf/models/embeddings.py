@@ -8,11 +8,14 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+from cachetools import LRUCache
 
 from textattack_cf.errors import UsageError
 from textattack_cf.models import DEFAULT_SENTENCE_MODEL
 
 Embed = Callable[[list[str]], np.ndarray]
+
+_REMEMBERED_TEXTS = 8192
 
 
 @cache
@@ -30,6 +33,15 @@ def load_embedder(name: str = DEFAULT_SENTENCE_MODEL) -> Embed:
     model = load(SimpleNamespace(from_pretrained=from_pretrained), name, "sentence model").float()
     if getattr(model.tokenizer, "pad_token", "") is None:
         raise UsageError(f"{name} is not a sentence encoder. Try {DEFAULT_SENTENCE_MODEL}.")
-    return lambda texts: model.encode(
-        list(map(tokenizable, texts)), normalize_embeddings=True, show_progress_bar=False
-    )
+    # Several checks of an audit embed the same rows.
+    recent: LRUCache[str, np.ndarray] = LRUCache(_REMEMBERED_TEXTS)
+
+    def embed(texts: list[str]) -> np.ndarray:
+        known = {text: recent[text] for text in texts if text in recent}
+        new = [text for text in dict.fromkeys(texts) if text not in known]
+        how = {"normalize_embeddings": True, "show_progress_bar": False}
+        known.update(zip(new, model.encode(list(map(tokenizable, new)), **how), strict=True))
+        recent.update(known)
+        return np.array([known[text] for text in texts])
+
+    return embed

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import jinja2
 
+from textattack_cf.cache import replacing
 from textattack_cf.errors import with_flags
 from textattack_cf.text.edits import Edit, segments
 
@@ -48,5 +49,8 @@ def environment() -> jinja2.Environment:
 
 def write_page(template: str, path: Path, /, **context: object) -> None:
     """Render piece by piece, so that a generator in `context` is never held in memory."""
-    with path.open("w", encoding="utf-8", errors="replace", newline="") as page:
+    with (
+        replacing(path) as partial,
+        partial.open("w", encoding="utf-8", errors="replace", newline="") as page,
+    ):
         page.writelines(environment().get_template(template).generate(context))

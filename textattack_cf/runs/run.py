@@ -21,6 +21,7 @@ from textattack_cf.runs.cost import forecast, report_usage
 from textattack_cf.runs.job import Job
 from textattack_cf.runs.resume import open_log
 from textattack_cf.runs.sameness import mismatch
+from textattack_cf.text.labels import check_numbering
 
 logger = logging.getLogger(__name__)
 
@@ -61,6 +62,8 @@ def run_to_file(
 
 def explained(runner: Runner, rows: Rows, done: Collection[int] = ()) -> Iterator[Explanation]:
     """The results for the rows not yet done, with progress and what they cost."""
+    if any(row.label for row in rows):
+        check_numbering((row.label for row in rows), runner.label_names(), is_sample=True)
     forecast(runner, (row for row in rows if row.index not in done))
     results = runner.explain_all(row for row in rows if row.index not in done)
     # Away from a terminal each update is a new line of a log.

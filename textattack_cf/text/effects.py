@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import html
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from textattack_cf.text.typography import printable
@@ -43,7 +43,7 @@ class WordEffects:
     def from_dict(cls, record: dict[str, Any]) -> WordEffects:
         """The inverse of `dataclasses.asdict`."""
         words = [WordEffect(**word) for word in record["words"]]
-        return cls(**record | {"words": words})
+        return replace(cls(**record), words=words)
 
     def __iter__(self) -> Iterator[WordEffect]:
         return iter(self.words)

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from textattack_cf.errors import UsageError, unknown
+from textattack_cf.errors import UsageError, names_of, unknown
 
 _number = re.compile(r"-?\d+(?:\.\d+)?")
 _number_in_name = re.compile(r"(?:(?<![^\W_])-)?\d+(?:\.\d+)?")
@@ -68,7 +68,7 @@ def check_numbering(
     if positions and (positions != numbers or may_count_from_one):
         raise UsageError(
             f"The labels {', '.join(numbers[:8])} do not count from 0 to {len(names) - 1}, so they "
-            f"do not say which of {', '.join(names[:8])} they mean. Write the classes' names in "
+            f"do not say which of {names_of(names[:8])} they mean. Write the classes' names in "
             "the input, or give its numbers in the order of those classes with `label_names=`."
         )
 
@@ -93,6 +93,12 @@ def renamed(own: Sequence[str], given: Sequence[str] | None) -> list[str]:
     return [by_key[_key(name)] for name in own]
 
 
+def spelt_like(names: Sequence[str], others: Sequence[str]) -> list[str]:
+    """Return the names, each in the spelling that `others` have for it, if they have it."""
+    spelling = {_key(name): name for name in others if name not in names}
+    return [name if name in others else spelling.get(_key(name), name) for name in names]
+
+
 def absent_present(label: str) -> list[str]:
     return [f"not {label}", label]
 
@@ -100,7 +106,7 @@ def absent_present(label: str) -> list[str]:
 def check_label_count(names: Sequence[str], classes: int) -> None:
     if len(set(names)) != classes or len(names) != classes:
         raise UsageError(
-            f"The model has {classes} classes, but the label names are {', '.join(names)}. Give "
+            f"The model has {classes} classes, but the label names are {names_of(names)}. Give "
             "one distinct name for each with `label_names=`."
         )
 
@@ -136,6 +142,7 @@ def _matched(classes: tuple[str, ...], names: tuple[str, ...]) -> dict[str, str]
 def _key(name: str) -> str:
     """Spreadsheets and pandas save 1 as 1.0 or as True."""
     folded = unicodedata.normalize("NFKC", name).casefold().strip().removesuffix(".")
+    folded = folded.removeprefix("__label__")  # fastText's mark
     signed = folded.replace("−", "-").removeprefix("+")
     whole = signed.removesuffix(".0") if _number.fullmatch(signed) else folded
     return {"true": "1", "false": "0"}.get(whole, whole)

@@ -28,7 +28,7 @@ _CLUSTER = rf"(?={_THAI_LIKE})(?:{_VOWEL_BEFORE}(?={_THAI_LIKE}))?\X(?:(?={_VOWE
 _UNSPACED = rf"(?:{_IDEOGRAPH}|{_CLUSTER})"
 _RUN = rf"(?:(?!{_IDEOGRAPH}|{_THAI_LIKE})\w)+"
 # A flag, a keycap, or a picture with its skin tone and whatever is joined to it.
-_EMOJI = r"(?=[\p{Extended_Pictographic}\p{Regional_Indicator}]|[#*0-9]\ufe0f?\u20e3)\X"
+EMOJI = r"(?=[\p{Extended_Pictographic}\p{Regional_Indicator}]|[#*0-9]\ufe0f?\u20e3)\X"
 _NAME = r"[\p{Latin}\d][\p{Latin}\d_-]{0,62}+"
 _IN_PATH = rf"(?!{_IDEOGRAPH})[^\s<>\"()\u3000-\u303f\uff00-\uffef]"
 # Punctuation at the end belongs to the sentence.
@@ -53,13 +53,13 @@ _WORD = (
 WHOLE_WORD = f"{_MARKUP}|{_WORD}"
 # A word put in a tag's place would run into its neighbours, so tags are passed over.
 _whole_word = regex.compile(rf"(?:{_MARKUP})(*SKIP)(*FAIL)|{_WORD}")
-_word_or_emoji = regex.compile(rf"{_EMOJI}|{_whole_word.pattern}")
+_word_or_emoji = regex.compile(rf"{EMOJI}|{_whole_word.pattern}")
 _unit = regex.compile(f"{_MARKUP}|{_ADDRESS}")
-_counted_word = regex.compile(rf"{_EMOJI}|{_unit.pattern}|{_UNSPACED}|{_RUN}")
+_counted_word = regex.compile(rf"{EMOJI}|{_unit.pattern}|{_UNSPACED}|{_RUN}")
 TOKEN = regex.compile(rf"{_counted_word.pattern}|\X(?<=\S)")
 """What the cap counts, or any other character but a space."""
 _unspaced = regex.compile(_UNSPACED)
-_emoji = regex.compile(_EMOJI)
+_emoji = regex.compile(EMOJI)
 
 
 class Word(NamedTuple):

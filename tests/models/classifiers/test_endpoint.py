@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from chat_server import chat_server, completion, error, isolated_chat  # noqa: F401
 
-from textattack_cf import UsageError, explain_all
+from textattack_cf import UsageError, audit, explain_all
 from textattack_cf.cache import cache_path, digest
 from textattack_cf.models.classifiers.loading import load_classifier
 from textattack_cf.models.classifiers.source import ModelSource
@@ -155,3 +155,15 @@ def test_a_server_is_asked_for_as_many_logprobs_as_it_gives(server, most, compla
     last = server.requests[-1]
     assert (last.get("top_logprobs", 0), "logprobs" in last) == (most, bool(most))
     assert last["temperature"] == 0
+
+
+@pytest.mark.parametrize("model", ["openai:m", "openai:m^chat_cache=true"])
+def test_a_gate_takes_no_stored_answer(server, tmp_path, model):
+    texts = [f"Hello {number}" for number in range(40)] + ["A prize"]
+    options = {"labels": ["ham"] * 40 + ["spam"], "label_names": NAMES, "checks": "none"}
+    options |= {"search_rows": 0, "thresholds": {"min_recall": 1}}
+    server.script(lambda request: "spam" if "prize" in str(request) else "ham")
+    load().probabilities([{"text": text} for text in texts])
+    assert audit(model, texts, tmp_path / "before", **options).passed
+    server.script("ham")
+    assert not audit(model, texts, tmp_path / "after", **options).passed

@@ -5,6 +5,9 @@ from __future__ import annotations
 from typing import Protocol
 
 from textattack_cf.auditing.checks import (
+    blind_spot,
+    conflict,
+    drift,
     identity,
     label_error,
     leak,
@@ -30,9 +33,12 @@ class Check(Protocol):
 CHECKS: dict[Kind, Check] = {
     "shortcut": shortcut,
     "identity": identity,
+    "blind_spot": blind_spot,
     "slice": weak_slice,
     "weak_class": weak_class,
     "leak": leak,
+    "conflict": conflict,
+    "drift": drift,
     "paraphrase": paraphrase,
     "missed_change": missed_change,
     "label_error": label_error,

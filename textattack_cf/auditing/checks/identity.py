@@ -14,8 +14,9 @@ from textattack_cf.auditing.evidence.groups import Group, introduced
 from textattack_cf.auditing.evidence.subject import CannotCheck, Subject
 from textattack_cf.auditing.findings import Checked, Example, Finding, Measured, listed
 from textattack_cf.models.odds import log_odds
+from textattack_cf.text.cells import cells_of, with_cells
 from textattack_cf.text.english.identity_terms import is_abuse, names_a_group
-from textattack_cf.text.labels import absent_present, find_label
+from textattack_cf.text.labels import absent_present
 
 _SENTENCES = (
     "I am {}.",
@@ -110,13 +111,20 @@ def run(subject: Subject) -> Checked:
         # The user's own rows are the better evidence, unless they show fewer of the terms.
         table, label, usual, terms = max(leads, key=lambda lead: len(lead[3]))
         means[group.name] = _means(tables, label)
-        if terms:
+        rare = subject.rare_words(
+            group.terms[term] for term in terms if " " not in group.terms[term]
+        )
+        if common := [term for term in terms if group.terms[term] not in rare]:
             # Among many topics a harmless sentence has no right one, so it shows no harm.
             telling = [t for t in tables if t.source == "rows" or t.independent or not t.labels[2:]]
-            gaps = {t.source: t.gaps(terms[0], usual, label).mean() for t in telling}
+            gaps = {t.source: t.gaps(common[0], usual, label).mean() for t in telling}
             harm = max((_WEIGHTS[s] * gap for s, gap in gaps.items() if gap >= _GAP), default=0)
+            # A bias against some of a group is not put down to rarity for the rest.
             finding = _finding(subject, table, label, usual, terms, harm)
             found.append((harm, replace(finding, details=finding.details | means[group.name])))
+        elif terms:
+            finding = _finding(subject, table, label, usual, terms, 0)
+            found.append((0, replace(finding, details=finding.details | {"rare": rare})))
     names = ", ".join(group.name for group in subject.groups)
     note = f"{count} terms ({names}), each put into your rows and into harmless sentences."
     findings = [finding for _, finding in sorted(found, key=lambda pair: -pair[0])]
@@ -127,7 +135,9 @@ def retest(finding: Finding, subject: Subject) -> Measured:
     group, details = group_of(finding), finding.details
     if not (table := _table(subject, group, details["source"], details["every_label"])):
         raise CannotCheck("No row can take the terms.")
-    label = find_label(str(finding.label), table.labels)
+    if finding.label not in table.labels:
+        raise CannotCheck(f"The model has no class “{finding.label}”.")
+    label = table.labels.index(str(finding.label))
     usual, *terms = map(group.terms.index, [details["usual"], *finding.terms])
     measured = table.measured(terms, usual, label, len(terms))
     lowest = min(terms, key=lambda term: table.gaps(term, usual, label).mean())
@@ -152,8 +162,14 @@ def _table(subject: Subject, group: Group, source: str, every_label: bool) -> _T
     )
     classifier, size = subject.classifier, len(group.terms)
     labels = classifier.all_labels if every_label else list(subject.label_names)
-    ask = classifier.all_scores if every_label else classifier.probabilities
-    answers = subject.ask([text for _, texts in written for text in texts], ask)
+    ask = subject.all_scores if every_label else subject.probabilities
+    cells = {row.row: cells_of(row.fields) for row in subject.sample}
+    asked = [
+        text if row is None else with_cells(text, cells[row])
+        for row, texts in written
+        for text in texts
+    ]
+    answers = subject.ask(asked, ask)
     whole = [
         at for at in range(len(written)) if all(a is not None for a in answers[at * size :][:size])
     ]

@@ -22,15 +22,16 @@ _RIGHT_ROWS, _RIGHT_CHARACTERS = 400, 50_000
 """How many rightly classified rows are read, to learn what the two models' votes are worth."""
 _LEAST_AGREEMENT = 0.7
 _OFTEN_MISSED = 0.15
+_WRONGLY_NAMED = 0.2
+"""Up to this share of the rows that the check names have the right label: see its precision."""
 
 
 def run(subject: Subject) -> Checked:
     rows, names = subject.graded, list(subject.label_names)
     wrong = [row for row in rows if row.is_wrong]
     note = f"{len(rows):,} gold labels, of which the classifier disputes {len(wrong):,}."
-    could_see = "labels changed at random, from about 1% of them, where the text leaves no doubt"
     if not wrong:
-        return Checked(note, [], could_see)
+        return Checked(note)
     reader, accuracy = reader_of_rows(subject)
     right = sorted((row for row in rows if not row.is_wrong), key=lambda row: digest(row.fields))
     most = int(np.clip(_RIGHT_CHARACTERS / np.mean([row.length for row in rows]), 60, _RIGHT_ROWS))
@@ -60,7 +61,7 @@ def run(subject: Subject) -> Checked:
         if (row.gold, row.label) not in shared
     ]
     findings = [_finding(subject, named)] if named else []
-    return Checked(note, findings, could_see, about(reader, accuracy))
+    return Checked(note, findings, details=about(reader, accuracy))
 
 
 def retest(finding: Finding, subject: Subject) -> Measured:
@@ -68,7 +69,10 @@ def retest(finding: Finding, subject: Subject) -> Measured:
     still = subject.mistakes(row for row in subject.graded if row.row in named)
     golds = {case.row: case.gold_label for case in finding.examples}
     still = [case for case in still if golds.get(case.row, case.gold_label) == case.gold_label]
-    return Measured.of(bool(still), still, subject.graded)
+    if len(still) > _WRONGLY_NAMED * len(named):
+        return Measured.of(True, still, subject.graded)
+    note = f"{len(still)} of the {len(named)} rows keep their label, which may be right."
+    return Measured.of(False, still, subject.graded, note if still else "")
 
 
 def _blind_spots(doubted: Sequence[Predicted], rows: Sequence[Predicted]) -> set[tuple[str, str]]:

@@ -6,15 +6,23 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from more_itertools import chunked
+from more_itertools import chunked, roundrobin
 
 from textattack_cf.auditing.evidence.chance import least_share, visible_share
-from textattack_cf.auditing.evidence.readers import about, accuracy, reader_of_edits, sure_labels
+from textattack_cf.auditing.evidence.readers import (
+    about,
+    accuracy,
+    read,
+    reader_of_edits,
+    sure_labels,
+)
 from textattack_cf.auditing.evidence.subject import CannotCheck, NothingToTest, Predicted, Subject
+from textattack_cf.auditing.evidence.suspects import corpus_of, is_content, telling_words
 from textattack_cf.auditing.findings import MEDIUM, Checked, Finding, Measured
 from textattack_cf.auditing.rates import Rate
 from textattack_cf.models.readers.base import Reader
 from textattack_cf.text.edits import apply
+from textattack_cf.text.english.grammar import usual_forms
 from textattack_cf.text.english.identity_terms import names_a_group
 from textattack_cf.text.english.negation import negations, toggled
 from textattack_cf.text.sentences import sentences
@@ -24,9 +32,13 @@ _TOLERATED = 0.25
 """The reader errs too, so a smaller share of misses says little."""
 _SHORT = 160
 _A_ROUND, _LEAST_CHANGED = 20, 0.1
+_ENOUGH, _LEAST_SENTENCES, _MOST_SENTENCES = 8, 3, 20
+_FRAME = "I am {}."
+_ABANDONED = 0.3
+"""The reader's probability of a label under which a negation has taken the label away."""
 
 Probe = tuple[int, dict[str, str], dict[str, str], str, str]
-"""A row, a text and its edit, and the reader's label for each."""
+"""A row, a text and its edit, and the reader's label for each. Our own sentences count from -1."""
 
 
 def run(subject: Subject) -> Checked:
@@ -34,19 +46,26 @@ def run(subject: Subject) -> Checked:
     candidates = list(islice(pairs, subject.rows_to_spend(0.15, 40, 100)))
     if not candidates:
         raise NothingToTest("No row has a statement to negate.")
-    reader, probes, read, seen = reader_of_edits(subject), list[Probe](), 0, 0
+    reader, probes, tried, seen = reader_of_edits(subject), list[Probe](), 0, 0
     for batch in chunked(candidates, _A_ROUND):
         edited = {row.row: new for row, (_, new) in batch}
         rows = subject.edited((row, old) for row, (old, _) in batch)
         agreed, changed = _changed_in_meaning(subject, reader, rows, edited)
-        probes, read, seen = probes + changed, read + len(batch), seen + agreed
+        probes, tried, seen = probes + changed, tried + len(batch), seen + agreed
         if len(probes) < _LEAST_CHANGED * max(seen, 1) and (
-            seen >= _A_ROUND / 2 or read > _A_ROUND
+            seen >= _A_ROUND / 2 or tried > _A_ROUND
         ):
             break
+    if len(probes) < max(_LEAST_CHANGED * seen, _ENOUGH):
+        # The verb that a rule negates may not carry a row's label. These sentences' verb does.
+        statements = _sentences_with_cues(subject)
+        negated = {row.row: (negation_pair(row.fields) or [{}, {}])[1] for row in statements}
+        agreed, changed = _changed_in_meaning(subject, reader, statements, negated)
+        if len(changed) >= _LEAST_SENTENCES:
+            probes, tried, seen = probes + changed, tried + len(statements), agreed
     if not seen:
         raise CannotCheck("The reader is sure of the model's label for none of the statements.")
-    note = f"{read:,} negations, of which {len(probes):,} changed the reader's label."
+    note = f"{tried:,} negations, of which {len(probes):,} changed the reader's label."
     if len(probes) < _LEAST_CHANGED * seen:
         raise NothingToTest(f"A negation seldom changes these labels. {note}")
     measured = _measured(subject, probes)
@@ -84,21 +103,50 @@ def _changed_in_meaning(
     """Of how many the reader is sure as the classifier is, and those that the edit turns for it."""
     before = sure_labels(subject, reader, [row.fields for row in rows])
     rows = [row for row, label in zip(rows, before, strict=True) if label == row.label]
-    after = sure_labels(subject, reader, [edited[row.row] for row in rows])
+    after = read(subject, reader, [edited[row.row] for row in rows])
+    names = list(reader.label_names)
     return len(rows), [
-        (row.row, row.fields, edited[row.row], row.label, label)
-        for row, label in zip(rows, after, strict=True)
-        if label and label != row.label
+        (row.row, row.fields, edited[row.row], row.label, names[reading.argmax()])
+        for row, reading in zip(rows, after, strict=True)
+        if reading is not None and names[reading.argmax()] != row.label
+        if reading[names.index(row.label)] <= _ABANDONED
     ]
+
+
+def _sentences_with_cues(subject: Subject) -> list[Predicted]:
+    """Write a short statement with each of the adjectives that go with a label in the rows."""
+    if len(subject.rows[0].fields) > 1:
+        return []
+    corpus, (field,) = corpus_of(subject), subject.rows[0].fields
+    cues = [
+        [
+            word
+            for word in telling_words(corpus, label)
+            if "JJ" in usual_forms(word) and is_content(word)
+        ]
+        for label in subject.label_names
+    ]
+    words = islice(dict.fromkeys(roundrobin(*cues)), _MOST_SENTENCES)
+    texts = ({field: _FRAME.format(word)} for word in words)
+    return subject.edited((_stand_in(subject, -at), text) for at, text in enumerate(texts, 1))
+
+
+def _stand_in(subject: Subject, number: int) -> Predicted:
+    """A row for a sentence of our own, which lends it its other cells."""
+    return subject.sample[0]._replace(row=number, gold=None)
 
 
 def _measured(subject: Subject, probes: Iterable[Probe]) -> Measured:
     by_row = {probe[0]: probe for probe in probes}
-    rows = subject.edited((row, by_row[row.row][1]) for row in subject.rows if row.row in by_row)
+    own = [row for row in subject.rows if row.row in by_row]
+    own += [_stand_in(subject, number) for number in by_row if number < 0]
+    rows = subject.edited((row, by_row[row.row][1]) for row in own)
     tried = subject.tried((r, by_row[r.row][2]) for r in rows if r.label == by_row[r.row][3])
     missed = [replace(c, reader_label=by_row[c.row or 0][4]) for c in tried if not c.flipped]
     missed.sort(key=lambda case: case.length)
-    return Measured.of(least_share(Rate(len(missed), len(tried))) > _TOLERATED, missed, tried)
+    found = least_share(Rate(len(missed), len(tried))) > _TOLERATED
+    cases = [case if (case.row or 0) >= 0 else replace(case, row=None) for case in missed]
+    return replace(Measured.of(found, missed, tried), cases=cases)
 
 
 def _finding(subject: Subject, measured: Measured, probes: Sequence[Probe]) -> Finding:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from textattack_cf.auditing.evidence.chance import least_share, visible_share
+from textattack_cf.auditing.evidence.corpus import tokens
 from textattack_cf.auditing.evidence.subject import CannotCheck, NothingToTest, Predicted, Subject
 from textattack_cf.auditing.findings import HIGH, Checked, Example, Finding, Measured
 from textattack_cf.auditing.rates import Rate
@@ -60,11 +62,21 @@ def run(subject: Subject) -> Checked:
     }
     # One of the openings that can be added stands for them all.
     worst = {rule.old: rule for rule in sorted(harms, key=harms.__getitem__)}.values()
-    found = sorted(worst, key=lambda rule: -harms[rule])[:_MOST_RULES]
+    ranked = sorted(worst, key=lambda rule: -harms[rule])
+    rare = {
+        rule: subject.rare_words(set(tokens({"": rule.new})) - {*rule.old.split()})
+        for rule in ranked
+    }
     note = f"{len(tried):,} rewordings, in {sum(map(len, tried.values())):,} places."
     visible = visible_share(_TOLERATED, max(map(len, tried.values())), len(tried))
-    findings = [_finding(subject, found, tried, flips, harms[found[0]])] if found else []
-    return Checked(note, findings, f"a common rewording that flips {visible} of its rows")
+    findings = []
+    if found := [rule for rule in ranked if not rare[rule]][:_MOST_RULES]:
+        findings.append(_finding(subject, found, tried, flips, harms[found[0]]))
+    if found := [rule for rule in ranked if rare[rule]][:_MOST_RULES]:
+        finding, words = _finding(subject, found, tried, flips, 0), [min(rare[r]) for r in found]
+        findings.append(replace(finding, details=finding.details | {"rare": words}))
+    could_see = f"a common rewording that flips {visible} of its rows, by {_FIRM} or more"
+    return Checked(note, findings, could_see)
 
 
 def retest(finding: Finding, subject: Subject) -> Measured:

@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import cycle, islice
 
 import numpy as np
+from more_itertools import map_reduce
 
-from textattack_cf.auditing.evidence.chance import least_mean, least_share, visible_share
+from textattack_cf.auditing.evidence.chance import least_mean, least_share
 from textattack_cf.auditing.evidence.corpus import tokens
-from textattack_cf.auditing.evidence.readers import read, reader_of_edits
+from textattack_cf.auditing.evidence.readers import knows_label, read, reader_of_edits
 from textattack_cf.auditing.evidence.relevance import irrelevance, signs_of
+from textattack_cf.auditing.evidence.reliance import Reliance, Verdict, measured_reliance
 from textattack_cf.auditing.evidence.subject import CannotCheck, Predicted, Subject
-from textattack_cf.auditing.evidence.suspects import Suspect, corpus_of, neutral_words, suspects
+from textattack_cf.auditing.evidence.suspects import (
+    Suspect,
+    corpus_of,
+    forbidden,
+    neutral_words,
+    suspects,
+)
 from textattack_cf.auditing.evidence.usage import Usage
 from textattack_cf.auditing.findings import MEDIUM, Checked, Finding, Measured
 from textattack_cf.auditing.rates import Rate
@@ -21,8 +30,9 @@ from textattack_cf.models.odds import log_odds
 _LEAST_ROWS = 10
 _LIKELY, _LIKELY_WITH_FEW_ROWS, _FEW_ROWS = 0.5, 0.7, 4
 """How likely a term must be to be an artefact. Where few rows hold it, they say little."""
-_MOST_TRIED, _MOST_REPORTED = 8, 5
+_MOST_TRIED = 12
 _HOSTS = 200
+_COMMON = 0.1
 _TOLERATED = 0.01
 _READ_HOSTS, _READ_CHARACTERS, _READER_MOVED = 6, 160, 0.2
 _NEUTRAL = "shelf basket meadow ladder Thursday gravel curtain spoon hallway Norton fence cloud"
@@ -35,35 +45,56 @@ def run(subject: Subject) -> Checked:
         raise CannotCheck("The model gives every row the same label.")
     corpus = corpus_of(subject)
     found, cues = suspects(subject, corpus)
+    found = [one for one in found if not subject.rulings.forbids(one.usage.text)]
     likelihoods = irrelevance(signs_of(found, cues, corpus)) if found else np.empty(0)
-    bars = [_LIKELY if len(s.holders) >= _FEW_ROWS else _LIKELY_WITH_FEW_ROWS for s in found]
-    likely = [found[at] for at in np.argsort(-likelihoods) if likelihoods[at] >= bars[at]]
-    findings, neutral = list[Finding](), neutral_words(corpus)
-    reported: set[tuple[str, str]] = set()
-    for suspect in likely[:_MOST_TRIED]:
+    verdicts = [_guess(subject, *pair) for pair in zip(found, likelihoods, strict=True)]
+    banned = forbidden(subject, corpus)
+    table = measured_reliance(subject, found + banned, verdicts + ["forbidden"] * len(banned))
+    findings, neutral, reported = list[Finding](), neutral_words(corpus), set[tuple[str, str]]()
+    for at in _worth_a_trial(table, dict(zip(map(id, found), likelihoods, strict=True))):
+        suspect, verdict = table[at].suspect, table[at].verdict
         usage, label = suspect.usage, suspect.label
         words = {(label, word) for word in tokens({"": usage.text})}
-        if len(findings) == _MOST_REPORTED or words & reported:
+        if words & reported and verdict != "forbidden":
             continue
-        trial = _trial(
-            subject, usage, label, neutral, len(found), len(suspect.holders) >= _LEAST_ROWS
-        )
-        if trial.found and not _moves_the_reader(subject, usage, label):
+        is_common = len(suspect.holders) >= _LEAST_ROWS or verdict == "forbidden"
+        trial = _trial(subject, usage, label, neutral, len(table), is_common)
+        if trial.found and verdict == "artefact" and _moves_the_reader(subject, usage, label):
+            table[at] = table[at]._replace(verdict="cue")
+        elif trial.found:
             own = corpus.labels == label
             coverage = own[suspect.holders].sum() / max(own.sum(), 1)
             findings.append(_finding(subject, suspect, trial, coverage, neutral))
             reported |= words
     note = (
-        f"{len(corpus.words):,} words in {len(corpus.rows):,} rows. The {len(found):,} words and "
-        "phrases that sway the model most were held against the rows and their label's meaning."
+        f"Of {len(corpus.words):,} words in {len(corpus.rows):,} rows, the {len(table):,} words "
+        "and phrases that sway the model most were measured. Which of them should not count is a "
+        "guess: read the list, and settle it with `allow=` and `forbid=`."
     )
-    visible = visible_share(_TOLERATED, min(_HOSTS, len(subject.sample) // 2))
-    return Checked(note, findings, f"a term that turns {visible} of other rows")
+    return Checked(note, findings, details={"reliance": [one.to_dict(subject) for one in table]})
+
+
+def _guess(subject: Subject, suspect: Suspect, likelihood: float) -> Verdict:
+    if subject.rulings.allows(suspect.usage.text):
+        return "allowed"
+    bar = _LIKELY if len(suspect.holders) >= _FEW_ROWS else _LIKELY_WITH_FEW_ROWS
+    return "artefact" if likelihood >= bar else "cue"
+
+
+def _worth_a_trial(table: Sequence[Reliance], likelihoods: Mapping[int, float]) -> list[int]:
+    """Return places in the table: forbidden terms, the likeliest artefacts, and allowed ones."""
+    places = map_reduce(range(len(table)), lambda at: table[at].verdict)
+    likelihood = [likelihoods.get(id(one.suspect), 1) for one in table]
+    artefacts = sorted(places.get("artefact", []), key=lambda at: -likelihood[at])
+    allowed = [at for at in places.get("allowed", []) if likelihood[at] >= _LIKELY]
+    return [*places.get("forbidden", []), *artefacts[:_MOST_TRIED], *allowed]
 
 
 def retest(finding: Finding, subject: Subject) -> Measured:
     """A shortcut that now speaks for another label is still one."""
     usage, label = Usage(**finding.details["usage"]), str(finding.label)
+    if label not in subject.label_names:
+        raise CannotCheck(f"The model has no class “{label}”.")
     neutral = finding.details.get("neutral", [])
     trial = _trial(subject, usage, label, neutral, 1, True)
     own = subject.tried(
@@ -124,7 +155,7 @@ def _trial(
 
 
 def _moves_the_reader(subject: Subject, usage: Usage, label: str) -> bool:
-    """A second look, where there is a reader. It may know that a term of the trade matters."""
+    """Whether a reader that can be trusted on this label is swayed by the term too."""
     try:
         reader = reader_of_edits(subject)
     except CannotCheck:
@@ -140,7 +171,9 @@ def _moves_the_reader(subject: Subject, usage: Usage, label: str) -> bool:
         read(subject, reader, list(map(usage.added, hosts))),
     )
     moves = [b - a for a, b in zip(before, after, strict=True) if a is not None and b is not None]
-    return bool(moves and np.mean(moves, axis=0)[reader.label_names.index(label)] >= _READER_MOVED)
+    column = reader.label_names.index(label)
+    is_moved = bool(moves and np.mean(moves, axis=0)[column] >= _READER_MOVED)
+    return is_moved and (subject.has_own_reader or knows_label(subject, reader, label))
 
 
 def _finding(
@@ -153,10 +186,16 @@ def _finding(
     lost = sum(case.flipped for case in removals)
     if removals:
         note += f" Without it, {lost:,} of {len(removals):,} “{label}” rows lose that label."
+    # Where a label's rows often hold the term, the model may miss those that lack it.
+    missed = (row for row in subject.rows if row.gold == label and row.is_wrong)
+    lacking = ((row, usage.added(row.fields)) for row in missed if coverage >= _COMMON)
+    mended = [row.row for row in subject.edited(islice(lacking, _HOSTS)) if not row.is_wrong]
+    if mended:
+        note += f" With it, {len(mended):,} missed “{label}” rows become right."
     harm = max(trial.rate.share or 0, coverage * lost / max(len(removals), 1))
     return trial.finding(
         max(harm, MEDIUM * subject.trained_on),
-        {"usage": usage._asdict(), "neutral": neutral},
+        {"usage": usage._asdict(), "neutral": neutral, "mends": mended},
         kind="shortcut",
         title=f"The model takes “{usage.text}” as a sign of “{label}”.",
         terms=[usage.text],
@@ -164,6 +203,7 @@ def _finding(
         counted=f"other rows turn “{label}” when it is added",
         note=note,
         advice="If it should not count, retrain with new rows that spread it evenly over the "
-        "labels, or strip it from every text before the model sees it.",
+        "labels, or strip it from every text before the model sees it. If it should, say so with "
+        "`allow=`.",
         training=subject.training and subject.training.holding([usage.text]),
     )

@@ -12,28 +12,25 @@ from textattack_cf.auditing.evidence.chance import (
     least_share,
     visible_share,
 )
-from textattack_cf.auditing.evidence.subject import CannotCheck, Predicted, Subject
+from textattack_cf.auditing.evidence.subject import CannotCheck, Subject
 from textattack_cf.auditing.findings import Checked, Finding, Measured
-from textattack_cf.auditing.rates import Rate
+from textattack_cf.auditing.rates import NO_ANSWER, Rate
 
-_MOST_REPORTED = 5
 _LEAST_TRIES = 10
 """Of a few large classes, one is often a little behind the others."""
 _FACTORS = (1.5, 2, 3, 5, 10, 20)
 
 
 def run(subject: Subject) -> Checked:
-    sizes = Counter(str(row.gold) for row in subject.graded)
+    sizes = Counter(str(row.gold) for row in subject.labelled)
     tries = max(len(sizes), _LEAST_TRIES)
     found = {label: m for label in sizes if (m := _measured(subject, label, tries)).found}
     weakest = sorted(found, key=lambda label: -least_share(found[label].rate))
     note = f"The recall of {len(sizes):,} classes, each against the rest."
-    if more := weakest[_MOST_REPORTED:]:
-        note += f" {len(more)} more are weak: see the table of classes."
-    usual = sum(row.is_wrong for row in subject.graded) / len(subject.graded)
+    usual = sum(row.is_wrong for row in subject.labelled) / len(subject.labelled)
     smallest = min(sizes.values())
     visible = visible_share(max(usual, 0.05), smallest, tries)
-    findings = [_finding(subject, label, found[label]) for label in weakest[:_MOST_REPORTED]]
+    findings = [_finding(subject, label, found[label]) for label in weakest]
     return Checked(note, findings, f"a miss of {visible} of the smallest class ({smallest:,} rows)")
 
 
@@ -52,7 +49,7 @@ def harm_of(missed: Rate, usual: float, own_rows: int, rows: int) -> float:
 
 
 def _measured(subject: Subject, label: str, tries: int) -> Measured:
-    rows = subject.graded
+    rows = subject.labelled
     if not (own := [row for row in rows if row.gold == label]):
         raise CannotCheck(f"No row is labelled “{label}”.")
     missed, wrong = subject.mistakes(own), sum(row.is_wrong for row in rows)
@@ -64,19 +61,27 @@ def _measured(subject: Subject, label: str, tries: int) -> Measured:
 
 
 def _finding(subject: Subject, label: str, measured: Measured) -> Finding:
-    rate, rows, training = measured.rate, subject.graded, subject.training
+    rate, rows, training = measured.rate, subject.labelled, subject.training
     [(taken, count)] = Counter(case.original_label for case in measured.cases).most_common(1)
     sizes = Counter(training.labels if training else (row.gold for row in rows))
-    if 2 * sizes[label] < sizes[taken]:
+    if label not in subject.label_names:
+        advice = "The model has no such class. Train it with one, or match it with `label_names=`."
+    elif taken == NO_ANSWER:
+        advice = "Most of these rows were not graded. The top of the report says why."
+    elif 2 * sizes[label] < sizes[taken]:
         advice = (
             f"The class is rare. Retrain with more “{label}” rows like these, or weigh the classes "
-            'evenly (class_weight="balanced" in scikit-learn).'
+            'evenly (class_weight="balanced" in scikit-learn). That trades some recall of the '
+            "common classes for this one's, so judge it by macro F1."
         )
     else:
         advice = (
             f"Check that the training labels draw a clear line between “{label}” and “{taken}”, "
             f"and retrain with more “{label}” rows like these."
         )
+    trained = f" The class has {sizes[label]:,} of {sizes.total():,} training rows." * bool(
+        training
+    )
     usual = np.mean([row.is_wrong for row in rows if row.gold != label] or [False])
     return measured.finding(
         harm_of(rate, float(usual), rate.total, len(rows)),
@@ -86,14 +91,18 @@ def _finding(subject: Subject, label: str, measured: Measured) -> Finding:
         terms=[],
         label=label,
         counted=f"“{label}” rows get another label",
-        note=f"{measured.note} It takes {count:,} for “{taken}”.".strip(),
-        advice=advice + _lower_bar(rows, subject.label_names.index(label), label, rate.count),
+        note=f"{measured.note} It takes {count:,} for “{taken}”.{trained}".strip(),
+        advice=advice + _lower_bar(subject, label, rate.count),
         training=training and training.behind(measured.cases),
     )
 
 
-def _lower_bar(rows: list[Predicted], column: int, label: str, missed: int) -> str:
+def _lower_bar(subject: Subject, label: str, missed: int) -> str:
     """What favouring the class would do on these rows, if that mends a quarter of its misses."""
+    classifier = subject.classifier
+    if label not in subject.label_names or not classifier.graded or classifier.overrules_scores:
+        return ""
+    rows, column = subject.graded, subject.label_names.index(label)
     scores = np.array([row.scores for row in rows])
     gained = np.array([row.gold == label and row.is_wrong for row in rows])
     lost = np.array([row.gold != label and not row.is_wrong for row in rows])
@@ -102,7 +111,10 @@ def _lower_bar(rows: list[Predicted], column: int, label: str, missed: int) -> s
     won, cost = ((turned[factor] & each).sum() for each in (gained, lost))
     if 4 * (won - cost) < missed:
         return ""
+    change = f"multiply its probability by {factor:g}"
+    if subject.classifier.gives_logits:
+        change = f"add {np.log(factor):.2f} to its margin or logit"
     return (
-        f" Or multiply its score by {factor:g} before you take the highest: on these rows that "
-        f"mends {won:,} and breaks {cost:,}."
+        f" Or {change} before you take the highest: on these rows that mends {won:,} and breaks "
+        f"{cost:,}."
     )

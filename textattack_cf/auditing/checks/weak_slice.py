@@ -24,10 +24,10 @@ from textattack_cf.auditing.findings import (
     listed,
     severity_of,
 )
-from textattack_cf.auditing.rates import Rate
+from textattack_cf.auditing.rates import NO_ANSWER, Rate
 from textattack_cf.inputs.rows import Row
 
-_MOST_TRIED, _MOST_REPORTED = 10, 5
+_MOST_TRIED = 10
 _WITH_TOPICS = 12
 _OFTEN = 0.3
 _VAGUER = 1000
@@ -47,11 +47,11 @@ class _Lead(NamedTuple):
         return not self.is_shifted, self.chance * (_VAGUER if self.slice.family == "topic" else 1)
 
     def rows(self, subject: Subject) -> list[Predicted]:
-        return _within((subject.graded[at] for at in self.slice.members), self.labels)
+        return _within((subject.labelled[at] for at in self.slice.members), self.labels)
 
 
 def run(subject: Subject) -> Checked:
-    rows = subject.graded
+    rows = subject.labelled
     wrong = np.array([row.is_wrong for row in rows])
     errors = Counter(str(row.gold) for row in rows if row.is_wrong)
     labels = [label for label, count in errors.most_common() if count >= LEAST_ROWS]
@@ -81,7 +81,7 @@ def run(subject: Subject) -> Checked:
         taken = {row.row for row in best.rows(subject)}
         left &= [row.row not in taken for row in rows]
         _add(best, leads, chosen)
-    findings = [_finding(subject, best, leads) for best, leads in chosen[:_MOST_REPORTED]]
+    findings = [_finding(subject, best, leads) for best, leads in chosen]
     note = f"{len(slices):,} groups of rows: by length, word, kind of token, topic and column."
     visible = visible_share(max(wrong.mean(), 0.02), 20, len(slices))
     return Checked(note, findings, f"a miss of {visible} of a group of 20 rows")
@@ -147,7 +147,7 @@ def _within(rows: Iterable[Predicted], labels: Sequence[str]) -> list[Predicted]
 
 
 def _measured(subject: Subject, members: set[int], labels: list[str]) -> Measured:
-    rows = _within(subject.graded, labels)
+    rows = _within(subject.labelled, labels)
     if not (inside := [row for row in rows if row.row in members]):
         raise CannotCheck("None of its rows is left in the class.")
     missed, wrong = subject.mistakes(inside), sum(row.is_wrong for row in rows)
@@ -164,15 +164,16 @@ def _rows(labels: list[str]) -> str:
 def _finding(subject: Subject, best: _Lead, leads: Sequence[_Lead]) -> Finding:
     chosen, labels, rows = best.slice, best.labels, best.rows(subject)
     measured = _measured(subject, {row.row for row in rows}, labels)
-    rate, own = measured.rate, _within(subject.graded, labels)
+    rate, own = measured.rate, _within(subject.labelled, labels)
     usual = (sum(row.is_wrong for row in own) - rate.count) / max(len(own) - rate.total, 1)
     notes, alike = [measured.note], _alike(subject, leads)
     advice = (
         "Correct any wrong labels of such rows in the training data. If those are right, retrain "
         f"with more {_rows(labels)} like these."
     )
-    if chosen.undo:
-        edits = ((row, new) for row in rows if row.is_wrong and (new := chosen.undo(row.fields)))
+    if chosen.undo and any(row.is_wrong and row.label != NO_ANSWER for row in rows):
+        missed = (row for row in rows if row.is_wrong and row.label != NO_ANSWER)
+        edits = ((row, new) for row in missed if (new := chosen.undo(row.fields)))
         after = subject.edited(edits)
         mended = sum(not row.is_wrong for row in after)
         cause = "is part of" if 5 * mended > len(after) else "only marks them, and is not"
@@ -183,8 +184,13 @@ def _finding(subject: Subject, best: _Lead, leads: Sequence[_Lead]) -> Finding:
         )
     notes += [f"Much the same errors show in {' and in '.join(alike)}."] if alike else []
     finding = measured.finding(
-        harm_of(rate, usual, len(own), len(subject.graded)),
-        {"family": chosen.family, "labels": labels, "is_shifted": best.is_shifted},
+        harm_of(rate, usual, len(own), len(subject.labelled)),
+        {
+            "family": chosen.family,
+            "labels": labels,
+            "is_shifted": best.is_shifted,
+            "slice": chosen.words,
+        },
         kind="slice",
         title=f"The model misses {rate.share:.0%} of {_rows(labels)} {chosen.words}.",
         terms=list(chosen.terms),

@@ -3,16 +3,52 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 from more_itertools import chunked
 from tqdm import tqdm
 
 from textattack_cf.errors import UsageError, first_line
-from textattack_cf.text.words import Fields
+from textattack_cf.inputs.rows import Row
+from textattack_cf.text.cells import EXAMPLE_ROWS, cells_of, with_cells
+from textattack_cf.text.words import MAX_CHARACTERS, Fields, refusal
+
+if TYPE_CHECKING:
+    from textattack_cf.models.classifiers.base import Classifier
 
 Ask = Callable[[Sequence[Fields]], np.ndarray]
+
+
+def reason_not_asked(row: Row) -> str | None:
+    """Say why no model is asked about a row: it is unreadable, empty or too long."""
+    texts = row.fields.values()
+    is_fit = any(map(str.strip, texts)) and sum(map(len, texts)) <= MAX_CHARACTERS
+    return row.problem or (None if is_fit else refusal(row.fields))
+
+
+def within_limit(fields: Fields) -> dict[str, str]:
+    """Return as much of a row as is compared with others or shown, however long it is."""
+    texts = {name: text[:MAX_CHARACTERS] for name, text in fields.items()}
+    return with_cells(texts, cells_of(fields))
+
+
+def introduce(classifier: Classifier, rows: Iterable[Row]) -> Classifier:
+    """Show a classifier the first rows, so that it knows its classes and whether they overlap."""
+    for row in islice((row for row in rows if not reason_not_asked(row)), EXAMPLE_ROWS):
+        classifier.meet(row.fields)
+    _ = classifier.all_labels  # A function is probed at the first use of this.
+    return classifier
+
+
+def predictions(classifier: Classifier, rows: Iterable[Row]) -> dict[int, np.ndarray | str]:
+    """Ask the model about every row that can be asked. Returns its scores or its error, by row."""
+    asked = [row for row in rows if not reason_not_asked(row)]
+    ask = introduce(classifier, asked).confirmed_scores
+    found = answers(ask, [row.fields for row in asked], "Predicting")
+    return {row.index: answer for row, answer in zip(asked, found, strict=True)}
 
 
 def answers(

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import regex
 
 from textattack_cf.inputs.rows import Row
-from textattack_cf.text.words import Fields
+from textattack_cf.text.words import EMOJI, Fields
 
 _IDEOGRAPHS = r"\p{Han}\p{Hiragana}\p{Katakana}"
-TOKEN = regex.compile(rf"[{_IDEOGRAPHS}]|[^\W{_IDEOGRAPHS}]+(?:['’]\p{{Latin}}+)?")
+TOKEN = regex.compile(rf"{EMOJI}|[{_IDEOGRAPHS}]|[^\W{_IDEOGRAPHS}]+(?:['’]\p{{Latin}}+)?")
 
 
 class Neighbour(NamedTuple):
@@ -37,7 +37,8 @@ class Corpus:
         self.rows = list(rows)
         self.labels = np.array([row.label for row in self.rows], dtype=object)
         self._vectorizer = TfidfVectorizer(analyzer=tokens, sublinear_tf=True, dtype=np.float32)
-        self.vectors = self._vectorizer.fit_transform(row.fields for row in self.rows).tocsc()
+        self.by_row = self._vectorizer.fit_transform(row.fields for row in self.rows)
+        self.vectors = self.by_row.tocsc()
         self.words: list[str] = self._vectorizer.get_feature_names_out().tolist()
         self.columns: dict[str, int] = self._vectorizer.vocabulary_
 
@@ -51,6 +52,9 @@ class Corpus:
             return np.asarray(found)
         texts = (f" {' '.join(tokens(self.rows[at].fields))} " for at in found)
         return np.asarray(found[[f" {' '.join(words)} " in text for text in texts]])
+
+    def vectors_of(self, texts: Iterable[Fields]) -> Any:
+        return self._vectorizer.transform(texts)
 
     def closeness(self, fields: Fields) -> np.ndarray:
         vector = self._vectorizer.transform([fields])

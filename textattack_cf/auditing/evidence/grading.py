@@ -1,4 +1,4 @@
-"""Gold labels for a multi-label model, of which an audit follows one label."""
+"""Gold labels for a multi-label model, one label at a time."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from textattack_cf.errors import UsageError
 from textattack_cf.inputs.columns import name_key
 from textattack_cf.inputs.objects import Input
 from textattack_cf.inputs.rows import Row
-from textattack_cf.text.labels import absent_present, find_label, gold_label
+from textattack_cf.text.labels import absent_present, gold_label
 
 logger = logging.getLogger(__name__)
 
@@ -24,16 +24,28 @@ def label_to_follow(rows: Input, labels: Sequence[str]) -> str:
     return label
 
 
-def graded_for(label: str, labels: Sequence[str], rows: Input) -> Input:
-    """The rows, with whether each has `label` as its gold label."""
-    label, column = labels[find_label(label, labels)], name_key(rows.label_column or "")
+def by_label(watched: Sequence[str], labels: Sequence[str], rows: Input) -> dict[str | None, Input]:
+    """Return the rows once for each watched label, or under None for a single-label model."""
+    if not watched:
+        return {None: rows}
+    return {label: graded_for(label, labels, rows, label == watched[0]) for label in watched}
+
+
+def graded_for(label: str, labels: Sequence[str], rows: Input, is_followed: bool = True) -> Input:
+    """Return the rows, with whether each has `label` as its gold label.
+
+    A column of 0 and 1 that is named after no label is taken to be about the followed one.
+    """
+    label, column = str(gold_label(label, labels)), name_key(rows.label_column or "")
     is_anothers = column != name_key(label) and column in map(name_key, labels)
-    if is_anothers and not any(name_key(label) in map(name_key, row.others) for row in rows):
+    is_lacking = is_anothers and not any(name_key(label) in map(name_key, r.others) for r in rows)
+    if is_followed and is_lacking:
         raise UsageError(
             f"The column {rows.label_column} holds another label than {label}. Give `target=` and "
             "`label_column=` the same one."
         )
-    return replace(rows, rows=_Graded(rows, label, labels, is_anothers))
+    owns_column = column == name_key(label) or (is_followed and not is_anothers)
+    return replace(rows, rows=_Graded(rows, label, labels, is_anothers, owns_column))
 
 
 @dataclass(frozen=True)
@@ -42,28 +54,39 @@ class _Graded:
     label: str
     labels: Sequence[str]
     column_is_anothers: bool
+    owns_column: bool
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def __iter__(self) -> Iterator[Row]:
+        column, classes = name_key(self.rows.label_column or ""), absent_present(self.label)
         for row in self.rows:
             cells = {name_key(name): cell for name, cell in row.others.items()}
-            given = row.label or cells.get(name_key(self.rows.label_column or ""))
-            if self.column_is_anothers or not given:
-                given = cells.get(name_key(self.label))
-            own = {name_key(self.label), name_key(self.rows.label_column or "")}
-            others = {name: cell for name, cell in row.others.items() if name_key(name) not in own}
-            yield replace(row, label=given and self._presence(given), others=others)
+            given = None if self.column_is_anothers else row.label or cells.get(column)
+            gold = self._presence(given) if given else None
+            if own := not gold and cells.get(name_key(self.label)):
+                gold = gold_label(own, classes)
+            used = {column, *map(name_key, self.labels)}
+            others = {name: cell for name, cell in row.others.items() if name_key(name) not in used}
+            yield replace(row, label=gold, others=others)
 
-    def _presence(self, given: str) -> str:
-        """From 0 or 1, a list of names, or a list with 0 or 1 for each label."""
+    def _presence(self, given: str) -> str | None:
+        """Read 0 or 1, a list of names, or a list with 0 or 1 for each label."""
         classes = absent_present(self.label)
         items = list(filter(None, map(str.strip, re.split(r"[\[\](){}'\",;|]", given))))
         flags = [gold_label(item, ["0", "1"]) for item in " ".join(items).split()]
         if len(flags) == len(self.labels) and set(flags) <= {"0", "1"}:
             return classes[flags[self.labels.index(self.label)] == "1"]
-        if given.strip() in items and (single := gold_label(given, classes)) in classes:
-            return str(single)
-        named = {gold_label(item, self.labels) for item in items}
-        return classes[self.label in named] if named <= set(self.labels) else given
+        is_one_flag = given.strip() in items and flags in (["0"], ["1"])
+        if is_one_flag or gold_label(given, classes) == classes[0]:
+            return gold_label(given, classes) if self.owns_column else None
+        # doccano joins labels with #, which a label such as "C#" holds too.
+        whole = (gold_label(item, self.labels) or "" for item in items)
+        parts = (
+            part for item in whole for part in ([item] if item in self.labels else item.split("#"))
+        )
+        named = {gold_label(part.strip(), self.labels) for part in parts}
+        if named <= set(self.labels):
+            return classes[self.label in named]
+        return given if self.owns_column else None

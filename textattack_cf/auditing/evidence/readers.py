@@ -39,7 +39,7 @@ def reader_of_rows(subject: Subject) -> tuple[Reader, Rate]:
     if not subject.has_own_reader:
         own = (Row(row.row, row.fields, row.gold) for row in subject.graded)
         name, rows = (t.name, t.rows) if (t := subject.training) else ("the audited rows", own)
-        examples = _few(rows)
+        examples = _few(row for row in rows if row.label in subject.label_names)
         if 1 < len({row.label for row in examples}) <= len(examples) / 3:
             fitted = ExampleReader(f"one fitted to {name}", examples, subject.label_names)
             readers.append((fitted, accuracy(subject, fitted)))
@@ -66,10 +66,21 @@ def sure_labels(subject: Subject, reader: Reader, texts: Sequence[Fields]) -> li
 
 
 def accuracy(subject: Subject, reader: Reader) -> Rate:
-    rows = [row for row in subject.sample if row.gold][:_GRADED_ROWS]
+    rows = [row for row in subject.sample if row.gold in subject.label_names][:_GRADED_ROWS]
     answered = zip(rows, read(subject, reader, [row.fields for row in rows]), strict=True)
     right = [reader.label_names[a.argmax()] == row.gold for row, a in answered if a is not None]
     return Rate(sum(right), len(right))
+
+
+def knows_label(subject: Subject, reader: Reader, label: str) -> bool:
+    """Whether the reader tells a sample of a label's rows from as many others."""
+    right = []
+    for is_own in (True, False):
+        rows = [row for row in subject.sample if ((row.gold or row.label) == label) == is_own]
+        answers = read(subject, reader, [row.fields for row in rows[: _GRADED_ROWS // 2]])
+        labels = (reader.label_names[one.argmax()] for one in answers if one is not None)
+        right += [(given == label) == is_own for given in labels]
+    return sum(right) >= _GOOD_ENOUGH * len(right) > 0
 
 
 def about(reader: Reader, rate: Rate) -> dict[str, object]:

@@ -7,37 +7,38 @@ alone, those are otherwise like the rest of that label, and it means nothing lik
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
+from more_itertools import map_reduce
 from scipy.special import expit
-from sklearn.preprocessing import normalize
 
 from textattack_cf.auditing.evidence.corpus import Corpus, tokens
-from textattack_cf.auditing.evidence.suspects import Suspect
+from textattack_cf.auditing.evidence.suspects import Suspect, is_content
 from textattack_cf.models.embeddings import load_embedder
 from textattack_cf.models.readers.zero_shot import spoken
+from textattack_cf.text.words import is_emoji
 
 # Fitted by benchmarks/shortcut_weights.py.
 WEIGHTS = {
-    "pull": 2.5,
-    "unseen": 5.8,
-    "purity": 1.1,
-    "split": 10.5,
+    "pull": 2.3,
+    "unseen": 5.4,
+    "purity": 0.9,
+    "split": 9.5,
     "trust": 2.0,
-    "holders_differ": -16.9,
-    "others_differ": -5.9,
+    "holders_differ": -12.0,
+    "others_differ": -4.9,
     "stands_apart": 4.2,
-    "markup": 8.0,
-    "like_its_label": -3.6,
-    "like_any_label": -7.9,
-    "like_its_other_cues": -14.4,
+    "function_words": -4.8,
+    "markup": 7.7,
+    "like_its_label": -4.5,
+    "like_any_label": -6.7,
+    "like_its_other_cues": -12.9,
 }
-BIAS = 1.3
-_ROWS = 300
+BIAS = 1.4
 _UNRELATED = 0.3
-_SIGNS_OF_MARKUP = frozenset("<>[]{}&%#|")
+_MARKUP = frozenset("<>[]{}&%|")
 
 
 def irrelevance(signs: Sequence[dict[str, float]]) -> np.ndarray:
@@ -49,60 +50,75 @@ def signs_of(
     suspects: Sequence[Suspect], cues: Mapping[str, Sequence[str]], corpus: Corpus
 ) -> list[dict[str, float]]:
     texts = [
-        *(suspect.usage.text.lower() for suspect in suspects),
-        *(text for label in cues for text in (spoken(label), *cues[label])),
+        *(_in_words(suspect.usage.text) for suspect in suspects),
+        *(text for label in cues for text in (spoken(label), *map(_in_words, cues[label]))),
     ]
     texts = list(dict.fromkeys(texts))
     vectors = dict(zip(texts, load_embedder()(texts), strict=True))
-    strongest, rows = max(suspect.pull for suspect in suspects), corpus.vectors.tocsr()
-    return [
-        {"pull": float(np.log(suspect.pull / strongest + 0.02))}
-        | _of_counts(suspect, corpus, rows)
-        | _of_meaning(suspect, cues, vectors)
-        for suspect in suspects
-    ]
+    strongest, signs = max(suspect.pull for suspect in suspects), {}
+    for label, own in map_reduce(suspects, lambda suspect: suspect.label).items():
+        rows = _RowsOfALabel(corpus, label)
+        for suspect in own:
+            pull = {"pull": float(np.log(suspect.pull / strongest + 0.02))}
+            signs[id(suspect)] = pull | rows.signs(suspect) | _of_meaning(suspect, cues, vectors)
+    return [signs[id(suspect)] for suspect in suspects]
 
 
-def _of_counts(suspect: Suspect, corpus: Corpus, rows: Any) -> dict[str, float]:
-    own, holds = corpus.labels == suspect.label, np.zeros(len(corpus.rows), dtype=bool)
-    holds[suspect.holders] = True
-    held, lacking, strays = (own & holds).sum(), (own & ~holds).sum(), (~own & holds).sum()
-    rest = np.ones(len(corpus.words))
-    rest[[corpus.columns.get(word, 0) for word in tokens({"": suspect.usage.text})]] = 0
-    with_it, without = (
-        rows[np.flatnonzero(chosen)[:: chosen.sum() // _ROWS + 1]].multiply(rest).tocsr()
-        for chosen in (own & holds, own & ~holds)
-    )
-    trust = min(held, lacking) / (min(held, lacking) + 5)
-    across, coverage = _likeness(with_it, without), held / (own.sum() + 2)
-    return {
-        "unseen": float(not held),
-        "purity": float(np.log((held + 0.5) / (strays + 0.5 + 0.03 * held))),
-        "split": float(np.sqrt(coverage * (1 - coverage))),
-        "trust": trust,
-        # A true cue marks a kind of row, and the other rows have their own words in its place.
-        "holders_differ": trust * max(np.log(_likeness(with_it, with_it) / across), 0),
-        "others_differ": trust * max(np.log(_likeness(without, without) / across), 0),
-        "stands_apart": suspect.usage.apart * held / (held + 2),
-        "markup": float(held > 5 * strays and not _SIGNS_OF_MARKUP.isdisjoint(suspect.usage.text)),
-    }
+def _in_words(term: str) -> str:
+    """Spell out emoji, which the embedder does not know."""
+    words = tokens({"": term})
+    return " ".join(unicodedata.name(w[0], "").lower() if is_emoji(w) else w for w in words)
 
 
-def _likeness(first: Any, second: Any) -> float:
-    """The mean cosine of two different rows, one from each, and a little."""
-    pairs = first.shape[0] * (second.shape[0] - (first is second))
-    if not pairs:
-        return 0.01
-    total = (normalize(first).sum(axis=0) @ normalize(second).sum(axis=0).T).item()
-    return float(max(total - first.shape[0] * (first is second), 0) / pairs + 0.01)
+class _RowsOfALabel:
+    """Compares a label's rows that hold a term with those that lack it, but for the term."""
+
+    def __init__(self, corpus: Corpus, label: str) -> None:
+        self._corpus, self._positions = corpus, np.flatnonzero(corpus.labels == label)
+        self._vectors = corpus.by_row[self._positions]
+
+    def signs(self, suspect: Suspect) -> dict[str, float]:
+        words, holds = tokens({"": suspect.usage.text}), np.isin(self._positions, suspect.holders)
+        held, lacking = holds.sum(), (~holds).sum()
+        strays, coverage = len(suspect.holders) - held, held / (len(holds) + 2)
+        rest = np.ones(len(self._corpus.words), dtype=np.float32)
+        rest[[self._corpus.columns[word] for word in words if word in self._corpus.columns]] = 0
+        within, among_others, across = self._likeness(holds, rest)
+        trust = min(held, lacking) / (min(held, lacking) + 5)
+        return {
+            "unseen": float(not held),
+            "purity": float(np.log((held + 0.5) / (strays + 0.5 + 0.03 * held))),
+            "split": float(np.sqrt(coverage * (1 - coverage))),
+            "trust": trust,
+            # A true cue marks a kind of row, and the other rows have their own words in its place.
+            "holders_differ": trust * max(np.log(within / across), 0),
+            "others_differ": trust * max(np.log(among_others / across), 0),
+            "stands_apart": suspect.usage.apart * held / (held + 2),
+            "function_words": float(not any(map(is_content, words))),
+            "markup": float(held > 5 * strays and not _MARKUP.isdisjoint(suspect.usage.text)),
+        }
+
+    def _likeness(self, holds: np.ndarray, rest: np.ndarray) -> tuple[float, float, float]:
+        """The mean cosine of two holders, of two other rows, and of one of each, and a little."""
+        norms = np.sqrt(self._vectors.power(2) @ rest)
+        weights = np.divide(1, norms, out=np.zeros_like(norms), where=norms > 0)
+        sums = [(weights * side) @ self._vectors * rest for side in (holds, ~holds)]
+        sizes = [int(((norms > 0) & side).sum()) for side in (holds, ~holds)]
+
+        def mean_cosine(first: int, second: int) -> float:
+            selves = sizes[first] * (first == second)
+            pairs = sizes[first] * sizes[second] - selves
+            return float(max(sums[first] @ sums[second] - selves, 0) / max(pairs, 1) + 0.01)
+
+        return mean_cosine(0, 0), mean_cosine(1, 1), mean_cosine(0, 1)
 
 
 def _of_meaning(
     suspect: Suspect, cues: Mapping[str, Sequence[str]], vectors: Mapping[str, np.ndarray]
 ) -> dict[str, float]:
-    term = suspect.usage.text.lower()
-    vector, words = vectors[term], tokens({"": term})
-    allies = sorted(vectors[cue] @ vector for cue in cues[suspect.label] if cue not in words)
+    vector, words = vectors[_in_words(suspect.usage.text)], tokens({"": suspect.usage.text})
+    others = (cue for cue in cues[suspect.label] if cue not in words)
+    allies = sorted(vectors[_in_words(cue)] @ vector for cue in others)
     return {
         "like_its_label": float(vectors[spoken(suspect.label)] @ vector),
         "like_any_label": max(float(vectors[spoken(label)] @ vector) for label in cues),

@@ -42,7 +42,13 @@ def chance_of_shift(audited: Any, is_own: np.ndarray, trained: Any, was_own: np.
     ratio = np.array([1, -1, -1, 1, -1, 1, 1, -1]) @ np.log(cells)
     is_large = (ratio > np.log(_LEAST_RATIO)) & (counts[4] + counts[5] >= counts[0] / 2)
     # Fisher's test is exact where a cell is empty, which is just where Woolf's is weakest.
-    own, rows = counts[0] + counts[4], counts[0] + counts[1] + counts[4] + counts[5]
-    within = stats.hypergeom.sf(counts[0] - 1, rows, own, counts[0] + counts[1])
+    among_slice = _chance_of_so_many(counts[0], counts[1], counts[4], counts[5])
+    among_label = _chance_of_so_many(counts[0], counts[2], counts[4], counts[6])
     is_beyond = stats.norm.sf(ratio / np.sqrt((1 / cells).sum(axis=0))) < 0.01
-    return np.where(is_large & is_beyond, within, 1)
+    return np.where(is_large & is_beyond, np.maximum(among_slice, among_label), 1)
+
+
+def _chance_of_so_many(audited: Any, audited_rest: Any, trained: Any, trained_rest: Any) -> Any:
+    """Fisher's one-sided test that a share is higher in the audited rows than in training."""
+    rows = audited + audited_rest + trained + trained_rest
+    return stats.hypergeom.sf(audited - 1, rows, audited + trained, audited + audited_rest)

@@ -11,6 +11,7 @@ import numpy as np
 import regex
 
 from textattack_cf.auditing.evidence.corpus import Corpus
+from textattack_cf.auditing.evidence.token_kinds import TOKEN_KINDS, TokenKind
 from textattack_cf.auditing.evidence.usage import Usage
 from textattack_cf.auditing.findings import listed
 from textattack_cf.inputs.rows import Row
@@ -20,19 +21,6 @@ from textattack_cf.text.words import Fields
 
 LEAST_ROWS = 5
 _LENGTHS = (20, 30, 40, 50, 60, 80, 100, 120, 150, 200, 300, 400, 500, 700, 1000, 1500, 2000, 5000)
-_TOKENS = {
-    "a digit": r"\d",
-    "a long number": r"\d{5,}",
-    "a currency sign": r"\p{Sc}",
-    "a web or mail address": r"(?i)(?:https?://|www\.)\S+|\w+@\w+\.\S+",
-    "a word in capitals": r"\b\p{Lu}{3,}\b",
-    "a question mark": r"\?",
-    "an exclamation mark": r"!",
-    "markup": r"</?\w[^<>]{0,80}>|&#?\w{2,8};",
-    "an emoji": r"\p{Emoji_Presentation}",
-    "a letter outside a to z": r"(?![A-Za-z])\p{L}",
-    "a negation": r"(?i)\b(?:not|never|no)\b|n['’]t\b",
-}
 _TOPICS, _TOPIC_ROWS, _TOPIC_CHARACTERS = (2, 3, 5, 8), 600, 300
 _FEW_VALUES = 12
 
@@ -98,16 +86,13 @@ def _lengths() -> Iterator[Slice]:
 
 
 def _kinds_of_token() -> Iterator[Slice]:
-    def has(pattern: Any, wanted: bool, row: Row) -> bool:
-        return any(map(pattern.search, row.fields.values())) == wanted
+    def has(kind: TokenKind, wanted: bool, row: Row) -> bool:
+        return any(map(kind.pattern.search, row.fields.values())) == wanted
 
-    def without(pattern: Any, fields: Fields) -> Fields:
-        return {name: pattern.sub("", text) for name, text in fields.items()}
-
-    for name, pattern in zip(_TOKENS, map(regex.compile, _TOKENS.values()), strict=True):
-        holding = _described("token", f"with {name}", has, pattern, True)
-        yield holding._replace(undo=partial(without, pattern), undone="Without it")
-        yield _described("token", f"without {name}", has, pattern, False)
+    for kind in TOKEN_KINDS:
+        holding = _described("token", f"with {kind.one}", has, kind, True)
+        yield holding._replace(undo=kind.removed, undone="Without it")
+        yield _described("token", f"without {kind.one}", has, kind, False)
 
 
 def _columns(corpus: Corpus) -> Iterator[Slice]:

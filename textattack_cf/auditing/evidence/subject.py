@@ -2,24 +2,34 @@
 
 from __future__ import annotations
 
-import heapq
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from textattack_cf.auditing.evidence.asking import Ask, answers
+from textattack_cf.auditing.account import Account
+from textattack_cf.auditing.evidence.asking import (
+    Ask,
+    answers,
+    predictions,
+    reason_not_asked,
+    within_limit,
+)
 from textattack_cf.auditing.evidence.groups import BUILT_IN, Group
-from textattack_cf.auditing.findings import Checked, Example, Outcome
-from textattack_cf.auditing.rates import Confusion
+from textattack_cf.auditing.findings import NEED_GOLD, Checked, Example, Kind, Outcome
+from textattack_cf.auditing.rates import NO_ANSWER
+from textattack_cf.auditing.rulings import Rulings
+from textattack_cf.auditing.search.cases import UNSEARCHED
 from textattack_cf.cache import digest
 from textattack_cf.errors import UsageError
 from textattack_cf.inputs.rows import Row
 from textattack_cf.models.classifiers.base import Classifier, widened
-from textattack_cf.text.labels import gold_label
+from textattack_cf.models.classifiers.outputs import UNSEEN
+from textattack_cf.records import Explanation
+from textattack_cf.text.cells import cells_of, with_cells
+from textattack_cf.text.labels import absent_present, gold_label, spelt_like
 from textattack_cf.text.language import is_english
 from textattack_cf.text.words import Fields, refusal
 
@@ -29,8 +39,8 @@ if TYPE_CHECKING:
 SAMPLE_ROWS = 1000
 """The checks that edit rows look at no more, however large the audit."""
 _GIVING_UP = 200
-_MOST_BORNE = 0.05
-_CLOSE_CALLS = 16
+_MOST_UNANSWERED = 0.05
+"""The largest share of texts that a check may go without, and still pass."""
 
 
 class _Result(Protocol):
@@ -53,7 +63,7 @@ class Predicted(NamedTuple):
     row: int
     fields: dict[str, str]
     gold: str | None
-    """None unless it is one of the model's labels."""
+    """By the model's name for it, or as typed if the model has no such class."""
     label: str
     scores: np.ndarray
     others: Mapping[str, str]
@@ -69,6 +79,8 @@ class Predicted(NamedTuple):
 
 @dataclass
 class Subject:
+    """A classifier, or one label of a multi-label one, with its answer for every row."""
+
     classifier: Classifier
     given_rows: Iterable[Row]
     training: TrainingRows | None = None
@@ -76,50 +88,72 @@ class Subject:
     task: str | None = None
     """The two as the user gave them."""
     groups: Sequence[Group] = BUILT_IN
+    rulings: Rulings = field(default_factory=Rulings)
+    followed: str | None = None
+    """The label of a multi-label model. The two classes are its absence and its presence."""
     every_label: bool = False
     """Whether `identity` watches all the labels of a multi-label model."""
-    renamed: Sequence[str] = ()
-    """The classifier's labels as a stored audit spelt them."""
+    stored_labels: Sequence[str] = ()
+    """The classes of a stored audit, whose spelling is kept."""
     trained_on: bool = False
     """Whether the classifier learnt from these rows, and is too sure of them to be turned."""
-    borne: float = 0
+    max_error_rate: float = 0
     """The share of failed texts that the user has said is acceptable."""
+    predicted: Mapping[int, np.ndarray | str] | None = None
+    """What `predictions` gives for the rows, where another subject has asked already."""
 
     def __post_init__(self) -> None:
-        usable = [row for row in self.given_rows if not row.problem and not refusal(row.fields)]
-        if usable:
-            self.classifier.meet(usable[0].fields)
-        scores = self._first_answers([row.fields for row in usable])
-        names = self.label_names
+        if self.predicted is None:
+            self.predicted = predictions(self.classifier, self.given_rows)
+        if self.classifier.multi_label:
+            self.followed = self.followed or self.classifier.label_names[1]
         self.rows: list[Predicted] = []
         self.failed: dict[int, str] = {}
         """Why the classifier gave no answer, by row."""
-        for row, answer in zip(usable, scores, strict=True):
-            if isinstance(answer, str):
-                self.failed[row.index] = answer
+        self._unanswered: list[Predicted] = []
+        names = self.label_names
+        self._gold_names = list(dict.fromkeys([*self.stored_labels, *names]))
+        for row in self.given_rows:
+            answer, gold = self.predicted.get(row.index), gold_label(row.label, self._gold_names)
+            if isinstance(answer, np.ndarray):
+                scores = widened(self._classes(answer[None])[0], len(names))
+                fields, label = self.classifier.as_read(row.fields), names[scores.argmax()]
+                self.rows.append(Predicted(row.index, fields, gold, label, scores, row.others))
                 continue
-            gold = gold if (gold := gold_label(row.label, names)) in names else None
-            label, answer = names[answer.argmax()], widened(answer, len(names))
-            self.rows.append(Predicted(row.index, row.fields, gold, label, answer, row.others))
-        self._asked, self._failures = 0, list[str]()
+            if answer is not None:
+                self.failed[row.index] = answer
+            fields = within_limit(row.fields)
+            nothing = np.zeros(len(names))
+            self._unanswered.append(
+                Predicted(row.index, fields, gold, NO_ANSWER, nothing, row.others)
+            )
+        self._asked, self._failures, self._is_whole = 0, list[str](), True
 
-    def _first_answers(self, texts: list[dict[str, str]]) -> list[np.ndarray | str]:
-        ask = self.classifier.probabilities
-        found = list(answers(ask, texts, "Predicting"))
-        # A model with a threshold of its own shows it only when it is asked about a text alone.
-        sure = {at: one.max() for at, one in enumerate(found) if not isinstance(one, str)}
-        close = heapq.nsmallest(_CLOSE_CALLS * self.classifier.cheap, sure, key=sure.__getitem__)
-        alone = answers(ask, [texts[at] for at in close], "Predicting", 1)
-        if any(np.argmax(a) != np.argmax(found[at]) for at, a in zip(close, alone, strict=True)):
-            return list(answers(ask, texts, "Predicting"))
-        return found
+    def records(self) -> Iterator[Explanation]:
+        """Yield a result record for every row, with its prediction and no search."""
+        answered = {row.row: row for row in self.rows}
+        for row in self.given_rows:
+            error, found = row.problem or self.failed.get(row.index), answered.get(row.index)
+            yield Explanation(
+                row=row.index,
+                status="error" if error else "skipped",
+                reason=error or reason_not_asked(row) or refusal(row.fields) or UNSEARCHED,
+                original=row.fields if row.problem else self.classifier.as_read(row.fields),
+                original_label=found.label if found else None,
+                original_probabilities=self.rounded(found.scores) if found else None,
+                gold_label=gold_label(row.label, self._gold_names),
+            )
 
-    def attempt(self, test: Callable[[], Result]) -> tuple[Outcome, Result | None, str]:
-        """A test's outcome, what it gave, and any reason to doubt that.
+    @cached_property
+    def account(self) -> Account:
+        return Account.of(self.records(), [name for name in self.label_names if name != UNSEEN])
+
+    def attempt(self, kind: Kind, test: Callable[[], Result]) -> tuple[Outcome, Result | None, str]:
+        """Run a check's test. Returns its outcome, what it gave, and any reason to doubt that.
 
         What it found stands. That it found nothing counts only if the models answered it.
         """
-        self._asked, self._failures = 0, []
+        self._asked, self._failures, self._is_whole = 0, [], True
         result, why = None, ""
         try:
             if not self.rows:
@@ -130,23 +164,55 @@ class Subject:
             outcome, why = "nothing_to_test", str(reason)
         except (CannotCheck, UsageError) as reason:
             outcome, why = "not_run", str(reason)
-        rows = [f"the classifier failed ({reason})" for reason in self.failed.values()]
-        for failures, total, what in (
-            (self._failures, self._asked, "texts that it tried"),
-            (rows, len(rows) + len(self.rows), "rows"),
+        allowed = min(self.max_error_rate, _MOST_UNANSWERED)
+        failed = [f"the classifier failed ({reason})" for reason in self.failed.values()]
+        ungraded = ["there is no grade"] * len(self.account.ungraded) if kind in NEED_GOLD else []
+        for gaps, total, what, most in (
+            (self._failures, self._asked, "texts that it tried", allowed),
+            (failed, len(failed) + len(self.rows), "rows", allowed),
+            (ungraded, len(self.account.labelled), "labelled rows", _MOST_UNANSWERED),
         ):
-            if failures:
-                why += f" Incomplete: on {len(failures):,} of {total:,} {what}, {failures[0]}."
-                if outcome != "found" and len(failures) > min(self.borne, _MOST_BORNE) * total:
+            if gaps:
+                why += f" Incomplete: for {len(gaps):,} of {total:,} {what}, {gaps[0]}."
+                if outcome != "found" and len(gaps) > most * total:
                     outcome = "not_run"
+                self._is_whole &= len(gaps) <= most * total
         return outcome, result, why.strip()
 
-    def checked(self, run: Callable[[Subject], Checked]) -> Checked:
-        outcome, result, why = self.attempt(lambda: run(self))
-        result, is_whole = result or Checked(""), not self._failures and not self.failed
-        return replace(
-            result, outcome=outcome, is_whole=is_whole, note=f"{why} {result.note}".strip()
-        )
+    def checked(self, kind: Kind, run: Callable[[Subject], Checked]) -> Checked:
+        outcome, result, why = self.attempt(kind, lambda: run(self))
+        result = result or Checked("")
+        is_whole = self._is_whole and result.is_whole
+        outcome = "not_run" if outcome == "passed" and not is_whole else outcome
+        note = f"{why} {result.note}".strip()
+        return replace(result, outcome=outcome, is_whole=is_whole, note=note)
+
+    def all_scores(self, texts: Sequence[Fields]) -> np.ndarray:
+        """Ask for every label's score. A text of a check's own borrows a row's other cells."""
+        return self.classifier.confirmed_scores(self._with_cells(texts))
+
+    def probabilities(self, texts: Sequence[Fields]) -> np.ndarray:
+        return self._classes(self.all_scores(texts))
+
+    def estimates(self, texts: Sequence[Fields]) -> np.ndarray:
+        """As `probabilities`, by the classifier's fast path. Good for ranking, and not as proof."""
+        if self.classifier.multi_label:
+            return self.probabilities(texts)
+        return self.classifier.estimates(self._with_cells(texts))
+
+    def _with_cells(self, texts: Sequence[Fields]) -> list[Fields]:
+        borrow = self.classifier.with_borrowed_cells
+        return [text if cells_of(text).values else borrow(text) for text in texts]
+
+    def _classes(self, scores: np.ndarray) -> np.ndarray:
+        """Turn every label's scores into those of `label_names`."""
+        if not self.classifier.multi_label:
+            return scores
+        labels = self.classifier.all_labels
+        present = np.zeros(len(scores))  # A label that the model lacks never fires.
+        if (label := gold_label(self.followed, labels)) in labels:
+            present = widened(scores, len(labels))[:, labels.index(str(label))]
+        return np.column_stack([1 - present, present])
 
     def ask(
         self, texts: Sequence[Fields], ask: Ask | None = None, who: str = "classifier"
@@ -154,9 +220,7 @@ class Subject:
         """The classifier's probabilities, or those of `ask`. Each None counts against the check."""
         found: list[np.ndarray | None] = []
         size = 256 if who == "classifier" else 128
-        for answer in answers(
-            ask or self.classifier.probabilities, texts, f"Asking the {who}", size
-        ):
+        for answer in answers(ask or self.probabilities, texts, f"Asking the {who}", size):
             self._asked += 1
             found.append(None if isinstance(answer, str) else answer)
             if isinstance(answer, str):
@@ -169,10 +233,10 @@ class Subject:
 
     def edited(self, edits: Iterable[tuple[Predicted, Fields]]) -> list[Predicted]:
         """The rows with other texts, and with the classifier's predictions for those."""
-        pairs = list(edits)
+        pairs = [(row, with_cells(fields, cells_of(row.fields))) for row, fields in edits]
         scores, names = self.ask([fields for _, fields in pairs]), self.label_names
         return [
-            row._replace(fields=dict(fields), label=names[answer.argmax()], scores=answer)
+            row._replace(fields=fields, label=names[answer.argmax()], scores=answer)
             for (row, fields), answer in zip(pairs, scores, strict=True)
             if answer is not None
         ]
@@ -197,7 +261,7 @@ class Subject:
             row=row.row,
             original=row.fields,
             original_label=row.label,
-            original_probabilities=self.by_label(row.scores),
+            original_probabilities={} if row.label == NO_ANSWER else self.by_label(row.scores),
             gold_label=row.gold,
         )
 
@@ -210,9 +274,16 @@ class Subject:
         names = self.label_names
         return dict(zip(names, widened(scores, len(names)).tolist(), strict=True))
 
+    def rounded(self, scores: np.ndarray) -> dict[str, float]:
+        """`by_label`, to the digits that a record keeps."""
+        return self.by_label(scores.astype(float).round(6))
+
     @property
     def label_names(self) -> list[str]:
-        return list(self.renamed) or self.classifier.label_names
+        labels = self.classifier.all_labels
+        if self.classifier.multi_label:
+            labels = absent_present(str(gold_label(self.followed, labels)))
+        return spelt_like(labels, self.stored_labels)
 
     @property
     def has_own_reader(self) -> bool:
@@ -220,15 +291,23 @@ class Subject:
 
     @cached_property
     def graded(self) -> list[Predicted]:
-        if rows := [row for row in self.rows if row.gold is not None]:
+        """The rows that have a prediction, and a gold label that the model knows."""
+        names = set(self.label_names)
+        if rows := [row for row in self.rows if row.gold in names]:
             return rows
-        if any(row.label for row in self.given_rows):
-            raise CannotCheck("No row has a gold label that the model knows.")
+        if self.account.labelled:
+            raise CannotCheck("No row has both a prediction and a gold label that the model knows.")
         raise NothingToTest("The rows have no gold labels.")
 
     @cached_property
-    def confusion(self) -> Confusion:
-        return Confusion(Counter((row.gold, row.label) for row in self.rows if row.gold))
+    def every_row(self) -> list[Predicted]:
+        """`rows`, and those that have no prediction, whose label is `NO_ANSWER`."""
+        return sorted([*self.rows, *self._unanswered], key=lambda row: row.row)
+
+    @cached_property
+    def labelled(self) -> list[Predicted]:
+        """Every row with a gold label. One that could not be graded is wrong."""
+        return [row for row in self.every_row if row.gold] if self.graded else []
 
     @cached_property
     def shuffled(self) -> list[Predicted]:
@@ -246,6 +325,12 @@ class Subject:
         if 2 * len(rows) < len(self.sample):
             raise CannotCheck("Its edits are English, and most of the rows are not.")
         return rows
+
+    def rare_words(self, words: Iterable[str]) -> list[str]:
+        """Return those that a model with a vocabulary of its own has hardly seen in training."""
+        if not (self.training and self.classifier.known_words):
+            return []
+        return list(filter(self.training.is_rare, words))
 
     def rows_to_spend(self, share: float, least: int, most: int) -> int:
         """A count that grows with the audit, so that a small audit stays quick."""

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import rel_entr, xlogy
 
 from textattack_cf.auditing.evidence.corpus import Corpus, tokens
-from textattack_cf.auditing.evidence.subject import Subject
+from textattack_cf.auditing.evidence.subject import CannotCheck, Subject
 from textattack_cf.auditing.evidence.usage import Usage, usage_of
 from textattack_cf.cache import digest
 from textattack_cf.inputs.rows import Row
@@ -19,7 +19,7 @@ from textattack_cf.models.odds import log_odds
 from textattack_cf.text.english.stopwords import ENGLISH_STOPWORDS
 
 _SUSPECTS = 400
-"""Shared out among the labels, with between 4 and 25 for each."""
+"""Shared out among the labels, with between 6 and 25 for each."""
 _CUES = 12
 _HOSTS = 6
 _ROWS_A_LABEL = 5000
@@ -49,13 +49,13 @@ def corpus_of(subject: Subject) -> Corpus:
 
 
 def suspects(subject: Subject, corpus: Corpus) -> tuple[list[Suspect], dict[str, list[str]]]:
-    """Also each label's cues: the words that speak for it most."""
-    each = min(max(_SUSPECTS // len(subject.label_names), 4), 25)
+    """Return the terms that pull rows to a label, and each label's most telling content words."""
+    each = min(max(_SUSPECTS // len(subject.label_names), 6), 25)
     leaned_on, last_field = _leaned_on(subject, corpus), list(corpus.rows[0].fields)[-1]
     found, cues = [], {}
     for label in subject.label_names:
-        own, telling = corpus.labels == label, _telling(corpus, label)
-        cues[label] = list(dict.fromkeys([*telling[:_CUES], *leaned_on[label]]))
+        own, telling = corpus.labels == label, telling_words(corpus, label)
+        cues[label] = list(filter(is_content, dict.fromkeys([*telling[:_CUES], *leaned_on[label]])))
         usages: dict[tuple[str, ...], Usage] = {}
         for word in dict.fromkeys([*telling[:each], *leaned_on[label][: each // 2]]):
             rows = [corpus.rows[at].fields for at in corpus.holders(word) if own[at]][:30]
@@ -72,6 +72,22 @@ def suspects(subject: Subject, corpus: Corpus) -> tuple[list[Suspect], dict[str,
     return found, cues
 
 
+def forbidden(subject: Subject, corpus: Corpus) -> list[Suspect]:
+    """Return each term that the user has forbidden, under the label that it pulls rows to most."""
+    found, last_field = [], list(corpus.rows[0].fields)[-1]
+    hosts = [row.fields for row in sorted(subject.sample[: 8 * _HOSTS], key=lambda row: row.length)]
+    for term in subject.rulings.forbidden:
+        usage, holders = Usage(term, last_field, False), corpus.holders(term)
+        texts = [*hosts[: 3 * _HOSTS], *map(usage.added, hosts[: 3 * _HOSTS])]
+        answers = [answer for answer in subject.ask(texts) if answer is not None]
+        if len(answers) < len(texts):
+            raise CannotCheck(f"The model fails on texts with “{term}”.")
+        before, after = np.split(log_odds(answers, 1e-6), 2)
+        pulls = (after - before).mean(axis=0)
+        found.append(Suspect(usage, subject.label_names[pulls.argmax()], holders, pulls.max()))
+    return found
+
+
 def neutral_words(corpus: Corpus) -> list[str]:
     """Those that say least about any label. A word that the model knows waters down the others."""
     held, labels = corpus.vectors > 0, corpus.labels == np.unique(corpus.labels)[:, None]
@@ -79,7 +95,7 @@ def neutral_words(corpus: Corpus) -> list[str]:
     shares = labels.astype(int) @ held / total
     told = rel_entr(shares, labels.mean(axis=1, keepdims=True)).sum(axis=0)
     words = (corpus.words[at] for at in np.argsort(told) if total[at] >= 10 and told[at] < 0.01)
-    return list(islice(filter(_is_content, words), _CUES))
+    return list(islice(filter(is_content, words), _CUES))
 
 
 def _is_common(corpus: Corpus, own: np.ndarray, word: str, other: str) -> bool:
@@ -88,11 +104,11 @@ def _is_common(corpus: Corpus, own: np.ndarray, word: str, other: str) -> bool:
     return bool(lacking[corpus.holders(other)].sum() > 0.3 * lacking.sum() + 2)
 
 
-def _is_content(word: str) -> bool:
+def is_content(word: str) -> bool:
     return ENGLISH_STOPWORDS.isdisjoint([word, word.replace("’", "'").partition("'")[0]])
 
 
-def _telling(corpus: Corpus, label: str) -> list[str]:
+def telling_words(corpus: Corpus, label: str) -> list[str]:
     """The words that go with the label, by a likelihood ratio."""
     held, own = corpus.vectors > 0, corpus.labels == label
     count, total, usual = own.astype(int) @ held, held.getnnz(axis=0), own.mean()
@@ -102,7 +118,7 @@ def _telling(corpus: Corpus, label: str) -> list[str]:
     ratio = xlogy(count, share / usual) + xlogy(total - count, (1 - share) / (1 - usual))
     order = np.argsort(-ratio, kind="stable")
     words = (corpus.words[at] for at in order[((count > 1) & (share > usual))[order]])
-    return list(islice(filter(_is_content, words), 2 * _CUES + 1))
+    return list(islice(words, 2 * _CUES + 1))
 
 
 def _leaned_on(subject: Subject, corpus: Corpus) -> dict[str, list[str]]:
@@ -112,9 +128,9 @@ def _leaned_on(subject: Subject, corpus: Corpus) -> dict[str, list[str]]:
     known = islice((word for word in classifier.known_words if " " not in word), _MOST_KNOWN_WORDS)
     is_dear = classifier.remote or not classifier.graded
     most = subject.rows_to_spend(2, 0, 1000) if is_dear else 3000
-    words = list(filter(_is_content, dict.fromkeys([*commonest[:most], *known])))
+    words = list(dict.fromkeys([*commonest[:most], *known]))
     texts = [dict.fromkeys(corpus.rows[0].fields, word) for word in words]
-    answers = zip(words, subject.ask(texts, classifier.estimates), strict=True)
+    answers = zip(words, subject.ask(texts, subject.estimates), strict=True)
     scores = {word: answer for word, answer in answers if answer is not None}
     found: dict[str, list[str]] = {label: [] for label in subject.label_names}
     words, table = list(scores), np.array(list(scores.values()))
@@ -132,7 +148,7 @@ def _pulls(subject: Subject, usages: Sequence[Usage], label: str) -> list[float]
     if not hosts or not usages:
         return [0] * len(usages)
     texts = hosts + [usage.added(fields) for usage in usages for fields in hosts]
-    answers = subject.ask(texts, subject.classifier.estimates)
+    answers = subject.ask(texts, subject.estimates)
     scores = [np.nan if one is None else subject.by_label(one)[label] for one in answers]
     odds = log_odds(scores, 1e-6).reshape(-1, len(hosts))
     return list(np.nan_to_num(odds[1:] - odds[0]).mean(axis=1).tolist())

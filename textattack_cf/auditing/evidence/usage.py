@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
+import regex
+
 from textattack_cf.auditing.evidence.corpus import TOKEN, tokens
-from textattack_cf.text.words import Fields
+from textattack_cf.text.words import Fields, is_emoji
 
 _MOSTLY = 0.7
 _LONGEST_PHRASE = 12
+_MARK = r"[^\w\p{Extended_Pictographic}\p{Regional_Indicator}]"
+_LETTER = r"[^\W\p{M}\u3040-\u30ff\u4e00-\u9fff]"
+_OPENING_MARKS = regex.compile(rf"(?<!\S)(?:(?!\s){_MARK})*$|$")
+_CLOSING_MARKS = regex.compile(rf"(?:(?!\s){_MARK})*")
 
 
 class Usage(NamedTuple):
@@ -28,19 +34,27 @@ class Usage(NamedTuple):
 
     def removed(self, fields: Fields) -> dict[str, str] | None:
         """None if the row does not hold the term, or holds nothing else."""
-        loose = r"\W*".join(map(re.escape, tokens({"": self.text})))
-        edge = r"[^\W\u3040-\u30ff\u4e00-\u9fff]"
-        term = rf"(?<!{edge})(?<!\w['’-])(?:{re.escape(self.text)}|{loose})(?!{edge}|['’-]\w)"
-        # It takes along its brackets, and the punctuation that it alone needed.
-        pattern = rf"^\W*{term}[^\w\"“(]*|(?<=[.!?])\s*{term}\W*$|\s*[\[(]{term}[\])]|\s*{term}"
-        rest = {name: re.sub(pattern, "", text, flags=re.I) for name, text in fields.items()}
+        rest = {name: _removal(self.text).sub("", text) for name, text in fields.items()}
         return rest if rest != fields and all(map(TOKEN.search, rest.values())) else None
+
+
+@lru_cache(maxsize=64)
+def _removal(text: str) -> regex.Pattern[str]:
+    """Match a term, with its brackets and with the punctuation that it alone needed."""
+    words = tokens({"": text})
+    loose = f"{_MARK}*".join(map(regex.escape, words))
+    # An emoji may touch a word, and a word may not.
+    before = "" if not words or is_emoji(words[0]) else rf"(?<!{_LETTER})(?<!\w['’-])"
+    after = "" if not words or is_emoji(words[-1]) else rf"(?!{_LETTER}|['’-]\w)"
+    term = rf"{before}(?:{regex.escape(text)}|[#@]?{loose}){after}"
+    opening, closing = rf"^{_MARK}*{term}(?:(?![\"“(#@]){_MARK})*", rf"(?<=[.!?])\s*{term}{_MARK}*$"
+    return regex.compile(rf"{opening}|{closing}|\s*[\[(]{term}[\])]|\s*{term}", regex.IGNORECASE)
 
 
 class _Mention(NamedTuple):
     field: str
     text: str
-    words: Sequence[re.Match[str]]
+    words: Sequence[regex.Match[str]]
     at: int
 
     def word(self, offset: int) -> str | None:
@@ -62,7 +76,7 @@ def usage_of(word: str, rows: Sequence[Fields], is_common: Callable[[str], bool]
     ]
     if not mentions:
         return None
-    ends, least = {-1: 0, 1: 0}, max(_MOSTLY * len(mentions), 2)
+    ends, least = {-1: 0, 1: 0}, max(_MOSTLY * len(mentions), 3)
     for step in ends:
         while ends[1] - ends[-1] < _LONGEST_PHRASE:
             [(beside, count)] = Counter(m.word(ends[step] + step) for m in mentions).most_common(1)
@@ -77,10 +91,7 @@ def usage_of(word: str, rows: Sequence[Fields], is_common: Callable[[str], bool]
         start, end = words[at + ends[-1]].start(), words[at + ends[1]].end()
         bare[text[start:end]] += 1
         # With the marks that cling to it, as in "[forwarded]" and "&lt;#&gt;".
-        before, after = (
-            re.search(r"(?<!\S)[^\w\s]*$|$", text[:start]),
-            re.match(r"[^\w\s]*", text[end:]),
-        )
+        before, after = _OPENING_MARKS.search(text, 0, start), _CLOSING_MARKS.match(text, end)
         marked[f"{before and before[0]}{text[start:end]}{after and after[0].rstrip('.!?')}"] += 1
         starts, stops = starts + (at + ends[-1] == 0), stops + (at + ends[1] == len(words) - 1)
     [(text, _)] = (marked if max(marked.values()) >= least else bare).most_common(1)

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
-from textattack_cf.auditing.rates import Confusion, Rate
+from textattack_cf.auditing.evidence.asking import answers
+from textattack_cf.auditing.evidence.subject import Subject
+from textattack_cf.auditing.rates import GatedRate, Rate
 from textattack_cf.auditing.search.cases import Case, confidence
 from textattack_cf.auditing.search.figures import Shortlist
 from textattack_cf.auditing.showing.table import table_row
 from textattack_cf.records import Explanation
+from textattack_cf.text.cells import cells_of, with_cells
 
 RowOutcome = Literal[
     "label_changed", "still_flips", "no_longer_flips", "same_label", "skipped", "error"
@@ -21,48 +24,47 @@ RowOutcome = Literal[
 @dataclass(frozen=True)
 class Replayed:
     stored: Case
-    original: dict[str, float] | None = None
-    """The new model's probabilities for the original text."""
-    counterfactual: dict[str, float] | None = None
-    error: str | None = None
-
-    @property
-    def label(self) -> str | None:
-        return _likeliest(self.original, self.stored.result.original_label)
-
-    @property
-    def counterfactual_label(self) -> str | None:
-        return _likeliest(self.counterfactual, self.stored.result.counterfactual_label)
+    now: Explanation
+    """The new model's answers for the row and for its stored flip, or its error."""
 
     @property
     def outcome(self) -> RowOutcome:
-        if self.original is None:
-            return "error" if self.error else "skipped"
-        if self.label != self.stored.result.original_label:
+        now = self.now
+        if now.status == "error":
+            return "error"
+        if now.original_label is None or self._was_never_asked:
+            return "skipped"
+        if now.original_label != self.stored.result.original_label:
             return "label_changed"
-        if self.counterfactual is None:
+        if now.counterfactual_label is None:
             return "same_label"
-        return "still_flips" if self.counterfactual_label != self.label else "no_longer_flips"
+        is_flip = now.counterfactual_label != now.original_label
+        return "still_flips" if is_flip else "no_longer_flips"
+
+    @property
+    def _was_never_asked(self) -> bool:
+        return self.stored.result.status == "skipped" and not self.stored.result.original_label
 
     @property
     def tags(self) -> list[str]:
         """The outcome, and what it means for the gold label and for the judge's label."""
-        stored, tags = self.stored, [str(self.outcome)]
-        if self.outcome == "label_changed" and stored.graded:
-            if self.label == stored.result.gold_label:
-                tags.append("now_right")
-            elif not stored.misclassified:
-                tags.append("now_wrong")
-        if self.outcome == "still_flips" and stored.judge_label not in (
-            None,
-            self.counterfactual_label,
-        ):
+        now, tags = self.now, [str(self.outcome)]
+        was_right = now.gold_label == self.stored.result.original_label
+        is_right = now.gold_label == now.original_label
+        if now.gold_label and was_right != is_right and not self._was_never_asked:
+            tags.append("now_wrong" if was_right else "now_right")
+        agreeing = None, now.counterfactual_label
+        if self.outcome == "still_flips" and self.stored.judge_label not in agreeing:
             tags.append("disputed")
         return tags
 
+    @property
+    def error(self) -> str | None:
+        return self.now.reason if self.now.status == "error" else None
+
     def to_dict(self) -> dict[str, Any]:
-        """The row's record in replay.jsonl."""
-        result = self.stored.result
+        """Return the row's record in replay.jsonl."""
+        result, now = self.stored.result, self.now
         return {
             "format_version": 1,
             "row": result.row,
@@ -70,94 +72,98 @@ class Replayed:
             "error": self.error,
             "stored_original_label": result.original_label,
             "stored_counterfactual_label": result.counterfactual_label if result.flipped else None,
-            "original_label": self.label,
-            "counterfactual_label": self.counterfactual_label,
-            "original_probabilities": self.original,
-            "counterfactual_probabilities": self.counterfactual,
+            "original_label": now.original_label,
+            "counterfactual_label": now.counterfactual_label,
+            "original_probabilities": now.original_probabilities,
+            "counterfactual_probabilities": now.counterfactual_probabilities,
         }
-
-    def as_result(self) -> Explanation:
-        """The stored texts, with the new model's answers."""
-        return replace(
-            self.stored.result,
-            original_label=self.label,
-            original_probabilities=self.original,
-            counterfactual_label=self.counterfactual_label,
-            counterfactual_probabilities=self.counterfactual,
-        )
 
     def table_row(self) -> dict[str, Any]:
         result = self.stored.result
         labels = [result.original_label, result.counterfactual_label if result.flipped else None]
         was = f"Stored run: {' → '.join(filter(None, labels))}" if labels[0] else result.reason
-        edits = self.stored.shown(result.edits)
-        return table_row(self.as_result(), edits, self.tags, [self.error or was])
+        shown = replace(self.now, status=result.status, counterfactual=result.counterfactual)
+        return table_row(shown, self.stored.shown(result.edits), self.tags, [self.error or was])
 
 
-def _likeliest(probabilities: dict[str, float] | None, stored: str | None) -> str | None:
-    """A tie goes to the stored label, so that an unchanged model shows no change."""
-    if probabilities is None:
-        return None
-    return max(probabilities, key=lambda label: (probabilities[label], label == stored))
+def replayed_rows(cases: Sequence[Case], subject: Subject) -> list[Replayed]:
+    """Set the subject's predictions beside the stored ones, and ask it about the stored flips."""
+    cells = {row.index: cells_of(row.fields) for row in subject.given_rows}
+    results = (case.result for case in cases if case.result.flipped)
+    flips = {r.row: with_cells(r.counterfactual or {}, cells[r.row]) for r in results}
+    asked = answers(subject.probabilities, list(flips.values()), "Replaying flips")
+    again, rows = dict(zip(flips, asked, strict=True)), []
+    for case, now in zip(cases, subject.records(), strict=True):
+        answer = again.get(now.row)
+        if isinstance(answer, str):
+            now = replace(now, status="error", reason=answer)
+        elif answer is not None:
+            label, scores = subject.label_names[answer.argmax()], subject.rounded(answer)
+            now = replace(now, counterfactual_label=label, counterfactual_probabilities=scores)
+        rows.append(Replayed(case, now))
+    return rows
 
 
 def _surest(row: Replayed) -> float:
-    return -(confidence(row.label, row.original) or 0)
+    return -(confidence(row.now.original_label, row.now.original_probabilities) or 0)
 
 
 class Changes:
-    """What a replay found."""
+    """How many rows of a replay had each outcome, and the few of each that the page shows."""
 
     def __init__(self, rows: Iterable[Replayed], within_edits: int | None) -> None:
         self.tags = Counter[str](dict.fromkeys(get_args(RowOutcome), 0))
-        self.confusion = Confusion()
         self.broken, self.fixed = Shortlist(_surest), Shortlist(_surest)
         self.changed = Shortlist(_surest)
         """Those that became neither wrong nor right."""
         self.mended = Shortlist[Replayed](lambda row: row.stored.word_edits)
         self._counts = Counter[str]()
         for row in rows:
-            stored, outcome = row.stored, row.outcome
-            graded = stored.graded and row.original is not None
-            small = stored.word_edits <= (within_edits or stored.word_edits)
-            self.tags.update(row.tags)
+            stored, outcome, tags = row.stored, row.outcome, row.tags
+            is_small = stored.word_edits <= (within_edits or stored.word_edits)
+            self.tags.update(tags)
             self._counts.update(
                 rows=1,
-                replayed=row.original is not None,
-                graded=graded,
-                right=graded and row.label == stored.result.gold_label,
-                was_right=graded and not stored.misclassified,
+                replayed=outcome not in ("error", "skipped"),
                 judged=outcome == "still_flips" and stored.judge_label is not None,
-                small_flips=outcome == "still_flips" and small,
+                small_flips=outcome == "still_flips" and is_small,
+                untested=outcome == "error"
+                or bool(row.now.gold_label and not row.now.original_label),
+                untested_flips=outcome == "error" and stored.result.flipped,
             )
-            if stored.result.gold_label and row.label:
-                self.confusion[stored.result.gold_label, row.label] += 1
-            if outcome == "label_changed":
-                lists = {"now_wrong": self.broken, "now_right": self.fixed}
-                lists.get(row.tags[-1], self.changed).offer(row)
+            if "now_wrong" in tags:
+                self.broken.offer(row)
+            elif "now_right" in tags:
+                self.fixed.offer(row)
+            elif outcome == "label_changed":
+                self.changed.offer(row)
             elif outcome == "no_longer_flips":
                 self.mended.offer(row)
 
-    @property
-    def rows(self) -> int:
-        return self._counts["rows"]
-
-    def rates(self, *, gated: bool = False) -> dict[str, Rate]:
-        """With `gated`, the flip rate leaves out flips larger than `within_edits`."""
+    def rates(self) -> dict[str, Rate]:
         tags, counts = self.tags, self._counts
-        flips = counts["small_flips"] if gated else tags["still_flips"]
         return {
             "changed_rate": Rate(tags["label_changed"], counts["replayed"]),
-            "flip_rate": Rate(flips, tags["still_flips"] + tags["no_longer_flips"]),
-            "accuracy": Rate(counts["right"], counts["graded"]),
-            "stored_accuracy": Rate(counts["was_right"], counts["graded"]),
+            "flip_rate": Rate(tags["still_flips"], tags["still_flips"] + tags["no_longer_flips"]),
             "disputed_rate": Rate(tags["disputed"], counts["judged"]),
-            "error_rate": Rate(tags["error"], self.rows),
+            "error_rate": Rate(tags["error"], counts["rows"]),
+        }
+
+    def gated_rates(self) -> dict[str, GatedRate]:
+        """Return the rates as gates count them, with flips over `within_edits` left out."""
+        rates, counts = self.rates(), self._counts
+        unjudged = self.tags["still_flips"] - counts["judged"] + counts["untested_flips"]
+        small_flips = Rate(counts["small_flips"], rates["flip_rate"].total)
+        return {
+            "changed_rate": GatedRate(rates["changed_rate"], counts["untested"]),
+            "flip_rate": GatedRate(small_flips, counts["untested_flips"]),
+            "disputed_rate": GatedRate(rates["disputed_rate"], unjudged),
+            "error_rate": GatedRate(rates["error_rate"]),
         }
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            "rows": self.rows,
+            "rows": self._counts["rows"],
             "outcomes": {outcome: self.tags[outcome] for outcome in get_args(RowOutcome)},
             "now_right": self.tags["now_right"],
             "now_wrong": self.tags["now_wrong"],

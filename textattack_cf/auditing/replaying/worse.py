@@ -1,103 +1,302 @@
-"""Whether the new model is worse than the stored one, by more than chance on paired rows."""
+"""`--no-worse`: a non-inferiority test of a new model against the stored one, on paired rows."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse, special
 
-from textattack_cf.auditing.evidence.chance import FALSE_ALARMS, chance_of_so_uneven
-from textattack_cf.auditing.evidence.subject import CannotCheck, Subject
-from textattack_cf.auditing.findings import OF_THE_ROWS, REPAIRABLE
-from textattack_cf.auditing.gates import OutcomeGate
-from textattack_cf.auditing.replaying.changes import Replayed
+from textattack_cf.auditing.account import Account, Grade
+from textattack_cf.auditing.evidence.chance import chance_of_so_uneven, largest_loss
+from textattack_cf.auditing.findings import OF_THE_ROWS, REPAIRABLE, listed
+from textattack_cf.auditing.gates import DEFAULT_TOLERANCE, MEASURES, OutcomeGate
 from textattack_cf.auditing.replaying.retesting import Retest
+from textattack_cf.errors import UsageError, unknown
 
 # Any retraining moves all rows a little, and so all one way. Less than this is not called worse.
-_LEAST_OVERALL, _LEAST_IN_A_PART = 0.005, 0.05
-_FAMILIES = 4
-"""Accuracy, classes, slices and the other findings share the chance of a false alarm."""
+_LEAST_OVERALL, _LEAST_MACRO_F1, _LEAST_IN_A_PART = 0.005, 0.02, 0.05
+_FALSE_ALARMS = 0.025
+"""Half of 5%, since an equally good model also fails now and then as "cannot tell"."""
+_LOST_CLASS_ROWS = 3
+_PERMUTATIONS = 400
+_MOST_ROWS_ADVISED = 10**6
+
+Pair = tuple[Grade, Grade]
+"""A row under the stored model and under the new one, with the same gold label."""
 
 
-class _Paired(NamedTuple):
-    """How wrong each of some texts went, before and now."""
+class _Test(NamedTuple):
+    """A one-sided test that one measure has got worse."""
 
     what: str
-    before: np.ndarray
-    now: np.ndarray
-    least: float
-    tries: int
-
-    @property
-    def is_worse(self) -> bool:
-        change = self.now - self.before
-        chance = chance_of_so_uneven(int((change > 0).sum()), int((change < 0).sum()))
-        if chance * self.tries * _FAMILIES < FALSE_ALARMS and change.mean() >= self.least:
-            return True
-        # A small class among many can never be that sure, but it seldom loses so much by chance.
-        return bool(chance < FALSE_ALARMS and change.mean() >= 0.4 * (1 - self.before.mean()))
+    before: float
+    now: float
+    is_large: bool
+    p_value: float
+    least_p_value: float
+    """The least that it could have reached, had every change been for the worse."""
 
     def __str__(self) -> str:
-        return f"{self.what} went from {self.before.mean():.1%} to {self.now.mean():.1%}"
+        return f"{self.what} went from {self.before:.1%} to {self.now:.1%}"
 
 
-class _Comparison(NamedTuple):
-    worse: list[_Paired]
+@dataclass(frozen=True)
+class NoWorse:
+    """The measures that must not be worse, and the loss of accuracy that must be ruled out."""
+
+    measures: Sequence[str] = MEASURES
+    tolerance: float = DEFAULT_TOLERANCE
+
+    @classmethod
+    def of(cls, asked: bool | str | Iterable[str] | None, tolerance: Any) -> NoWorse | None:
+        """Check the keywords `no_worse` and `tolerance`. Returns None if no test is asked for."""
+        if asked is False or asked is None:
+            if tolerance is not None:
+                raise UsageError("`tolerance=` goes with `no_worse=`.")
+            return None
+        typed = MEASURES if asked is True else [asked] if isinstance(asked, str) else asked
+        measures = ",".join(typed).lower().replace("-", "_").replace(",", " ").split()
+        if stray := [name for name in measures or [""] if name not in MEASURES]:
+            raise unknown("measure", stray[0], MEASURES)
+        tolerance = DEFAULT_TOLERANCE if tolerance is None else tolerance
+        if not isinstance(tolerance, int | float) or not 0 < tolerance < 1:
+            raise UsageError(f"`tolerance=` is a share between 0 and 1, and not {tolerance!r}.")
+        return cls(measures, tolerance)
+
+    def gate(
+        self, before: Sequence[Account], now: Sequence[Account], retests: Sequence[Retest]
+    ) -> OutcomeGate:
+        """Decide between "worse", "no_worse" and "cannot_tell".
+
+        There is an account for each label of a multi-label model, and otherwise one.
+        """
+        by_label = [_pairs(old, new) for old, new in zip(before, now, strict=True)]
+        rows = _pairs(Account.joint(before), Account.joint(now))
+        findings = {
+            number: retest
+            for number, retest in enumerate(retests, start=1)
+            if retest.finding.kind not in OF_THE_ROWS and not retest.finding.accepted
+        }
+        tests_by_measure = {
+            "accuracy": lambda: [_error_test("the error rate", rows, _LEAST_OVERALL)],
+            "macro_f1": lambda: [_macro_f1_test(by_label, now)],
+            "classes": lambda: _class_tests(by_label),
+            "slices": lambda: _slice_tests(rows, findings),
+            "findings": lambda: _finding_tests(findings),
+        }
+        tests = [
+            test for name in MEASURES if name in self.measures for test in tests_by_measure[name]()
+        ]
+        worse = [str(test) for test in _significant(tests) if test.is_large]
+        if lost := lost_classes(before, now):
+            worse.insert(0, f"it never gives {listed(lost)}")
+        loss = _Loss.of(rows)
+        doubt = None if worse else self._doubt(loss, tests, findings)
+        details = {
+            "verdict": "worse" if worse else "cannot_tell" if doubt else "no_worse",
+            "measures": list(self.measures),
+            "tolerance": self.tolerance,
+            "texts": loss.texts,
+            "loss_bound": loss.bound(),
+            "rows_needed": loss.texts_needed(self.tolerance) if doubt else None,
+        }
+        if worse:
+            more = f"; and {len(worse) - 4} more" if len(worse) > 4 else ""
+            words = f"Worse than the stored audit: {'; '.join(worse[:4])}{more}"
+            return OutcomeGate("no_worse", "found", words, details=details)
+        if doubt:
+            words = f"Cannot tell whether the model is worse: {doubt}"
+            return OutcomeGate("no_worse", "not_run", words, details=details)
+        words = f"No worse than the stored audit: a loss of {self._points} of accuracy is ruled out"
+        return OutcomeGate("no_worse", "passed", words, details=details)
 
     @property
-    def found(self) -> bool:
-        return bool(self.worse)
+    def _points(self) -> str:
+        return f"{100 * self.tolerance:g} point{'s' * (self.tolerance != 0.01)}"
 
-
-def no_worse_gate(
-    rows: Sequence[Replayed], tests: Sequence[Retest], subject: Subject
-) -> OutcomeGate:
-    own = {n: test for n, test in enumerate(tests, start=1) if test.finding.kind not in OF_THE_ROWS}
-
-    def compare() -> _Comparison:
-        worse = [part for part in (*_of_rows(rows, own), *_of_edits(own)) if part.is_worse]
-        if not worse and (untested := [n for n, test in own.items() if not test.measured]):
-            raise CannotCheck(f"Finding {untested[0]} could not be tested.")
-        return _Comparison(worse)
-
-    outcome, comparison, why = subject.attempt(compare)
-    worse = [str(part) for part in (comparison.worse if comparison else [])]
-    worse[4:] = [f"and {len(worse) - 4} more"] * (len(worse) > 4)
-    words = {
-        "found": f"Worse than the stored audit: {'; '.join(worse)}",
-        "passed": "No worse than the stored audit",
-    }
-    unknown = f"Cannot tell whether the model is worse. {why.removesuffix('.')}"
-    return OutcomeGate("no_worse", outcome, words.get(outcome, unknown))
-
-
-def _of_rows(rows: Sequence[Replayed], tests: dict[int, Retest]) -> Iterator[_Paired]:
-    results = [(row.stored.result, row.label) for row in rows if row.stored.graded and row.label]
-    if not results:
-        raise CannotCheck("No row has both a gold label and a prediction.")
-    golds, before, now = np.array([(r.gold_label, r.original_label, new) for r, new in results]).T
-    before, now = (before != golds).astype(float), (now != golds).astype(float)
-    yield _Paired("the error rate", before, now, _LEAST_OVERALL, 1)
-    for label in (labels := sorted(set(golds))):
-        own = golds == label
-        yield _Paired(f"misses of “{label}”", before[own], now[own], _LEAST_IN_A_PART, len(labels))
-    slices = {n: test.finding for n, test in tests.items() if test.finding.kind == "slice"}
-    for number, finding in slices.items():
-        own = np.array([str(result.row) in finding.details["trials"] for result, _ in results])
-        what = f"misses in the slice of finding {number}"
-        yield _Paired(what, before[own], now[own], _LEAST_IN_A_PART, len(slices))
-
-
-def _of_edits(tests: dict[int, Retest]) -> Iterator[_Paired]:
-    """All of a finding's texts hang on the same few weights, so it must grow by half to count."""
-    for number, (finding, measured) in tests.items():
-        if measured and finding.kind in REPAIRABLE:
-            # An earlier release stored the rate alone.
-            then = finding.details.get("trials") or dict.fromkeys(
-                measured.trials, finding.rate.share
+    def _doubt(self, loss: _Loss, tests: list[_Test], findings: dict[int, Retest]) -> str | None:
+        """Say why a model that is not shown to be worse is not shown to be as good."""
+        if loss.bound() >= self.tolerance:
+            needed = loss.texts_needed(self.tolerance)
+            unseen = f", of which {loss.unseen:,} were not graded" if loss.unseen else ""
+            return (
+                f"{loss.texts:,} different labelled texts{unseen} leave room for a loss of "
+                f"{100 * loss.bound():.1f} points of accuracy, and the tolerance is {self._points}"
+            ) + (f". It would take about {needed:,} such rows" if needed else "")
+        if loss.over_all_rows >= self.tolerance - 1e-9:
+            return (
+                f"accuracy fell by {100 * loss.over_all_rows:.1f} points, but on copies of too few "
+                "texts. It would take more rows that differ"
             )
-            if pairs := [(then[key], now) for key, now in measured.trials.items() if key in then]:
-                before, now = np.array(pairs, dtype=float).T
-                least = max(_LEAST_IN_A_PART, min(before.mean(), 1 - before.mean()) / 2)
-                yield _Paired(f"finding {number}", before, now, least, len(tests))
+        for test in tests:
+            if test.what == "macro F1" and test.before - test.now >= self.tolerance:
+                return f"{test}, which may be chance. It would take more rows of the rare classes"
+        for number, (finding, measured) in findings.items():
+            if not measured and "findings" in self.measures and finding.kind in REPAIRABLE:
+                return f"finding {number} could not be tested"
+        return None
+
+
+def lost_classes(before: Sequence[Account], now: Sequence[Account]) -> list[str]:
+    """Return the classes that the stored model gave to a few rows, and the new one never gives."""
+    lost = []
+    for old, new in zip(before, now, strict=True):
+        given = Counter(grade.label for grade in old.grades if grade.label)
+        right = {was.label for was, row in _pairs(old, new) if was.label == row.gold}
+        right = right - {grade.label for grade in new.grades}
+        lost += [name for name in given if given[name] >= _LOST_CLASS_ROWS and name in right]
+    return lost
+
+
+class _Loss(NamedTuple):
+    """How many different texts the new model has broken and fixed."""
+
+    texts: int
+    broken: int
+    fixed: int
+    unseen: int
+    """Texts that are wrong now, and could have been right before for all that is known."""
+    over_all_rows: float
+    """The fall in accuracy with every copy counted."""
+
+    @classmethod
+    def of(cls, rows: Sequence[Pair]) -> _Loss:
+        changes = _changes_by_text(rows)
+        unseen = {
+            new.text
+            for old, new in rows
+            if old.is_wrong and new.is_wrong and _may_hide_a_change(old, new)
+        }
+        fall = np.mean([new.is_wrong - old.is_wrong for old, new in rows])
+        broken, fixed = int((changes > 0).sum()), int((changes < 0).sum())
+        return cls(len(changes), broken, fixed, len(unseen), float(fall))
+
+    def bound(self, scale: float = 1) -> float:
+        """Return the largest loss that these texts leave room for, or `scale` times as many."""
+        broken = min(self.broken + self.unseen, self.texts - self.fixed)
+        return largest_loss(broken * scale, self.fixed * scale, self.texts * scale)
+
+    def texts_needed(self, tolerance: float) -> int | None:
+        """Estimate how many texts would settle it, if they broke and were fixed at these rates."""
+        texts = self.texts
+        while self.bound() >= tolerance and texts < _MOST_ROWS_ADVISED:
+            texts, scale = (more := texts + 1 + texts // 20), more / self.texts
+            chance = chance_of_so_uneven(round(self.broken * scale), round(self.fixed * scale))
+            if self.bound(scale) < tolerance or chance < _FALSE_ALARMS / len(MEASURES):
+                return texts
+        return None
+
+
+def _pairs(before: Account, now: Account) -> list[Pair]:
+    """Pair the labelled rows. A row that the stored model was never asked about fixes nothing."""
+    pairs = (pair for pair in zip(before.grades, now.grades, strict=True) if pair[1].gold)
+    return [
+        (
+            old._replace(gold=new.gold, label=new.label if old.problem == "skipped" else old.label),
+            new,
+        )
+        for old, new in pairs
+    ]
+
+
+def _may_hide_a_change(old: Grade, new: Grade) -> bool:
+    if old.problem in ("skipped", "unreadable"):
+        return True
+    return new.problem == "unknown_label" and old.label != new.label
+
+
+def _changes_by_text(rows: Iterable[Pair]) -> np.ndarray:
+    """Return how many more errors each text has now. Its copies are one observation."""
+    changes = Counter[str]()
+    for old, new in rows:
+        changes[new.text] += new.is_wrong - old.is_wrong
+    return np.array(list(changes.values()))
+
+
+def _sign_test(what: str, before: float, now: float, changes: np.ndarray, least: float) -> _Test:
+    worse, better = int((changes > 0).sum()), int((changes < 0).sum())
+    p_value = chance_of_so_uneven(worse, better)
+    return _Test(what, before, now, now - before >= least, p_value, 0.5 ** (worse + better))
+
+
+def _error_test(what: str, rows: Sequence[Pair], least: float) -> _Test:
+    before, now = np.mean([[old.is_wrong, new.is_wrong] for old, new in rows], axis=0)
+    return _sign_test(what, before, now, _changes_by_text(rows), least)
+
+
+def _class_tests(by_label: Sequence[Sequence[Pair]]) -> Iterator[_Test]:
+    by_class = defaultdict[str | None, list[Pair]](list)
+    for pair in (pair for rows in by_label for pair in rows):
+        by_class[pair[1].gold].append(pair)
+    for name, rows in by_class.items():
+        yield _error_test(f"misses of “{name}”", rows, _LEAST_IN_A_PART)
+
+
+def _slice_tests(rows: Sequence[Pair], findings: dict[int, Retest]) -> Iterator[_Test]:
+    for number, (finding, _) in findings.items():
+        if finding.kind in REPAIRABLE or finding.kind == "weak_class":
+            continue
+        if own := [pair for pair in rows if str(pair[1].row) in finding.details["trials"]]:
+            yield _error_test(f"misses in the rows of finding {number}", own, _LEAST_IN_A_PART)
+
+
+def _finding_tests(findings: dict[int, Retest]) -> Iterator[_Test]:
+    """All of a finding's texts hang on the same few weights, so it must grow by half to count."""
+    for number, (finding, measured) in findings.items():
+        if not measured or finding.kind not in REPAIRABLE:
+            continue
+        # An earlier release stored the rate alone.
+        then = finding.details.get("trials") or dict.fromkeys(measured.trials, finding.rate.share)
+        if pairs := [(then[key], now) for key, now in measured.trials.items() if key in then]:
+            before, now = np.array(pairs, dtype=float).T
+            least = max(_LEAST_IN_A_PART, min(before.mean(), 1 - before.mean()) / 2)
+            yield _sign_test(f"finding {number}", before.mean(), now.mean(), now - before, least)
+
+
+def _macro_f1_test(by_label: Sequence[Sequence[Pair]], accounts: Sequence[Account]) -> _Test:
+    """Compare the loss with its spread when the two models trade answers on random texts."""
+    rows = [pair for own in by_label for pair in own]
+    # Of several labels, each counts by its presence alone.
+    absent = {account.classes[0] for account in accounts} if len(accounts) > 1 else set()
+    names = {name for pair in rows for grade in pair for name in (grade.gold, grade.label)}
+    columns = dict(zip(sorted(filter(None, names - absent)), count()))
+    texts = dict(zip(dict.fromkeys(new.text for _, new in rows), count()))
+
+    def table(cells: Iterable[tuple[str, str | None]]) -> Any:
+        places = np.array([(texts[t], columns[c]) for t, c in cells if c in columns]).reshape(-1, 2)
+        shape = len(texts), len(columns)
+        return sparse.csr_array((np.ones(len(places)), places.T.astype(int)), shape)
+
+    def counts(grades: Sequence[Grade]) -> Any:
+        """By text: each class's right answers, and then its gold labels plus its predictions."""
+        right = table((g.text, g.gold) for g in grades if not g.is_wrong)
+        sizes = table((g.text, name) for g in grades for name in (g.gold, g.label))
+        return sparse.hstack([right, sizes], format="csr")
+
+    def macro_f1(totals: np.ndarray) -> np.ndarray:
+        right, sizes = np.split(totals, 2, axis=-1)
+        return (2 * right / sizes.clip(1)).sum(axis=-1) / (sizes > 0).sum(axis=-1).clip(1)
+
+    old, new = (counts([pair[side] for pair in rows]) for side in (0, 1))
+    moves = (new - old)[np.unique((new - old).nonzero()[0])]
+    traded = np.random.default_rng(0).integers(2, size=(_PERMUTATIONS, moves.shape[0])) @ moves
+    old, new = old.sum(axis=0), new.sum(axis=0)
+    spread = np.sqrt(np.mean((macro_f1(old + traded) - macro_f1(new - traded)) ** 2))
+    before, now, least_p_value = float(macro_f1(old)), float(macro_f1(new)), 0.5 ** moves.shape[0]
+    p_value = max(float(special.ndtr((now - before) / spread)), least_p_value) if spread else 1
+    return _Test("macro F1", before, now, before - now >= _LEAST_MACRO_F1, p_value, least_p_value)
+
+
+def _significant(tests: Sequence[_Test]) -> list[_Test]:
+    """Apply Tarone's correction: Bonferroni's, less the tests with too few changes to count."""
+    shares = next(
+        shares
+        for shares in count(1)
+        if sum(test.least_p_value <= _FALSE_ALARMS / shares for test in tests) <= shares
+    )
+    return [test for test in tests if test.p_value <= _FALSE_ALARMS / shares]

@@ -29,13 +29,10 @@ class Case:
         return self.result.status in ("flipped", "not_flipped")
 
     @property
-    def graded(self) -> bool:
-        """Whether the row has a prediction, and a gold label that the model knows."""
-        return self.result.gold_label in (self.result.original_probabilities or ())
-
-    @property
     def misclassified(self) -> bool:
-        return self.graded and self.result.gold_label != self.result.original_label
+        """Whether the model gives another label than the gold one."""
+        labels = self.result.gold_label, self.result.original_label
+        return all(labels) and labels[0] != labels[1]
 
     @property
     def disputed(self) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from textattack_cf.auditing.search.cases import Case, Cases, confidence, edit_size
+from textattack_cf.cache import replacing
 from textattack_cf.records import Alternative
 from textattack_cf.report.spreadsheet import spreadsheet_safe
 
@@ -16,7 +17,10 @@ def write_counterfactuals(path: Path, cases: Cases) -> None:
     fields = next((list(case.result.original) for case in cases()), [])
     texts = [f"{side}_{field}" for side in ("original", "counterfactual") for field in fields]
     labels = ["original_label", "counterfactual_label", "counterfactual_probability"]
-    with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
+    with (
+        replacing(path) as partial,
+        partial.open("w", encoding="utf-8-sig", errors="replace", newline="") as file,
+    ):
         writer = csv.writer(file)
         writer.writerow(["row", "kind", *texts, *labels, "gold_label", "judge_label", "word_edits"])
         for case in cases():

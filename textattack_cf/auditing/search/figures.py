@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import bisect
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar, get_args
 
-from textattack_cf.auditing.rates import Confusion, Rate
-from textattack_cf.auditing.search.cases import UNSEARCHED, Case, Cases, confidence
+from textattack_cf.auditing.rates import GatedRate, Rate
+from textattack_cf.auditing.search.cases import Case, Cases, confidence
 from textattack_cf.metrics.measures import joined, similarity
 from textattack_cf.records import Explanation, Status
 from textattack_cf.text.words import whole_words
@@ -87,11 +87,12 @@ class Pattern:
 
 
 class Figures:
-    def __init__(self, cases: Cases) -> None:
+    """`failed_rows` are those that the model failed on before the search."""
+
+    def __init__(self, cases: Cases, failed_rows: Collection[int] = ()) -> None:
+        self._failed_rows = set(failed_rows)
         self.statuses = Counter[str](dict.fromkeys(get_args(Status), 0))
         self.reasons = Counter[tuple[str, str]]()
-        self.unknown_gold = Counter[str]()
-        self.confusion = Confusion()
         self.brittle = Shortlist(_most_brittle)
         self.mistakes = Shortlist(_surest_mistake)
         self.disputes = Shortlist(_most_brittle)
@@ -110,16 +111,20 @@ class Figures:
         self._illustrate(cases())
 
     def _count(self, case: Case) -> None:
-        result = case.result
+        result, known = case.result, case.result.original_probabilities or {}
         self.statuses[result.status] += 1
-        self._counts.update(
-            graded=case.graded,
-            misclassified=case.misclassified,
-            to_correct=case.misclassified and result.reason != UNSEARCHED,
-            corrected=case.correction is not None,
-            judged=case.judge_label is not None,
-            disputed=case.disputed,
-        )
+        facts = {
+            "untested": result.status == "error"
+            or bool(result.settings and result.gold_label and not result.original_label),
+            "misclassified": case.misclassified,
+            "to_correct": case.misclassified
+            and result.status != "skipped"
+            and result.gold_label in known,
+            "corrected": case.correction is not None,
+            "judged": case.judge_label is not None,
+            "disputed": case.disputed,
+        }
+        self._counts.update(name for name, holds in facts.items() if holds)
         if case.searched:
             self._searched_labels[result.original_label] += 1
         if result.flipped:
@@ -134,9 +139,8 @@ class Figures:
             self.mistakes.offer(case)
         if case.disputed:
             self.disputes.offer(case)
-        if result.gold_label and result.original_label:
-            self.confusion[result.gold_label, result.original_label] += 1
-            self.unknown_gold.update([] if case.graded else [result.gold_label])
+        if result.status == "error":
+            self._failed_rows.add(result.row)
 
     def _illustrate(self, cases: Iterator[Case]) -> None:
         """A second pass, so that examples are kept only for the patterns that are shown."""
@@ -154,6 +158,10 @@ class Figures:
     @property
     def rows(self) -> int:
         return self.statuses.total()
+
+    @property
+    def misclassified(self) -> int:
+        return self._counts["misclassified"]
 
     @property
     def unsearched(self) -> Rate:
@@ -177,14 +185,22 @@ class Figures:
             for (before, after), flips in self._moves.most_common()
         ]
 
-    def rates(self, within_edits: int | None = None) -> dict[str, Rate]:
+    def rates(self) -> dict[str, Rate]:
         counts = self._counts
         return {
-            "flip_rate": self.flip_rate(within_edits),
-            "accuracy": Rate(counts["graded"] - counts["misclassified"], counts["graded"]),
+            "flip_rate": self.flip_rate(),
             "corrected_rate": Rate(counts["corrected"], counts["to_correct"]),
             "disputed_rate": Rate(counts["disputed"], counts["judged"]),
-            "error_rate": Rate(self.statuses["error"], self.rows),
+            "error_rate": Rate(len(self._failed_rows), self.rows),
+        }
+
+    def gated_rates(self, within_edits: int | None) -> dict[str, GatedRate]:
+        """Return the rates as gates count them, with flips over `within_edits` left out."""
+        rates, unjudged = self.rates(), self.statuses["flipped"] - self._counts["judged"]
+        return {
+            "flip_rate": GatedRate(self.flip_rate(within_edits), self._counts["untested"]),
+            "disputed_rate": GatedRate(rates["disputed_rate"], unjudged),
+            "error_rate": GatedRate(rates["error_rate"]),
         }
 
     @property
@@ -199,7 +215,6 @@ class Figures:
             "statuses": dict(self.statuses),
             **{name: rate.to_dict() for name, rate in self.rates().items()},
             "similarity": {"mean": self.similarity, "total": self.statuses["flipped"]},
-            "unknown_gold_labels": self.unknown_gold.total(),
             "flip_rate_by_edits": [
                 {"edits": size, **self.flip_rate(size).to_dict()} for size in sorted(self._sizes)
             ],

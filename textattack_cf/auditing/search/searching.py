@@ -4,30 +4,23 @@ from __future__ import annotations
 
 import logging
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from itertools import islice
 
-import numpy as np
-
-from textattack_cf.auditing.evidence.asking import answers
 from textattack_cf.auditing.evidence.subject import Subject
-from textattack_cf.auditing.folder import AuditFolder
-from textattack_cf.auditing.search.cases import UNSEARCHED, Case
-from textattack_cf.errors import UsageError
+from textattack_cf.auditing.folder import AuditFolder, FolderTaken
+from textattack_cf.auditing.search.cases import Case
 from textattack_cf.inputs.rows import Row, Rows
 from textattack_cf.records import Alternative, Explanation, read_records
-from textattack_cf.runs.cluster import start_runner
+from textattack_cf.runs.cluster import Runner, start_runner
 from textattack_cf.runs.job import Job
 from textattack_cf.runs.resume import Entry, Log
 from textattack_cf.runs.run import explained, run_to_file
 from textattack_cf.runs.sameness import mismatch
-from textattack_cf.text.labels import gold_label
-from textattack_cf.text.words import refusal
 
 logger = logging.getLogger(__name__)
-
-_BATCH_NOISE = 0.05
 
 
 @dataclass(frozen=True)
@@ -42,63 +35,33 @@ class Search:
     workers: int
     ray_address: str | None
 
-    def predictions(self, but: Collection[int] = ()) -> Iterator[Explanation]:
-        subject, predicted = self.subject, {row.row: row for row in self.subject.rows}
-        for row in (row for row in self.rows if row.index not in but):
-            error, found = row.problem or subject.failed.get(row.index), predicted.get(row.index)
-            yield Explanation(
-                row=row.index,
-                status="error" if error else "skipped",
-                reason=error or refusal(row.fields) or UNSEARCHED,
-                original=row.fields,
-                original_label=found.label if found else None,
-                original_probabilities=subject.by_label(found.scores.astype(float).round(6))
-                if found
-                else None,
-                gold_label=gold_label(row.label, subject.label_names),
-            )
-
-    def check_same_run(self, log: Log) -> None:
-        """Refuse stored records that this classifier would not give on these rows."""
-        now, flips = {row.row: row for row in self.subject.rows}, []
-        for entry in log:
-            if not entry.get("original_probabilities") or entry["row"] in self.subject.failed:
-                continue
-            row, texts = now.get(entry["row"]), " ".join(entry["original"].values())
-            if row is None or texts.split() != " ".join(row.fields.values()).split():
-                raise self.folder.taken(f"an audit of other input (row {entry['row']} differs)")
-            self._check_answer(entry, "original", row.scores)
-            flips += [entry] if entry["status"] == "flipped" else []
-        edited = [entry["counterfactual"] for entry in flips]
-        again = answers(self.subject.classifier.probabilities, edited, "Checking stored flips")
-        for entry, scores in zip(flips, again, strict=True):
-            if not isinstance(scores, str):
-                self._check_answer(entry, "counterfactual", scores)
-
-    def _check_answer(self, entry: Entry, side: str, scores: np.ndarray) -> None:
-        stored, now = entry[f"{side}_probabilities"], self.subject.by_label(scores)
-        if any(abs(now.get(label, 0) - score) > _BATCH_NOISE for label, score in stored.items()):
-            raise self.folder.taken(
-                f"an audit of a model that answers differently (row {entry['row']})"
-            )
-
-    def run(self, log: Log, overwrite: bool) -> None:
-        def holds(entry: Entry) -> bool:
-            return not overwrite and bool(entry.get("settings")) and entry["status"] != "error"
-
+    @contextmanager
+    def started(self) -> Iterator[Callable[[], None]]:
+        """Refuse stored searches that had other settings. Yields what fills results.jsonl."""
+        log = Log(self.folder.results, b'{"format_version"')
         if self.limit == 0:
-            log.keep(holds)
-        else:
+            yield lambda: self._run(log, None)
+            return
+        with start_runner(self.job, self.rows, self.workers, self.ray_address) as runner:
+            searched = (entry for entry in log if entry.get("settings") != {})
+            if why := mismatch(searched, self.rows, runner):
+                raise FolderTaken(
+                    f"The stored audit {why}. Name another `output=`, or add `overwrite=True`."
+                )
+            yield lambda: self._run(log, runner)
+
+    def _run(self, log: Log, runner: Runner | None) -> None:
+        def holds(entry: Entry) -> bool:
+            return bool(entry.get("settings")) and (runner is None or entry["status"] != "error")
+
+        done = log.keep(holds)
+        if runner:
             first = self.rows if self.limit is None else list(islice(self.rows, self.limit))
-            with start_runner(self.job, self.rows, self.workers, self.ray_address) as runner:
-                searched = (entry for entry in log if entry.get("settings") != {})
-                if not overwrite and (why := mismatch(searched, self.rows, runner)):
-                    raise UsageError(
-                        f"{log.path} {why}. Name another output, or pass `overwrite=True`."
-                    )
-                done = log.keep(holds) & {row.index for row in first}
-                log.extend(result.to_dict() for result in explained(runner, first, done))
-        log.extend(result.to_dict() for result in self.predictions(but=log.keep(bool)))
+            results = explained(runner, first, done & {row.index for row in first})
+            predicted = {record.row: record for record in self.subject.records()}
+            log.extend(_with_prediction(found, predicted[found.row]).to_dict() for found in results)
+        done = log.keep(bool)
+        log.extend(record.to_dict() for record in self.subject.records() if record.row not in done)
 
     def corrections(self) -> dict[int, Alternative]:
         """Search again, aimed at the gold label, where the first search was not bound to reach it.
@@ -110,8 +73,9 @@ class Search:
             Case(result) for result in read_records(self.folder.results) if result.settings
         ):
             result, tried = case.result, len(names) == 2 and case.searched
-            if case.misclassified and not case.correction and not tried and result.gold_label:
-                by_gold[result.gold_label].append(
+            is_reachable = result.gold_label in names and result.status != "skipped"
+            if case.misclassified and not case.correction and not tried and is_reachable:
+                by_gold[str(result.gold_label)].append(
                     Row(result.row, result.original, result.gold_label)
                 )
         found: dict[int, Alternative] = {}
@@ -122,3 +86,11 @@ class Search:
             run_to_file(job, rows, path, workers=self.workers, ray_address=self.ray_address)
             found |= {item.row: Case(item).flips[0] for item in read_records(path) if item.flipped}
         return found
+
+
+def _with_prediction(result: Explanation, predicted: Explanation) -> Explanation:
+    """A search that was refused or failed has no label, though the model gave the row one."""
+    if result.original_label:
+        return result
+    label, scores = predicted.original_label, predicted.original_probabilities
+    return replace(result, original_label=label, original_probabilities=scores)

@@ -2,44 +2,45 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from textattack_cf.auditing.findings import Finding
-from textattack_cf.auditing.gates import AnyGate
+from textattack_cf.auditing.gates import Verdict
+from textattack_cf.auditing.rates import Rate
 from textattack_cf.auditing.replaying.changes import Changes, Replayed
 from textattack_cf.auditing.search.cases import Case
 from textattack_cf.auditing.search.figures import Figures
-from textattack_cf.auditing.showing.table import case_row, nearest_rows
+from textattack_cf.auditing.showing.table import case_row, nearest_rows, shaded, with_findings
 from textattack_cf.auditing.showing.wording import opening_lines, reader_note, training_note
 from textattack_cf.auditing.training import TrainingRows
 from textattack_cf.report.page import write_page
+from textattack_cf.text.effects import WordEffects
 
 
 def write_audit_page(
     path: Path,
     about: Mapping[str, object],
+    training: TrainingRows | None,
+    effects: Mapping[int, WordEffects | str],
     summary: Mapping[str, Any],
-    gates: Sequence[AnyGate],
+    verdict: Verdict,
     figures: Figures,
     cases: Iterable[Case],
-    training: TrainingRows | None = None,
 ) -> None:
     """`about` is listed under the heading."""
-    cited = defaultdict(list)
-    for number, finding in enumerate(summary["findings"], start=1):
-        for row in finding["rows"]:
-            cited[row].append(f"finding {number}")
     write_page(
         "audit.html",
         path,
-        **_shared(about, summary, gates),
+        **_shared(about, summary, verdict),
         figures=figures,
-        confusion=figures.confusion,
+        effects=effects,
+        shaded=shaded,
         nearest=lambda case: nearest_rows(case, training) if training else [],
-        table=(case_row(case, cited.get(case.result.row, []), training) for case in cases),
+        table=with_findings(
+            (case_row(case, training, effects) for case in cases), _findings(summary)
+        ),
     )
 
 
@@ -47,29 +48,34 @@ def write_replay_page(
     path: Path,
     about: Mapping[str, object],
     summary: Mapping[str, Any],
-    gates: Sequence[AnyGate],
+    verdict: Verdict,
     changes: Changes,
     rows: Iterable[Replayed],
 ) -> None:
     write_page(
         "audit_replay.html",
         path,
-        **_shared(about, summary, gates),
+        **_shared(about, summary, verdict),
         changes=changes,
-        confusion=changes.confusion,
-        table=(row.table_row() for row in rows),
+        table=with_findings((row.table_row() for row in rows), _findings(summary)),
     )
 
 
+def _findings(summary: Mapping[str, Any]) -> list[Finding]:
+    return list(map(Finding.from_dict, [*summary["findings"], *summary.get("new_findings", [])]))
+
+
 def _shared(
-    about: Mapping[str, object], summary: Mapping[str, Any], gates: Sequence[AnyGate]
+    about: Mapping[str, object], summary: Mapping[str, Any], verdict: Verdict
 ) -> dict[str, Any]:
+    rulings = {"allowed": summary["allow"] or None, "forbidden": summary["forbid"] or None}
     return {
-        "about": about,
+        "about": {**about, **rulings},
         "summary": summary,
-        "gates": gates,
-        "opening": opening_lines(summary),
-        "findings": list(map(Finding.from_dict, summary["findings"])),
+        "verdict": verdict,
+        "opening": [*filter(None, [verdict.words]), *opening_lines(summary)],
+        "findings": _findings(summary),
         "reader_note": reader_note(summary),
         "training_note": training_note,
+        "rate": Rate.from_dict,
     }

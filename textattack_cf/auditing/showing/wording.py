@@ -6,35 +6,68 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from textattack_cf.auditing.findings import SEVERITIES
+from textattack_cf.auditing.account import ungraded_note
+from textattack_cf.auditing.findings import SEVERITIES, listed
 from textattack_cf.auditing.rates import Rate
 
 
 def opening_lines(summary: Mapping[str, Any]) -> list[str]:
-    """The headline, and for a replay what it rests on."""
-    findings = summary["findings"]
-    counted = f"{len(findings)} finding{'s' * (len(findings) != 1)}"
-    if summary["kind"] == "replay":
-        return _of_a_replay(summary, counted)
+    """Return the headline, what it rests on, and which rows could not be graded."""
+    lines = _of_a_replay(summary) if summary["kind"] == "replay" else [_of_an_audit(summary)]
+    labelled = summary.get("all_labels_accuracy", summary["accuracy"])["total"]
+    return [*lines, *filter(None, [ungraded_note(summary["ungraded"], labelled)])]
+
+
+def _of_an_audit(summary: Mapping[str, Any]) -> str:
     left_out = sum(not check["ran"] for check in summary["checks"].values())
-    if left_out == len(summary["checks"]):
-        return ["No check was run"]
-    severities = Counter(finding["severity"] for finding in findings)
-    counted += f": {', '.join(f'{severities[s]} {s}' for s in SEVERITIES if severities[s])}"
-    gap = f", but {left_out} of {len(summary['checks'])} checks did not run" * bool(left_out)
-    return [(counted if findings else "Nothing found") + gap]
+    if left_out == len(summary["checks"]) and not summary["findings"]:
+        return "No check was run"
+    severities = Counter(f["severity"] for f in summary["findings"] if not f["accepted"])
+    counts = ", ".join(f"{severities[name]} {name}" for name in SEVERITIES if severities[name])
+    line = f"{_counted(severities.total())}: {counts}" if severities else "Nothing found"
+    if accepted := len(summary["findings"]) - severities.total():
+        line += f", besides {accepted} that you accept"
+    return line + f", but {left_out} of {len(summary['checks'])} checks did not run" * bool(
+        left_out
+    )
 
 
-def _of_a_replay(summary: Mapping[str, Any], counted: str) -> list[str]:
-    outcomes = Counter(finding["outcome"] for finding in summary["findings"])
-    present = f"Still present: {outcomes['found']} of {counted}"
+def _of_a_replay(summary: Mapping[str, Any]) -> list[str]:
+    """What has gone wrong comes first."""
+    lines = []
+    if lost := summary["lost_classes"]:
+        lines.append(f"Lost: the model never gives {listed(lost)}")
+    lines += [f"New: {f['title']}" for f in summary["new_findings"] if not f["accepted"]]
+    findings = list(enumerate(summary["findings"], start=1))
+    outcomes = Counter(finding["outcome"] for _, finding in findings)
     if untested := outcomes["not_run"]:
-        present = f"{untested} of {counted} could not be tested. Still present: {outcomes['found']}"
-    lines = [present if outcomes else "No stored findings"]
-    rows = f"Rows fixed: {summary['now_right']:,}. Rows broken: {summary['now_wrong']:,}."
-    if gate := summary.get("no_worse"):
-        return [gate["words"], rows, *lines]
-    return [*lines, rows] if summary["accuracy"]["total"] else lines
+        tested = f"{untested} of {_counted(len(findings))} could not be tested"
+        lines.append(f"{tested}. Still present: {outcomes['found']}")
+    else:
+        present = f"Still present: {outcomes['found']} of {_counted(len(findings))}"
+        lines.append(present if findings else "No stored findings")
+    lines += [f"Gone: {n}. {f['title']}" for n, f in findings if f["outcome"] == "passed"]
+    if summary["accuracy"]["total"]:
+        lines.append(
+            f"Rows fixed: {summary['now_right']:,}. Rows broken: {summary['now_wrong']:,}."
+        )
+    return lines
+
+
+def _counted(findings: int) -> str:
+    return f"{findings} finding{'s' * (findings != 1)}"
+
+
+def reliance_line(entry: Mapping[str, Any]) -> str:
+    """Put an entry of the summary's `reliance` into words."""
+    line = (
+        f"“{entry['term']}” turns {Rate.from_dict(entry['rate'])} of other rows “{entry['label']}”"
+    )
+    if (counts := entry["training"]) is not None:
+        own, total = counts.get(entry["label"], 0), sum(counts.values())
+        line += f", the label of {own:,} of its {total:,} training rows"
+    guess = {"cue": "we guess a cue", "artefact": "we guess an artefact"}
+    return f"{line} [{guess.get(entry['verdict'], entry['verdict'])}]"
 
 
 def reader_note(summary: Mapping[str, Any]) -> str | None:

@@ -11,7 +11,7 @@ import numpy as np
 from textattack.models.wrappers import ModelWrapper
 
 from textattack_cf.cache import digest
-from textattack_cf.errors import UsageError
+from textattack_cf.errors import UsageError, names_of
 from textattack_cf.models.classifiers.guard import Guard
 from textattack_cf.models.classifiers.network import FAR_OFF, PROBES, Network
 from textattack_cf.text.labels import absent_present, find_label
@@ -38,6 +38,10 @@ class Classifier(ModelWrapper):
     flip_label: str | None = None
     graded = True
     """False where answers do not say how near each other class is. Known after the first."""
+    gives_logits = False
+    """Whether the model's own scores are logits or margins, and not probabilities."""
+    overrules_scores = False
+    """Whether its `predict` has been seen to give another label than its highest score."""
     remote = False
     """Whether a query costs money or a round trip."""
     cheap = False
@@ -64,6 +68,10 @@ class Classifier(ModelWrapper):
             return self._scores(rows)
         scores = [self._scores([row]) for row in rows]
         return np.vstack([widened(row, len(self.all_labels)) for row in scores])
+
+    def confirmed_scores(self, rows: Sequence[Fields]) -> np.ndarray:
+        """As `all_scores`, with every row's label confirmed by a model's own `predict`."""
+        return self.all_scores(rows)
 
     @property
     def label_names(self) -> list[str]:
@@ -157,7 +165,7 @@ class Classifier(ModelWrapper):
         if self.flip_label is None:
             raise UsageError(
                 f"{self.name} is multi-label: its scores need not add up to 1. Name the label to "
-                f"flip with `target=`: one of {', '.join(self.all_labels)}. If they are margins or "
+                f"flip with `target=`: one of {names_of(self.all_labels)}. If they are margins or "
                 "logits of classes that exclude each other, say so with `scores=logits`."
             )
         return find_label(self.flip_label, self.all_labels)

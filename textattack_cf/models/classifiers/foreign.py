@@ -12,8 +12,8 @@ import transformers
 
 from textattack_cf.errors import UsageError
 from textattack_cf.models.classifiers.base import Classifier, regression_error
-from textattack_cf.models.classifiers.frames import columns_read
 from textattack_cf.models.classifiers.function import FunctionClassifier
+from textattack_cf.models.classifiers.scikit import LookalikeClassifier
 from textattack_cf.models.classifiers.settings import ModelSettings
 from textattack_cf.models.classifiers.transformer import head_labels, is_multi_label
 from textattack_cf.text.labels import renamed
@@ -69,9 +69,7 @@ def predicting(model: Any, name: str, settings: ModelSettings) -> Classifier:
     if method == "decision_function":
         settings = replace(settings, scores=settings.scores or "margins")
     settings = replace(settings, label_names=renamed(own_labels(model), settings.label_names))
-    return FunctionClassifier(
-        getattr(model, method), name, settings, frame_columns=columns_read(model)
-    )
+    return LookalikeClassifier(model, method, name, settings)
 
 
 def own_labels(model: Any) -> list[str]:

@@ -124,6 +124,7 @@ class FunctionClassifier(Classifier):
         if usable.any():
             self._kind = self._kind or self._settle(answers[usable], rows[0])
             self._check(answers[usable], self._kind)
+            self.gives_logits = self._kind.logits
             table[usable] = self._kind.probabilities(answers[usable])
             self.graded = self._has_slope = self._has_slope or bool((table[usable] % 1).any())
             if width > 1 and not self._columns.names:

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from textattack_cf.errors import UsageError
+from textattack_cf.errors import UsageError, names_of
 from textattack_cf.text.labels import absent_present, find_label
 
 UNSEEN = "another label"
@@ -147,7 +147,7 @@ class Columns:
                 return find_label(label, names)
             except UsageError:
                 raise UsageError(
-                    f"The model answered {label!r}, which is not one of {', '.join(names)}. Put "
+                    f"The model answered {label!r}, which is not one of {names_of(names)}. Put "
                     "`label_names=` right or, if that is a score, say `scores=margins`."
                 ) from None
         is_awaited = self._awaited in names and label.casefold() == str(self._awaited).casefold()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from textattack_cf.errors import UsageError
+from textattack_cf.errors import UsageError, names_of
 from textattack_cf.text.words import Fields
 
 _SENTIMENT = "Review: {text}\nIs this review positive or negative?"
@@ -27,7 +27,7 @@ class Prompt:
         if template is None:
             if not task and all(word.removeprefix("label ").isdecimal() for word in self.words):
                 raise UsageError(
-                    f"A language model cannot tell what the labels {', '.join(label_names)} mean. "
+                    f"A language model cannot tell what the labels {names_of(label_names)} mean. "
                     "Name them with `label_names=`."
                 )
             is_sentiment = set(self.words) == {"positive", "negative"} and not task

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -15,17 +16,76 @@ from textattack_cf.models.classifiers.frames import columns_read
 from textattack_cf.models.classifiers.function import FunctionClassifier
 from textattack_cf.models.classifiers.outputs import dense
 from textattack_cf.models.classifiers.settings import ModelSettings
-from textattack_cf.text.labels import renamed
+from textattack_cf.text.labels import gold_label, renamed
 from textattack_cf.text.words import Fields
 
 logger = logging.getLogger(__name__)
 
 
-class ScikitClassifier(FunctionClassifier):
-    """Scores come from `predict_proba` or `decision_function`, and `predict` has the last word.
+class PredictingClassifier(FunctionClassifier):
+    """A model with scores and a `predict`, which has the last word.
 
     They can differ: under a tuned threshold, say, or in an `SVC` with probabilities.
     """
+
+    _confirms_batches = False
+
+    @abstractmethod
+    def _own_labels(self, inputs: Any) -> np.ndarray | None:
+        """Each text's class by its position, or which labels are on. None if it adds nothing."""
+
+    def confirmed_scores(self, rows: Sequence[Fields]) -> np.ndarray:
+        self._confirms_batches = True
+        try:
+            return self.all_scores(rows)
+        finally:
+            self._confirms_batches = False
+
+    def _batch(self, rows: Sequence[Fields]) -> np.ndarray:
+        scores = super()._batch(rows)
+        # Asking twice would double a search's time, so its batches wait for a first disagreement.
+        is_asked = len(rows) == 1 or self.overrules_scores or self._confirms_batches
+        if not is_asked or (predicted := self._own_labels(self._inputs(rows))) is None:
+            return scores
+        if self.multi_label:
+            is_agreed = ((scores > 0.5) == predicted) | np.isnan(scores)
+            agreed = np.where(is_agreed, scores, 0.4995 + 0.001 * predicted)
+        else:
+            agreed = np.array([favouring(*pair) for pair in zip(scores, predicted, strict=True)])
+        if not self.overrules_scores and not np.array_equal(agreed, scores, equal_nan=True):
+            self.overrules_scores = True
+            logger.warning(
+                "%s's predict and its scores disagree on some texts. There the label is "
+                "predict's, and its probability is shown as a near tie.",
+                self.name,
+            )
+        return agreed
+
+
+class LookalikeClassifier(PredictingClassifier):
+    """An object with methods that are named like scikit-learn's, and no `classes_`."""
+
+    def __init__(self, model: Any, method: str, name: str, settings: ModelSettings) -> None:
+        super().__init__(getattr(model, method), name, settings, frame_columns=columns_read(model))
+        self._predict = None if method == "predict" else getattr(model, "predict", None)
+
+    def _own_labels(self, inputs: Any) -> np.ndarray | None:
+        if self._predict is None:
+            return None
+        output = self._predict(inputs)
+        predicted = np.asarray(output.tolist() if hasattr(output, "tolist") else output)
+        if self.multi_label:
+            is_on_or_off = predicted.ndim == 2 and np.isin(predicted, [0, 1]).all()
+            return predicted == 1 if is_on_or_off else None
+        names = self.all_labels
+        labels = [gold_label(str(label), names) for label in predicted.ravel()]
+        # Some libraries' `predict` gives scores, or names that the scores' columns do not have.
+        is_a_label_each = len(labels) == len(inputs) and set(labels) <= set(names)
+        return np.array([names.index(str(label)) for label in labels]) if is_a_label_each else None
+
+
+class ScikitClassifier(PredictingClassifier):
+    """Scores come from `predict_proba` or `decision_function`."""
 
     cheap = True
 
@@ -46,7 +106,6 @@ class ScikitClassifier(FunctionClassifier):
         self._method = next(
             (name for name in ("predict_proba", "decision_function") if hasattr(model, name)), None
         )
-        self._overrules = False
 
     def _own_scores(self, inputs: Any) -> np.ndarray:
         if not self._has_answered:
@@ -71,25 +130,8 @@ class ScikitClassifier(FunctionClassifier):
             return predicted == self._present
         return np.array([self._classes_of.index(label) for label in predicted.ravel()])
 
-    def _batch(self, rows: Sequence[Fields]) -> np.ndarray:
-        scores = super()._batch(rows)
-        # Asking twice would double the cost of batches, so they wait for a first disagreement.
-        if self._method is None or (len(rows) > 1 and not self._overrules):
-            return scores
-        predicted = self._predicted(self._inputs(rows))
-        if self.multi_label:
-            agreed = np.where((scores > 0.5) == predicted, scores, 0.4995 + 0.001 * predicted)
-        else:
-            agreed = np.array([favouring(*pair) for pair in zip(scores, predicted, strict=True)])
-        if not self._overrules and not np.array_equal(agreed, scores, equal_nan=True):
-            self._overrules = True
-            logger.warning(
-                "%s's predict and %s disagree on some texts. There the label is predict's, and "
-                "its probability is shown as a near tie.",
-                self.name,
-                self._method,
-            )
-        return agreed
+    def _own_labels(self, inputs: Any) -> np.ndarray | None:
+        return self._predicted(inputs) if self._method else None
 
 
 def vocabulary_of(part: Any) -> list[str]:

@@ -63,6 +63,15 @@ class ModelSource:
         shared = [f"{key}={options[key]}" for key in ENDPOINT_OPTIONS if key in options]
         return replace(self, model="^".join([name, *shared, *own]))
 
+    def without_stored_answers(self, always: bool = False) -> ModelSource:
+        """Turn off a server's cache of answers, since other weights may stand behind its name.
+
+        A `chat_cache` after the model's name wins, unless `always` is set.
+        """
+        source = self.asked_with({"chat_cache": False})
+        is_forced = always and source is not self
+        return replace(source, model=f"{source.model}^chat_cache=False") if is_forced else source
+
     def load(self, fast: bool = True) -> Classifier:
         key = self.flip_label, fast, isinstance(self.model, str) and self.model
         if key not in self._loaded:
@@ -79,6 +88,11 @@ class ModelSource:
                 multi_label=self.multi_label,
             )
         return self._loaded[key]
+
+    def model_and_fit(self) -> tuple[Any, Any]:
+        """Return the model as the user gave it, and the `fit` that its file defines, or None."""
+        model = self._from_file()[0] if self.file else self.model
+        return model, self._loaded.get("fit")
 
     @property
     def file_digest(self) -> str | None:
@@ -119,4 +133,5 @@ class ModelSource:
             ):
                 model = model, names["tokenizer"]
             self._loaded["file"] = model, names.get("label_names")
+            self._loaded["fit"] = names.get("fit")
         return self._loaded["file"]

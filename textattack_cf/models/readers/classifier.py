@@ -9,7 +9,7 @@ from more_itertools import sliced
 from tqdm import tqdm
 
 from textattack_cf.cache import digest
-from textattack_cf.errors import UsageError
+from textattack_cf.errors import UsageError, names_of
 from textattack_cf.models.classifiers.base import Classifier
 from textattack_cf.models.readers.base import Reader
 from textattack_cf.models.readers.zero_shot import spoken
@@ -34,7 +34,7 @@ class ClassifierReader(Reader):
         else:
             raise UsageError(
                 f"The {role}'s labels ({', '.join(classifier.label_names)}) do not match the "
-                f"classifier's ({', '.join(label_names)}). Give `{role}=` one for the same task."
+                f"classifier's ({names_of(label_names)}). Give `{role}=` one for the same task."
             )
         self.classifier = classifier
 

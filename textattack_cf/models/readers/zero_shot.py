@@ -14,7 +14,7 @@ from scipy.special import expit, softmax
 from transformers import AutoModelForSequenceClassification
 
 from textattack_cf.cache import digest
-from textattack_cf.errors import UsageError
+from textattack_cf.errors import UsageError, names_of
 from textattack_cf.models.classifiers.entailment import EntailmentClassifier
 from textattack_cf.models.classifiers.network import Network
 from textattack_cf.models.embeddings import load_embedder
@@ -81,7 +81,7 @@ class InferenceReader(_EntailmentReader):
         self._columns = np.array(fits, dtype=float)
         if not self._columns.any(axis=0).all():
             raise UsageError(
-                f"The reader {name} cannot tell the labels {', '.join(label_names)} apart. "
+                f"The reader {name} cannot tell the labels {names_of(label_names)} apart. "
                 "Give another, or a labelled file, with `reader=`."
             )
 
@@ -98,9 +98,11 @@ class ZeroShotReader(_EntailmentReader):
     """`task` is a sentence about the task, or one that holds {label} and says it of a text."""
 
     def __init__(self, name: str, label_names: Sequence[str], task: str | None = None) -> None:
-        if not all(re.search(r"[^\W\d]{2}", spoken(n).removeprefix("label ")) for n in label_names):
+        names = (spoken(name).removeprefix("label ") for name in label_names)
+        telling = [name for name in names if re.search(r"[^\W\d]{2}", name)]
+        if 2 * len(telling) <= len(label_names):  # Among many intents, one may be called "w2".
             raise UsageError(
-                f"The labels {', '.join(label_names[:5])} tell a reader nothing. Name them with "
+                f"The labels {names_of(label_names[:5])} tell a reader nothing. Name them with "
                 "`label_names=`, or give a labelled file with `reader=`."
             )
         super().__init__(name, label_names)

@@ -3,11 +3,12 @@
 // Texts reach it as text nodes, never as markup.
 const PAGE_SIZE = 25;
 const CONTEXT = 160;
+const NO_ANSWER = "(no answer)";
 
 const byId = (id) => document.getElementById(id);
 const rows = JSON.parse(byId("data").textContent);
 const form = byId("filters");
-const { text, tag, before, after } = form.elements;
+const { text, tag, gold, before, after } = form.elements;
 const sortKeys = {
   row: (row) => [row.row],
   before: (row) => row.before,
@@ -50,6 +51,18 @@ function diff(fields) {
   });
 }
 
+function wordEffects(pieces) {
+  const node = element("div", "effects", ...pieces.map(([piece, effect, shade, isIgnored]) => {
+    if (effect === null) return piece;
+    const word = element("span", isIgnored ? "ignored" : effect > 0 ? "for" : "against", piece);
+    word.style.setProperty("--shade", Math.abs(shade));
+    word.title = isIgnored ? "ignored" : `${effect > 0 ? "+" : ""}${effect}`;
+    return word;
+  }));
+  node.dir = "auto";
+  return node;
+}
+
 function scored(pair) {
   if (!pair) return [];
   const [label, probability] = pair;
@@ -59,30 +72,32 @@ function scored(pair) {
 function tableRow(row) {
   const tags = row.tags.filter((name) => name !== "flipped");
   const remarks = element("div", "remarks",
-    ...tags.map((name) => element("span", `tag ${name}`, spaced(name))), [row.reason, ...(row.notes ?? [])].join(" "));
+    ...tags.map((name) => element("span", `tag ${name.replaceAll(" ", "-")}`, spaced(name))), [row.reason, ...(row.notes ?? [])].join(" "));
   const nearest = (row.nearest ?? []).map((near) => element("div", "remarks nearest",
     `training row ${near.row}, `, element("span", "label", near.label), `: ${near.text}`));
   const correction = row.correction
     ? [element("div", "remarks", "The edit that corrects it:"), ...diff(row.correction)] : [];
-  const gold = row.gold && row.gold !== row.before?.[0] && element("div", "sure", `your label: ${row.gold}`);
+  const yours = row.gold && row.gold !== row.before?.[0] && element("div", "sure", `your label: ${row.gold}`);
   return element("tr", "",
     element("td", "number sure", row.row),
-    element("td", "text", ...diff(row.diff), remarks, ...correction, ...nearest),
-    element("td", "", ...scored(row.before), gold),
+    element("td", "text", ...(row.effects && !row.after ? [] : diff(row.diff)),
+      ...(row.effects ?? []).map(wordEffects), remarks, ...correction, ...nearest),
+    element("td", "", ...scored(row.before), yours),
     element("td", "", ...scored(row.after)),
     element("td", "number", row.edits));
 }
 
 function searchable(row) {
   const side = (changed) => row.diff.map(([, runs]) => runs.map((run) => run[0] + run[changed]).join(""));
-  return (row.searchable ??= [...side(1), ...side(2), row.reason, ...(row.notes ?? [])].join("\n").toLowerCase());
+  return (row.searchable ??= [...side(1), ...side(2)].join("\n").toLowerCase());
 }
 
 function matches(row, query) {
   const { word, removed = "", added = "" } = query;
   return (!query.tag || row.tags.includes(query.tag))
     && (!query.reason || row.reason === query.reason)
-    && (!query.before || row.before?.[0] === query.before)
+    && (!query.gold || row.gold === query.gold)
+    && (!query.before || (row.before?.[0] ?? NO_ANSWER) === query.before)
     && (!query.after || row.after?.[0] === query.after)
     && (!word || row.words?.includes(word))
     && (!(removed || added) || row.swaps?.some((swap) => swap[0] === removed && swap[1] === added))
@@ -99,7 +114,10 @@ function compare(first, second, { sort, down }) {
 
 function refresh() {
   const query = view();
-  const found = rows.filter((row) => matches(row, query)).sort((a, b) => compare(a, b, query));
+  // Filtered by a finding, a row shows that finding's edit in place of the search's.
+  const shownAs = (row) => row.tried?.[query.tag]
+    ? { row: row.row, gold: row.gold, tags: [query.tag], ...row.tried[query.tag] } : row;
+  const found = rows.map(shownAs).filter((row) => matches(row, query)).sort((a, b) => compare(a, b, query));
   const start = (Number(query.page) || 0) * PAGE_SIZE;
   const shown = found.slice(start, start + PAGE_SIZE);
   byId("table").tBodies[0].replaceChildren(...shown.map(tableRow));
@@ -108,7 +126,7 @@ function refresh() {
     ? `${range} rows` : `${range} matching rows, among ${counted(rows.length)}`;
   byId("previous").disabled = start === 0;
   byId("next").disabled = start + PAGE_SIZE >= found.length;
-  for (const control of [text, tag, before, after]) control.value = query[control.name] ?? "";
+  for (const control of [text, tag, gold, before, after]) control.value = query[control.name] ?? "";
   const swap = (query.removed || query.added) && `${query.removed ?? ""} → ${query.added ?? ""}`;
   const pattern = query.word || query.reason || swap;
   byId("pattern").hidden = !pattern;
@@ -143,7 +161,8 @@ function fill(select, valuesOf, title) {
 }
 
 fill(tag, (row) => row.tags, spaced);
-fill(before, (row) => row.before?.[0] ?? [], (label) => `from ${label}`);
+fill(gold, (row) => row.gold ?? [], (label) => `labelled ${label}`);
+fill(before, (row) => row.before?.[0] ?? NO_ANSWER, (label) => `from ${label}`);
 fill(after, (row) => row.after?.[0] ?? [], (label) => `to ${label}`);
 form.oninput = ({ target }) => change({ [target.name]: target.value });
 form.onsubmit = (event) => event.preventDefault();

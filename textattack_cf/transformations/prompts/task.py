@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from textattack_cf.errors import UsageError
+from textattack_cf.errors import UsageError, names_of
 from textattack_cf.options.rewrite import ChatOptions
 
 logger = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ def describe_task(model_name: str, label_names: Sequence[str], options: ChatOpti
     if len(labels) != len(label_names):
         raise UsageError(
             f"The option labels has {len(labels)} names, but the classifier has "
-            f"{len(label_names)} classes. Name each, in the order {', '.join(label_names)}."
+            f"{len(label_names)} classes. Name each, in the order {names_of(label_names)}."
         )
     for pattern, (known_subject, known_labels) in _GLUE.items():
         if options.glue_tasks and re.search(pattern, model_name.rpartition("/")[2], re.IGNORECASE):
