@@ -1,4 +1,6 @@
 import csv
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
 
 import pandas as pd
 import pytest
@@ -54,3 +56,18 @@ def test_the_command_resumes_and_leaves_an_edited_file_alone(tmp_path, monkeypat
 def test_mistakes(options, said):
     with pytest.raises(UsageError, match=said):
         augment(TEXTS, **{"labels": GOLD} | options)
+
+
+def test_a_chat_server_that_fails_on_every_row_is_an_error_and_no_empty_file(tmp_path, monkeypatch):
+    class Failing(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.send_error(500)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Failing) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{server.server_port}/v1")
+        options = {"labels": GOLD[3:5], "reader": model(), "llm": "some-model", "retries": 0}
+        with pytest.raises(UsageError, match=r"2 of 2 rows failed .*500"):
+            augment(TEXTS[3:5], tmp_path / "out.jsonl", **options)
+        server.shutdown()
+    assert not (tmp_path / "out.jsonl").exists()

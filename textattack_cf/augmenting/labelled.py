@@ -6,7 +6,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from textattack_cf.errors import UsageError
+from textattack_cf.errors import UsageError, names_of
 from textattack_cf.inputs.rows import Row, Rows
 from textattack_cf.text.labels import ClassNumber, check_numbering, gold_label
 from textattack_cf.text.words import refusal
@@ -44,7 +44,7 @@ class Labelled:
         self._count = sum(1 for _ in self)
         if not self._count:
             raise UsageError(
-                f"No row has a text and one of the labels {', '.join(names[:8])}. Check "
+                f"No row has a text and one of the labels {names_of(names[:8])}. Check "
                 "`label_column=`, or give the input's own labels in `label_names=`."
             )
         if left_out := len(rows) - self._count:

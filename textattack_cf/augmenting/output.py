@@ -1,72 +1,88 @@
-"""New training rows as a file: the input's own columns and labels, and `source_row`."""
+"""The file of new training rows, which no later run replaces with less."""
 
 from __future__ import annotations
 
-import csv
-import io
+import hashlib
 import json
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import Any, NamedTuple
 
-from more_itertools import countable
-
-from textattack_cf.cache import write_atomically
+from textattack_cf.augmenting.formats import SUFFIXES, encoded
+from textattack_cf.cache import digest, write_atomically
 from textattack_cf.errors import UsageError
-from textattack_cf.report.spreadsheet import spreadsheet_safe
+from textattack_cf.inputs.objects import Input
 from textattack_cf.text.labels import gold_label
 
 SOURCE_COLUMN = "source_row"
-# Labels such as -1 and + start like a formula, but run nothing and must stay as they are.
-_signed_number = re.compile(r"[+-][\d.]*")
+_ANOTHER_NAME = "Name another `output=`, or add `overwrite=True`."
 
 
 class NewRow(NamedTuple):
     fields: dict[str, str]
-    label: object
-    source_row: object
-
-    def cells(self) -> list[object]:
-        return [*self.fields.values(), self.label, self.source_row]
+    label: str
+    source_row: int
 
 
 class Output:
-    """The file, and beside it the folder of finished work that lets a run resume."""
+    """The file, and beside it the folder of finished work that lets a run resume.
 
-    def __init__(self, path: Path, source: str | None, overwrite: bool) -> None:
-        self.path, self._folder = path, path.with_name(f"{path.name}.parts")
-        if path.suffix.lower() not in (".csv", ".tsv", ".jsonl") or path.is_dir():
-            raise UsageError(f"Name a .csv, .tsv or .jsonl file as `output=`, and not {path}.")
-        if source and Path(source).resolve() == path.resolve():
+    Without `overwrite`, the file is replaced only by one from the same input that keeps all of its
+    rows, and only if nobody has edited it.
+    """
+
+    def __init__(self, path: Path, rows: Input, overwrite: bool) -> None:
+        self.path, self.suffix, self._overwrite = path, path.suffix.lower(), overwrite
+        self._folder = path.with_name(f"{path.name}.parts")
+        if self.suffix not in SUFFIXES or path.is_dir():
+            raise UsageError(
+                f"Name a file that ends in {', '.join(SUFFIXES)} as `output=`, and not {path}."
+            )
+        if rows.name and Path(rows.name).resolve() == path.resolve():
             raise UsageError("The output would replace the input. Name another `output=`.")
-        # What was last written, and what was about to be when a run was killed.
-        self._copies = self._folder / path.name, self._folder / "new"
-        if path.exists() and not (overwrite or any(copy.exists() for copy in self._copies)):
-            raise UsageError(f"{path} exists. Name another `output=`, or add `overwrite=True`.")
-        self._overwrite = overwrite
+        self._input = digest([(row.fields, row.label) for row in rows])
+        self._note = self._folder / "written.json"
+        self._standing()
 
-    def part(self, name: str) -> Path:
-        return self._folder / f"{name}.part.jsonl"
+    def write(self, columns: Sequence[str], records: Sequence[Mapping[str, Any]]) -> None:
+        content, standing = encoded(self.suffix, columns, records), self._standing()
+        rows = [digest(record) for record in records]
+        keeps_all = standing is None or ("rows" in standing and {*standing["rows"]} <= {*rows})
+        if not keeps_all and self.path.read_bytes() != content:
+            raise UsageError(
+                f"{self.path} holds rows that this run does not write. Move it and run this "
+                "again, which keeps the finished work, or add `overwrite=True`."
+            )
+        self._folder.mkdir(parents=True, exist_ok=True)
+        version = {
+            "sha256": hashlib.sha256(content).hexdigest(),
+            "input": self._input,
+            "rows": rows,
+        }
+        # Both versions are noted first, so that a kill between the two writes leaves a known file.
+        write_atomically(self._note, json.dumps([version, *filter(None, [standing])]).encode())
+        write_atomically(self.path, content)
 
-    def write(self, columns: Sequence[str], rows: Iterable[NewRow]) -> int:
-        """Returns the number of rows. A file that the user has edited since is left alone."""
-        counted, file, suffix = countable(rows), io.StringIO(newline=""), self.path.suffix.lower()
-        if suffix == ".jsonl":
-            write_jsonl(file, columns, counted)
-        else:
-            write_csv(file, columns, counted, "\t" if suffix == ".tsv" else ",")
-        ours = [copy.read_bytes() for copy in self._copies if copy.exists()]
-        if self.path.exists() and not self._overwrite and self.path.read_bytes() not in ours:
+    def _standing(self) -> dict[str, Any] | None:
+        """Return what is noted of the file that stands there, or None if none is in the way."""
+        if self._overwrite or not self.path.exists():
+            return None
+        if not self._folder.exists():
+            raise UsageError(f"{self.path} exists. {_ANOTHER_NAME}")
+        if not self._note.exists():  # An earlier release wrote it.
+            return {}
+        sha256 = hashlib.sha256(self.path.read_bytes()).hexdigest()
+        noted = [one for one in json.loads(self._note.read_bytes()) if one["sha256"] == sha256]
+        if not noted:
             raise UsageError(
                 f"{self.path} was edited after it was written. Move it, and run this again."
             )
-        self._folder.mkdir(parents=True, exist_ok=True)
-        last, fresh = self._copies
-        for path in (fresh, self.path):
-            write_atomically(path, file.getvalue().encode())
-        fresh.replace(last)
-        return counted.items_seen
+        if noted[0]["input"] != self._input:
+            raise UsageError(f"{self.path} was made from other input. {_ANOTHER_NAME}")
+        return dict(noted[0])
+
+    def part(self, name: str) -> Path:
+        return self._folder / f"{name}.part.jsonl"
 
     def part_made_with(self, name: str, key: str) -> Path:
         """The part, emptied if `key` has changed. It stands for what the records do not name."""
@@ -86,24 +102,3 @@ def spellings(typed: Iterable[str | None], label_names: Sequence[str]) -> dict[s
         numbers = map(str, range(len(label_names) + 1))
         known = {gold_label(number, label_names): number for number in numbers} | known
     return {name: known.get(name, name) for name in label_names}
-
-
-def write_csv(
-    file: TextIO, columns: Sequence[str], rows: Iterable[NewRow], delimiter: str = ","
-) -> None:
-    """`columns` are the text columns and the label column. Open `file` with `newline=""`."""
-    writer = csv.writer(file, delimiter=delimiter)
-    writer.writerow(map(_inert, [*columns, SOURCE_COLUMN]))
-    writer.writerows(map(_inert, row.cells()) for row in rows)
-
-
-def write_jsonl(file: TextIO, columns: Sequence[str], rows: Iterable[NewRow]) -> None:
-    """No spreadsheet opens this, so every text is exact."""
-    for row in rows:
-        record = dict(zip([*columns, SOURCE_COLUMN], row.cells(), strict=True))
-        print(json.dumps(record, ensure_ascii=False), file=file)
-
-
-def _inert(cell: object) -> str:
-    text = str(cell)
-    return text if _signed_number.fullmatch(text) else spreadsheet_safe(text)

@@ -33,21 +33,28 @@ _LEAST_SHARE = 0.01
 _FEW = 0.1
 """Where fewer of a label's rows need a term, the shortest get it, in which it weighs most."""
 
-Offers = dict[object, list[NewRow]]
+Offers = dict[str, list[NewRow]]
 
 
 class Repairs:
     """The user's `own_reader` must see each row's label. `reader` loads one for negations."""
 
     def __init__(self, rows: Rows, own_reader: Reader | None, reader: Callable[[], Reader]) -> None:
-        given = (NewRow(row.fields, row.label, row.index) for row in rows)
+        given = (NewRow(row.fields, str(row.label), row.index) for row in rows)
         # By their text, so that the order of the file decides nothing.
         self._given = sorted(given, key=lambda row: digest(row.fields, row.label))
         self._own_reader, self._reader = own_reader, reader
         self._new: list[NewRow] = []
 
-    def of(self, findings: Sequence[Finding]) -> list[NewRow]:
-        """No more rows than the input has. Each finding's balance counts the rows before it."""
+    def of(
+        self,
+        findings: Sequence[Finding],
+        keeps: Callable[[Finding, list[NewRow]], bool] = lambda finding, rows: True,
+    ) -> list[NewRow]:
+        """Return the rows of each finding that `keeps` accepts: no more than the input has.
+
+        Each finding's balance counts the rows before it.
+        """
         writers = {
             "missed_change": self._negations,
             "paraphrase": self._rewordings,
@@ -61,8 +68,8 @@ class Repairs:
             logger.info("%d new row(s) for: %s", len(rows), finding.title)
             if len(rows) == room and len(findings) > 1:
                 logger.warning("That one may need more rows. Repair it alone, with `findings=`.")
-            self._new += rows
-        return sorted(self._new, key=lambda row: int(str(row.source_row)))
+            self._new += rows if keeps(finding, rows) else []
+        return sorted(self._new, key=lambda row: row.source_row)
 
     @property
     def _by_label(self) -> Offers:
@@ -131,7 +138,7 @@ class Repairs:
             batch = [one for one, label in zip(batch, before, strict=True) if label == one[0].label]
             after = _sure_labels(reader, [new for _, (_, new) in batch])
             for (row, (old, new)), label in zip(batch, after, strict=True):
-                if label not in (None, row.label):
+                if label is not None and label != row.label:
                     yield from [row._replace(fields=old)] * (old != row.fields)
                     yield NewRow(new, label, row.source_row)
 

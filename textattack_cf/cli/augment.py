@@ -7,17 +7,20 @@ import argparse
 from textattack_cf.cli import flags
 from textattack_cf.cli.input_flags import add_input_flags, input_from
 from textattack_cf.cli.model_flags import add_model_flags, model_from
+from textattack_cf.errors import with_flags
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--output", required=True, metavar="OUT.csv", help="CSV, TSV or JSONL")
+    parser.add_argument(
+        "--output", required=True, metavar="OUT.jsonl", help="JSONL, Parquet, xlsx, CSV or TSV"
+    )
     parser.add_argument(
         "--audit", metavar="DIR", help="repair this audit's findings; --model finds them anew"
     )
     parser.add_argument(
         "--findings",
-        metavar="N,...",
-        help="the audit's findings to repair, from 1 (default: the high and medium ones)",
+        metavar="ID,...",
+        help="the findings to repair, by id or by number from 1 (default: high and medium ones)",
     )
     parser.add_argument("--only", choices=("contrasts", "repairs"), help="default: both")
     add_input_flags(parser)
@@ -27,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from textattack_cf.auditing.result import printable
     from textattack_cf.augmenting.run import Augmentation
 
     own = {
@@ -36,6 +40,9 @@ def run(args: argparse.Namespace) -> int:
         "only": args.only,
     }
     keywords = own | flags.options_from(args) | flags.run_keywords(args)
-    count = Augmentation.of(input_from(args), args.output, **keywords).write()
+    augmentation = Augmentation.of(input_from(args), args.output, **keywords)
+    count = len(augmentation.write())
+    for line in augmentation.report:
+        print(printable(with_flags(line)))
     print(f"{args.output}: {count:,} new row{'s' * (count != 1)}")
     return 0

@@ -1,0 +1,227 @@
+"""Trying repairs: refit the model with each finding's rows, and replay the audit on the result."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from textattack_cf.auditing.account import Account
+from textattack_cf.auditing.evidence.subject import Subject
+from textattack_cf.auditing.evidence.usage import Usage
+from textattack_cf.auditing.examination import Examination
+from textattack_cf.auditing.findings import Finding, listed
+from textattack_cf.auditing.folder import AuditFolder
+from textattack_cf.auditing.replaying.retesting import retested
+from textattack_cf.auditing.replaying.stored import StoredAudit
+from textattack_cf.auditing.replaying.worse import lost_classes
+from textattack_cf.augmenting.output import SOURCE_COLUMN, NewRow
+from textattack_cf.augmenting.table import TrainingTable
+from textattack_cf.errors import UsageError, first_line
+from textattack_cf.inputs.rows import Rows
+from textattack_cf.models.classifiers.frames import columns_read, match_columns
+from textattack_cf.models.classifiers.source import ModelSource
+from textattack_cf.text.labels import absent_present
+from textattack_cf.text.words import Fields
+
+logger = logging.getLogger(__name__)
+
+Fit = Callable[[Any], Any]
+
+_CURED = 0.2
+"""The share of a finding's rate that a repair may leave."""
+# Under half a point, since the rows that choose a repair flatter it.
+_MOST_ACCURACY_LOST, _MOST_MACRO_F1_LOST = 0.0025, 0.01
+
+
+class Replayed(NamedTuple):
+    """A refitted model on the audited rows."""
+
+    account: Account
+    findings: dict[str, Finding]
+    """Each finding that is being repaired, tested again, by id."""
+
+    def rate(self, finding: Finding) -> float | None:
+        replayed = self.findings[finding.id].replayed
+        return replayed.share if replayed else None
+
+    def figures(self, finding: Finding) -> dict[str, float | None]:
+        return {
+            "rate": self.rate(finding),
+            "accuracy": self.account.accuracy.share,
+            "macro_f1": self.account.confusion.macro_f1,
+        }
+
+
+class Trial(NamedTuple):
+    finding: Finding
+    rows: int
+    figures: dict[str, dict[str, float | None]]
+    """Of the models that were fitted `before` the repair, as its `control`, and `repaired`."""
+    objection: str | None
+    """Why its rows were left out."""
+
+    def to_dict(self) -> dict[str, Any]:
+        about = {"id": self.finding.id, "title": self.finding.title, "rows": self.rows}
+        return about | self.figures | {"written": not self.objection, "reason": self.objection}
+
+
+def can_judge_repairs(summary: Mapping[str, Any]) -> bool:
+    """Whether an audit is finished, and has one gold label a row on which to see any harm."""
+    is_multi_label = summary["labels"] == absent_present(summary["labels"][-1])
+    return bool(summary.get("complete") and summary["accuracy"]["total"] and not is_multi_label)
+
+
+def way_to_refit(source: ModelSource, fit: Fit | None, table: TrainingTable) -> Fit | None:
+    """Return the user's `fit`, or else one that clones a scikit-learn estimator, or else None."""
+    model, defined = source.model_and_fit()
+    if fit or defined:
+        return fit or defined
+    if not all(hasattr(model, name) for name in ("get_params", "fit", "classes_")):
+        return None
+    from sklearn.base import clone
+
+    def fit_a_clone(frame: Any) -> Any:
+        texts = frame[table.text_columns].itertuples(index=False, name=None)
+        inputs: Any = [text if text[1:] else text[0] for text in texts]
+        if columns_read(model):
+            first = next(row.fields for row in table.rows if not row.problem)
+            sources = match_columns(first, columns_read(model))
+            # A column that the model drops may be missing, and then any value will do.
+            inputs = frame[list(sources.values())].set_axis(list(sources), axis=1)
+            inputs = inputs.reindex(columns=model.feature_names_in_, fill_value=0)
+        return clone(model).fit(inputs, frame[table.label_column])
+
+    return fit_a_clone
+
+
+class Trials:
+    """Repairs are tried in turn, each on top of those that were kept before it."""
+
+    def __init__(
+        self, audit: AuditFolder, source: ModelSource, fit: Fit, table: TrainingTable, rows: Rows
+    ) -> None:
+        self._stored, self._source = StoredAudit(audit, None), source
+        self._fit, self._table = fit, table
+        self._forbidden = self._stored.summary.get("forbid", [])
+        self._given = {row.index: NewRow(row.fields, str(row.label), row.index) for row in rows}
+        self._kept: list[NewRow] = []
+        self._cured: list[Finding] = []
+        self.done: list[Trial] = []
+
+    def keeps(self, finding: Finding, rows: Sequence[NewRow]) -> bool:
+        """Try a finding's rows, and say whether they cure it and do no harm."""
+        logger.info("Refitting the model to try %d new row(s).", len(rows))
+        findings, copies = [*self._cured, finding], [self._given[row.source_row] for row in rows]
+        before = self._replayed(self._baseline, findings)
+        control, repaired = (
+            self._replayed(self._examined(self._kept + list(more)), findings)
+            for more in (copies, rows)
+        )
+        objection = _objection(findings, before, repaired) if rows else "No row could be written."
+        models = {"before": before, "control": control, "repaired": repaired}
+        figures = {name: model.figures(finding) for name, model in models.items()}
+        self.done.append(Trial(finding, len(rows), figures, objection))
+        if not objection:
+            self._kept, self._cured = [*self._kept, *rows], findings
+        return not objection
+
+    def report(self) -> list[str]:
+        """Return each trial as lines of text."""
+        lines = []
+        for trial in self.done:
+            outcome = f"Left out. {trial.objection}" if trial.objection else "Written."
+            lines += [
+                f"{trial.finding.title} [id {trial.finding.id}]",
+                f"  {'':<28}  rate  accuracy  macro F1",
+            ]
+            titles = (
+                "refitted with no new rows",
+                "with copies of source rows",
+                f"with {trial.rows:,} repair rows",
+            )
+            for title, figures in zip(titles, trial.figures.values(), strict=True):
+                rate, accuracy, macro_f1 = (
+                    "–" if v is None else f"{v:.3f}" for v in figures.values()
+                )
+                lines.append(f"  {title:<28} {rate:>5}  {accuracy:>8}  {macro_f1:>8}")
+            lines.append(f"  {outcome}")
+        return [
+            *lines,
+            "The audited rows have now been used to choose repairs, so they flatter the result. "
+            "Confirm it on other rows.",
+        ]
+
+    @cached_property
+    def _baseline(self) -> Examination:
+        return self._examined([])
+
+    def _examined(self, new: Sequence[NewRow]) -> Examination:
+        frame = self._table.to_frame([*self._given.values(), *new]).drop(columns=SOURCE_COLUMN)
+        try:
+            model = self._fit(frame)
+        except Exception as error:  # The user's own code may raise anything.
+            raise UsageError(f"Cannot refit the model ({first_line(error)}).") from error
+        if model is None:
+            raise UsageError("`fit` must return the model that it has fitted.")
+        names = self._source.label_names
+        if not names and not {*map(str, getattr(model, "classes_", ()))} & {*self._stored.classes}:
+            names = self._stored.classes
+        classifier = replace(
+            self._source, model=model, file=None, label_names=names, _loaded={}
+        ).load(fast=False)
+        rows = self._stored.rows_for(classifier, None)
+        examination = Examination(classifier, rows, None, stored_labels=self._stored.classes)
+        self._stored.check_classes(examination.subject)
+        return examination
+
+    def _replayed(self, examination: Examination, findings: Sequence[Finding]) -> Replayed:
+        subject, (before,) = examination.subject, self._stored.accounts(examination.accounts)
+        retests = {f.id: retested(f, subject, before).finding for f in findings}
+        return Replayed(_account_without(self._forbidden, subject), retests)
+
+
+def _account_without(terms: Sequence[str], subject: Subject) -> Account:
+    """Grade the rows with forbidden terms taken out. Accuracy that rests on those is no loss."""
+
+    def without_terms(fields: Fields) -> Fields:
+        for term in terms:
+            fields = Usage(term, "", False).removed(fields) or fields
+        return fields
+
+    edits = ((row, new) for row in subject.rows if (new := without_terms(row.fields)) != row.fields)
+    labels = {row.row: row.label for row in subject.edited(edits)}
+    account = subject.account
+    grades = (grade._replace(label=labels.get(grade.row, grade.label)) for grade in account.grades)
+    return Account(grades, account.classes)
+
+
+def _objection(findings: Sequence[Finding], before: Replayed, after: Replayed) -> str | None:
+    """Say why the last finding's rows should not be written."""
+    for finding in reversed(findings):
+        then, now, outcome = (
+            before.rate(finding),
+            after.rate(finding),
+            after.findings[finding.id].outcome,
+        )
+        if finding is findings[-1] and before.findings[finding.id].outcome == "passed":
+            return "A model that is refitted on this input does not have the flaw."
+        if now is None:
+            return f"The refitted model could not be tested. {after.findings[finding.id].note}"
+        if outcome != "passed" or now > _CURED * (then or finding.rate.share or 0):
+            is_own = finding is findings[-1]
+            return "They do not cure it." if is_own else f"They bring back finding {finding.id}."
+    if lost := lost_classes([before.account], [after.account]):
+        return f"With them the model never gives {listed(lost)}."
+    old, new = before.figures(findings[-1]), after.figures(findings[-1])
+    for name, title, most in (
+        ("accuracy", "accuracy", _MOST_ACCURACY_LOST),
+        ("macro_f1", "macro F1", _MOST_MACRO_F1_LOST),
+    ):
+        if (loss := (old[name] or 0) - (new[name] or 0)) > most:
+            advice = " To leave out the accuracy that rests on the term, audit with `forbid=`."
+            is_shortcut = findings[-1].kind == "shortcut"
+            return f"They cost {100 * loss:.1f} points of {title}.{advice * is_shortcut}"
+    return None
