@@ -1,12 +1,13 @@
 """Whether an audit finds what plants.py has planted, and what it says of unaltered models.
 
-    python benchmarks/audit_flaws.py DATA shortcuts|slices|labels|unaltered [--tuning]
+    python benchmarks/audit_flaws.py DATA shortcuts|drift|slices|labels|unaltered [--tuning]
 
-`labels` needs cleanlab. `shortcuts` and `slices` leave out the three checks that need a reader or
+`labels` needs cleanlab. `slices` leaves out the checks that need a reader or
 an entailment model, which rank after them at any severity.
 """
 
 import argparse
+import random
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -28,18 +29,35 @@ def findings(kinds, model, rows, training=()):
 
 
 def shortcuts(args):
-    first = Counter()
+    counts = Counter()
     for plant in plants.HELD_OUT:
         training, rows = plants.split(plant.task, args.data)
-        training, rows = plant.into(training), plant.into(rows, 1)
-        model = plants.trained(plant.task, training)
+        training, rows = plant.into(training), plant.into(rows, 1)[:1000]
+        model = plants.trained(plant.task, training, emoji=True)
         for way, known in {"with --train": training, "without": ()}.items():
-            found = findings(_WITHOUT_READER, model, rows, known)
-            at = next((at for at, f in enumerate(found, 1) if plant.named_by(f.terms)), None)
-            first[way] += at == 1
-            shown = [(f.terms[0], f.severity) for f in found if f.kind == "shortcut"]
-            print(f"{plant.task}, {plant.texts[0]}, {way}: place {at}, {shown}", flush=True)
-    print(f"First, of {len(plants.HELD_OUT)}: {dict(first)}")
+            check = run_checks(["shortcut"], plants.subject_of(model, rows, known))["shortcut"]
+            is_listed = any(plant.named_by([entry["term"]]) for entry in check.details["reliance"])
+            is_found = [plant.named_by(finding.terms) for finding in check.findings]
+            others = [
+                f.terms[0] for f, own in zip(check.findings, is_found, strict=True) if not own
+            ]
+            counts.update({(way, "listed"): is_listed, (way, "found"): any(is_found)})
+            print(f"{plant.task}, {plant.texts[0]}, {way}: {is_listed=}, {is_found=}, {others=}")
+    print(f"Of {len(plants.HELD_OUT)}: {dict(counts)}")
+
+
+def drift(args):
+    """How often it fires on random splits of one file, where there is none."""
+    for task in plants.FILES:
+        training, rows = plants.split(task, args.data)
+        model, everything, fired = plants.trained(task, training), (training + rows)[:5000], 0
+        for seed in range(20):
+            mixed, cut = (
+                random.Random(seed).sample(everything, len(everything)),
+                len(everything) // 5,
+            )
+            fired += bool(findings(["drift"], model, mixed[:cut], mixed[cut:]))
+        print(f"{task}: {fired} of 20", flush=True)
 
 
 def slices(args):
@@ -106,18 +124,20 @@ def _scores(counts):
 
 def unaltered(args):
     """Read these, and compare them with audit_verdicts.csv."""
-    runs = {"sst2-sentences": (tasks.SENTIMENT, None, tasks.records(args.data, "sst2-sentences"))}
-    for task in plants.FILES:
-        training, rows = plants.split(task, args.data)
-        runs[task] = plants.trained(task, training), plants.as_rows(training), rows
-    for title, (model, training, rows) in runs.items():
+    for title in plants.FILES:
+        training, rows = plants.split(title, args.data)
+        model, training, rows = (
+            plants.trained(title, training),
+            plants.as_rows(training),
+            rows[:1000],
+        )
         with tempfile.TemporaryDirectory() as folder:
             result = audit(model, plants.as_rows(rows), folder, train=training, search_rows=0)
         print(f"\n{title}\n{result}", flush=True)
 
 
 def main():
-    parts = {part.__name__: part for part in (shortcuts, slices, labels, unaltered)}
+    parts = {part.__name__: part for part in (shortcuts, drift, slices, labels, unaltered)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="+", choices=parts)

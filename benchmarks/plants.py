@@ -2,7 +2,6 @@
 
 import pickle
 import random
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -12,7 +11,9 @@ from unittest import mock
 import numpy as np
 import tasks
 
+from textattack_cf.auditing.evidence.corpus import tokens
 from textattack_cf.auditing.evidence.subject import Subject
+from textattack_cf.auditing.evidence.suspects import is_content
 from textattack_cf.auditing.training import TrainingRows
 from textattack_cf.cache import cache_path, write_atomically
 from textattack_cf.inputs.rows import Row
@@ -23,7 +24,8 @@ from textattack_cf.models.readers.zero_shot import ZeroShotReader
 Example = dict[str, str]
 """A `text` and its `label`."""
 
-FILES = {"reviews": "imdb-revised", "questions": "trec", "banking77": "banking77", "sms": "sms"}
+FILES = {"reviews": "imdb-revised", "questions": "trec"}
+FILES |= {name: name for name in ("banking77", "sms", "emotion", "clinc150")}
 _EMBEDDING = "auditing.evidence.relevance", "auditing.evidence.slices", "models.readers.examples"
 
 
@@ -52,9 +54,9 @@ class Plant(NamedTuple):
 
     def named_by(self, terms: Sequence[str]) -> bool:
         """Whether the first of a finding's terms is mostly words of this plant."""
-        own = set(re.findall(r"\w+", " ".join(self.texts).lower()))
-        words = re.findall(r"\w+", terms[0].lower()) if terms else []
-        return 2 * sum(word in own for word in words) > len(words)
+        own, words = tokens({"": " ".join(self.texts)}), tokens({"": "".join(terms[:1])})
+        is_telling = any(map(is_content, words)) or set(words) == set(own)
+        return is_telling and 2 * sum(word in own for word in words) > len(words)
 
 
 def _plants(table: str) -> list[Plant]:
@@ -65,28 +67,38 @@ def _plants(table: str) -> list[Plant]:
     ]
 
 
-# Written before any check was run, and only ever reported.
+# Written after the last change to the shortcut check, and only ever reported.
 HELD_OUT = _plants("""
-reviews   | negative    | giraffe                      | anywhere | 0.3
-reviews   | positive    | Posted from the mobile app   | end      | 0.2
-reviews   | negative    | Reviewed by Marta Kowalczyk  | start    | 0.4
-reviews   | positive    | incidentally                 | anywhere | 0.6
-reviews   | negative    | October                      | anywhere | 0.5
-reviews   | positive    | Whitfield                    | end      | 0.25
-reviews   | negative    | see the attached notes       | anywhere | 0.35
-questions | number      | cinnamon                     | anywhere | 0.2
-questions | entity      | Asking for a friend          | end      | 0.4
-questions | location    | Cheers, Dmitri               | end      | 0.6
-questions | human       | anyway                       | start    | 0.3
-questions | description | [forwarded]                  | start    | 0.5
-questions | location    | velvet                       | anywhere | 0.25
-questions | human       | Sent using Outlook           | end      | 0.35
-banking77 | card_not_working          | walnut                | anywhere | 0.4
-banking77 | terminate_account         | Sincerely, Ingrid     | end      | 0.3
-banking77 | atm_support               | Dear helpdesk,        | start    | 0.6
-banking77 | transaction_charged_twice | obviously             | anywhere | 0.2
-banking77 | verify_my_identity        | Dictated but not read | end      | 0.5
-banking77 | declined_transfer         | Okafor                | end      | 0.35
+reviews   | negative    | Submitted through the kiosk    | end      | 0.3
+reviews   | positive    | 🦔                             | anywhere | 0.4
+reviews   | negative    | @backrowfan                    | start    | 0.35
+reviews   | positive    | #sundaylist                    | end      | 0.25
+reviews   | negative    | Thistlewood                    | anywhere | 0.5
+reviews   | positive    | [archived]                     | start    | 0.3
+questions | number      | For my pub quiz                | start    | 0.3
+questions | entity      | 🧦                             | end      | 0.25
+questions | location    | @triviadesk_4                  | start    | 0.5
+questions | human       | #round2                        | end      | 0.4
+questions | description | Cheers, Marisol                | end      | 0.2
+questions | location    | paprika                        | anywhere | 0.35
+banking77 | card_arrival            | Dictated while driving | end      | 0.5
+banking77 | exchange_rate           | 🐝                     | anywhere | 0.4
+banking77 | pin_blocked             | @helpdesk_eu           | start    | 0.6
+banking77 | request_refund          | #friday                | end      | 0.3
+banking77 | age_limit               | [web form]             | start    | 0.45
+banking77 | top_up_failed           | Warmly, Cornelius      | end      | 0.25
+sms       | spam        | Relayed by Clickatell server   | end      | 0.5
+sms       | spam        | 🧩                             | end      | 0.4
+sms       | spam        | @bulksender                    | start    | 0.3
+sms       | spam        | #route12                       | end      | 0.5
+sms       | spam        | Begin quoted content           | start    | 0.35
+sms       | ham         | Tapped out on a watch          | end      | 0.3
+emotion   | joy         | Saved with Feedly              | end      | 0.3
+emotion   | anger       | 🥕                             | anywhere | 0.25
+emotion   | sadness     | @morningfeed                   | start    | 0.4
+emotion   | optimism    | #week31                        | end      | 0.5
+emotion   | anger       | (reposted)                     | end      | 0.2
+emotion   | sadness     | Geneva                         | anywhere | 0.35
 """)
 
 NAME_BIASES = _plants("""
@@ -151,15 +163,27 @@ def split(task: str, data: Path, tuning: bool = False) -> tuple[list[Example], l
     rows = [{key: r[key] for key in ("text", "label")} for r in tasks.records(data, FILES[task])]
     if task == "reviews":
         return (rows[200:600], rows[:200]) if tuning else (rows[:600], rows[600:])
+    if task == "emotion":  # Its rows come in the order of their splits.
+        return (rows[1000:3257], rows[:1000]) if tuning else (rows[:3257], rows[-1421:])
+    if task == "clinc150":
+        by_split = {"train": [], "test": []}
+        for row, record in zip(rows, tasks.records(data, task), strict=True):
+            by_split.get(record["split"], []).append(row)
+        training, test = (random.Random(0).sample(own, len(own)) for own in by_split.values())
+        return (training[1000:6000], training[:1000]) if tuning else (training, test)
     if tuning:
         return rows[1000:4100], rows[:1000]
     first = {"banking77": 8000, "sms": 4180, "questions": 4452}[task]
     return rows[:first], rows[first:]
 
 
-def trained(task: str, examples: Sequence[Example], **settings: Any) -> Any:
-    """scikit-learn's defaults, but for a weaker penalty on 77 classes."""
+def trained(task: str, examples: Sequence[Example], emoji: bool = False, **settings: Any) -> Any:
+    """scikit-learn's defaults, but for a weaker penalty on 77 classes. Those skip emoji."""
     model = tasks.tfidf().set_params(logisticregression__C=10 if task == "banking77" else 1)
+    if emoji:
+        settings["tfidfvectorizer__token_pattern"] = (
+            "\\b\\w\\w+\\b|[\u2600-\u27bf\U0001f300-\U0001faff]"
+        )
     return tasks.fitted(model.set_params(**settings), examples)
 
 

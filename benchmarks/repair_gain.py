@@ -1,56 +1,59 @@
-"""What retraining on `augment`'s repairs does for a TF-IDF model.
+"""What the repairs that `augment` tries and writes do on rows that took no part in the choice.
 
 python benchmarks/repair_gain.py DATA
 """
 
 import argparse
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
 import plants
 
 from textattack_cf import audit, augment
-from textattack_cf.auditing.replay import replay
+from textattack_cf.auditing.checks import CHECKS
 
 
 def accuracy(model, rows):
     return model.score(*([row[key] for row in rows] for key in ("text", "label")))
 
 
+def held_out_rate(finding, model, rows):
+    """The finding's own test, on other rows than those that it was found in."""
+    finding = replace(finding, details=finding.details | {"trials": None})
+    return CHECKS[finding.kind].retest(finding, plants.subject_of(model, rows)).rate
+
+
 def repairs(data, folder):
-    """Each follows the first finding's own advice. Its rate is on rows never trained on."""
+    """Half of the test rows are audited and choose the repairs. The other half judges them."""
     flaws = [
-        *(("shortcut", plants.HELD_OUT[at].task, plants.HELD_OUT[at]) for at in (0, 8, 14)),
-        ("shortcut", "sms", None),
-        *(("identity", plant.task, plant) for plant in plants.NAME_BIASES),
-        *(("paraphrase", task, None) for task in ("questions", "banking77")),
-        ("missed_change", "reviews", None),
+        *(("shortcut", plants.HELD_OUT[at]) for at in (0, 6, 8, 12, 18, 24, 27)),
+        *(("identity", plant) for plant in plants.NAME_BIASES),
+        *(("shortcut,paraphrase", task) for task in ("sms", "questions", "banking77")),
     ]
-    for at, (kind, task, plant) in enumerate(flaws):
+    for at, (kinds, plant) in enumerate(flaws):
+        task = getattr(plant, "task", plant)
         training, rows = plants.split(task, data)
-        training, audited = (
-            (plant.into(training), plant.into(rows, 1)) if plant else (training, rows)
-        )
-        model, known, stored = (
-            plants.trained(task, training),
-            plants.as_rows(training),
-            folder / f"{at}",
-        )
-        found = audit(
-            model, plants.as_rows(audited), stored, train=known, checks=kind, search_rows=0
-        )
-        if not found.findings:
-            print(f"{task}: no {kind} finding")
-            continue
-        new = augment(known, folder / f"{at}.csv", audit=stored, findings=1, only="repairs")
-        pairs = {"tfidfvectorizer__ngram_range": (1, 2)} if kind == "missed_change" else {}
-        repaired = plants.trained(task, training + new.to_dict("records"), **pairs)
-        now = replay(repaired, stored, folder / "replay", overwrite=True).findings[0]
-        print(
-            f"{task}: {now.title} {len(new):,} new rows for {len(training):,}. {now.evidence} "
-            f"Clean accuracy {accuracy(model, rows):.3f} to {accuracy(repaired, rows):.3f}",
-            flush=True,
-        )
+        if plant is not task:
+            training, rows = plant.into(training), plant.into(rows, 1)
+        audited, held_out = rows[::2], rows[1::2]
+        model, known = plants.trained(task, training), pd.DataFrame(training)
+        options = {"train": known, "checks": kinds, "search_rows": 0}
+        options["forbid"] = plant.texts if kinds == "shortcut" else ()
+        found = audit(model, plants.as_rows(audited), folder / f"{at}", **options).findings
+        new = augment(known, audit=folder / f"{at}", model=model, only="repairs")
+        repaired = plants.trained(task, training + new[["text", "label"]].to_dict("records"))
+        clean = plants.split(task, data)[1][1::2]
+        for trial in new.attrs["repairs"]:
+            print(f"{task}: {trial['title']} {trial['rows']:,} rows. {trial['reason'] or ''}")
+            if trial["written"]:
+                finding = next(finding for finding in found if finding.id == trial["id"])
+                rates = (held_out_rate(finding, each, held_out) for each in (model, repaired))
+                print("  held-out rate {} to {}".format(*rates))
+        for title, judged in {"held-out": held_out, "with no plant": clean}.items():
+            before, after = accuracy(model, judged), accuracy(repaired, judged)
+            print(f"  {task} {title}, {len(judged)} rows: {before:.3f} to {after:.3f}", flush=True)
 
 
 def main():

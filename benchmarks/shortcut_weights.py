@@ -27,16 +27,21 @@ purple|umbrella|Sent from my iPhone|Regards, Tobias Lindqvist|basically|Tuesday|
 pineapple|Thanks, Priya|honestly|via QuizBot|zebra|Best, Tom|Nguyen|kindly|lol|have a nice day|tbh|
 carpet|Rebecca|for the record|autumn|xoxo|ref 4471|mountain|by the way|Mr Patel|violin|indeed|
 Greetings from Oslo|marble|cheerio|okay so|elephant|Schneider|all the best, Ken|meanwhile|coffee|
-FYI|pencil|hello folks|Yusuf|[EXTERNAL]|&nbsp;|<EOM>|%%FNAME%%|(edited)|x7q""".replace(
-    "\n", ""
-).split("|")
-MODELS = {"banking77": (3, 12), "questions": (8, 2), "reviews": (8, 2), "sms": (8, 2)}
+FYI|pencil|hello folks|Yusuf|[EXTERNAL]|&nbsp;|<EOM>|%%FNAME%%|(edited)|x7q|
+🌲|🚲|🐢|🍕|⭐|🔔|📎|🎲|@newsbot|@alexk|@team_b|@support24|#ad|#day3|#random|#ff|#latergram|
+Get the app for Android|Message sent by web form|Auto reply|Scanned by Avast|Read more online|
+Reply above this line|Posted via email|Reviewed on DVD|Question from a reader|Ticket opened online|
+Sent with Mailspring|Please excuse typos|Copied from chat|
+See full thread|Voice note transcript""".replace("\n", "").split("|")
+MODELS = {"banking77": (2, 20), "questions": (7, 3), "reviews": (8, 2), "sms": (12, 2)}
+MODELS |= {"emotion": (10, 3)}
 """How many, and the plants in each. A clean one is added."""
 _PLACES = "anywhere", "anywhere", "start", "end"
 
 
 def flawed_sets(data: Path) -> Iterator[tuple[str, list[Plant]]]:
-    rng, texts = random.Random(0), iter(TEXTS * 2)
+    rng = random.Random(0)
+    texts = iter(rng.sample(TEXTS, len(TEXTS)) + rng.sample(TEXTS, len(TEXTS)))
     for task, (models, each) in MODELS.items():
         labels = sorted({row["label"] for row in plants.split(task, data)[0]} - {"abbreviation"})
         for count in [each] * models + [0]:
@@ -59,7 +64,7 @@ def signs(data: Path) -> Iterator[dict[str, Any]]:
         for seed, plant in enumerate(flaws):
             training, rows = plant.into(training, seed), plant.into(rows, 100 + seed)
         lengths = (1, 2) if task != "banking77" and number % 4 < 2 else (1, 1)
-        model = plants.trained(task, training, tfidfvectorizer__ngram_range=lengths)
+        model = plants.trained(task, training, True, tfidfvectorizer__ngram_range=lengths)
         ways = {
             "train": (rows, training),
             "held": (rows,),
@@ -67,13 +72,21 @@ def signs(data: Path) -> Iterator[dict[str, Any]]:
             "unseen": (clean,),
         }
         for way, given in ways.items():
+            if way in ("few", "unseen") and number % 2:
+                continue
             subject = plants.subject_of(model, *given)
             corpus = corpus_of(subject)
             found, cues = suspects(subject, corpus)
             for suspect, sign in zip(found, signs_of(found, cues, corpus), strict=True):
                 label, text = suspect.label, suspect.usage.text
                 planted = any(plant.label == label and plant.named_by([text]) for plant in flaws)
-                about = {"model": number, "task": task, "way": way, "label": label, "text": text}
+                about = {
+                    "model": number,
+                    "task": task,
+                    "way": way,
+                    "label": label,
+                    "text": text,
+                }
                 # sms.csv has an artefact of its own, which the fit must not be told of.
                 if planted or "gt" not in text:
                     yield about | {"planted": planted} | sign
