@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from textattack_cf.text.edits import apply, diff
+from textattack_cf.text.edits import apply, diff, segments
 from textattack_cf.text.words import edit_cap, match_case, whole_words, word_distance
 
 
@@ -44,6 +44,24 @@ def test_diff_gives_whole_word_edits_that_make_sense_alone(before, after, expect
     assert changes(before, after) == expected
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "shown"),
+    [
+        (
+            "that it is made well",
+            "it's a cohesive, well",
+            "[that it is made→it's a cohesive,] well",
+        ),
+        ("a dull slow film", "a fine fast film", "a [dull slow→fine fast] film"),
+        ("dull and slow", "fine and fast", "[dull→fine] and [slow→fast]"),
+        ("dull\nslow", "fine\nfast", "[dull→fine]\n[slow→fast]"),
+    ],
+)
+def test_a_rewritten_phrase_is_shown_as_one_change(before, after, shown):
+    runs = segments(before, diff({"text": before}, {"text": after}))
+    assert "".join(kept + (f"[{old}→{new}]" if new else "") for kept, old, new in runs) == shown
+
+
 def test_offsets_point_at_the_word_and_not_at_a_word_that_holds_it():
     (edit,) = diff({"text": "Nothing thin in it"}, {"text": "Nothing fat in it"})
     assert (edit.start, edit.end) == (8, 12)
@@ -63,6 +81,9 @@ def test_edits_rebuild_any_text_and_never_collide(before, after):
     edits = diff({"text": before}, {"text": after})
     assert apply({"text": before}, edits) == {"text": after}
     assert not any(one.collides(other) for one, other in itertools.combinations(edits, 2))
+    runs = list(segments(before, edits))
+    assert "".join(kept + old for kept, old, _ in runs) == before
+    assert "".join(kept + new for kept, _, new in runs) == after
 
 
 def test_whole_words_keep_contractions_numbers_and_acronyms_together():

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import Levenshtein
 import regex
 from more_itertools import split_when
 
+from textattack_cf.text.cells import cells_of, with_cells
 from textattack_cf.text.words import WHOLE_WORD, Fields, is_spaced_word
 
 # A word or a symbol, with the white space before it. The last one is empty, and holds the white
@@ -38,7 +40,7 @@ class Edit(NamedTuple):
 
 def apply(original: Fields, edits: Iterable[Edit]) -> dict[str, str]:
     """The texts with the edits made. The edits must not collide."""
-    edited = dict(original)
+    edited = with_cells(original, cells_of(original))
     for edit in sorted(edits, reverse=True):
         text = edited[edit.field]
         edited[edit.field] = text[: edit.start] + edit.text + text[edit.end :]
@@ -51,11 +53,20 @@ def character_price(original: Fields) -> float:
 
 
 def segments(text: str, edits: Iterable[Edit]) -> Iterator[tuple[str, str, str]]:
-    """One field's edits as (unchanged, removed, added) runs, for showing a diff."""
+    """One field's edits as (unchanged, removed, added) runs, for showing a diff.
+
+    Edits with only spaces between them are one run, so that a rewritten phrase reads as a phrase.
+    """
+
+    def are_apart(one: Edit, following: Edit) -> bool:
+        return bool(text[one.end : following.start].strip(" "))
+
     position = 0
-    for run in split_when(sorted(edits), lambda one, following: one.end < following.start):
+    for run in split_when(sorted(edits), are_apart):
         start, end = run[0].start, run[-1].end
-        yield text[position:start], text[start:end], "".join(edit.text for edit in run)
+        gaps = [text[one.end : following.start] for one, following in pairwise(run)]
+        added = "".join(gap + edit.text for gap, edit in zip(["", *gaps], run, strict=True))
+        yield text[position:start], text[start:end], added
         position = end
     yield text[position:], "", ""
 
