@@ -206,7 +206,7 @@ def _head_losses(
     used, place = nodes.unique(return_inverse=True)
     states = hidden[used]
     bias = head.weight.new_zeros(head.out_features) if head.bias is None else head.bias
-    size = _WORDS_A_GPU_BLOCK if hidden.is_cuda else _WORDS_A_BLOCK
+    size = _WORDS_A_BLOCK if hidden.is_cpu else _WORDS_A_GPU_BLOCK
     blocks = zip(head.weight.split(size), bias.split(size), strict=True)
     totals = torch.stack([linear(states, *block).logsumexp(dim=1) for block in blocks]).logsumexp(0)
     return totals[place] - (hidden[nodes] * head.weight[targets]).sum(dim=1) - bias[targets]

@@ -22,6 +22,7 @@ import transformers
 from tqdm import tqdm
 
 from textattack_cf.errors import UsageError, first_line
+from textattack_cf.models.devices import best_device
 
 logger = logging.getLogger(__name__)
 
@@ -38,24 +39,25 @@ _one_at_a_time = threading.RLock()
 _in_use: WeakValueDictionary[object, Any] = WeakValueDictionary()
 
 
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
 def load_pretrained(
     auto_class: Any, name: str, role: str, advice: str = _ADVICE, gpu_dtype: Any = torch.float32
 ) -> tuple[Any, Any]:
     """A model on the best device, in float32 on a CPU, and its tokenizer."""
     device = best_device()
-    dtype = gpu_dtype if device.type == "cuda" else torch.float32
+    dtype = torch.float32 if device.type == "cpu" else gpu_dtype
     model = load_model(auto_class, name, role, advice, dtype=dtype)
     return model.to(device), load_tokenizer(name)
 
 
-def load_model(auto_class: Any, name: str, role: str, advice: str = _ADVICE, **how: Any) -> Any:
-    """Refuses a checkpoint that lacks the head for its role, which would be left random."""
+def load_model(
+    auto_class: Any, name: str, role: str, advice: str = _ADVICE, shared: bool = True, **how: Any
+) -> Any:
+    """Refuses a checkpoint that lacks the head for its role, which would be left random.
+
+    A caller that will change the model asks for one that is not `shared`.
+    """
     how.setdefault("dtype", torch.float32)
-    if (in_use := _in_use.get((auto_class, name, repr(how), _version(name)))) is not None:
+    if shared and (in_use := _in_use.get((auto_class, name, repr(how), _version(name)))):
         return in_use
     model, report = load(auto_class, name, role, advice, output_loading_info=True, **how)
     if report["missing_keys"]:
@@ -63,8 +65,9 @@ def load_model(auto_class: Any, name: str, role: str, advice: str = _ADVICE, **h
             f"{name!r} is not a trained {role}: it has no weights for "
             f"{sorted(report['missing_keys'])[0]}. Name a model that was trained as one."
         )
-    _in_use[auto_class, name, repr(how), _version(name)] = model.eval().requires_grad_(False)
-    return model
+    if shared:
+        _in_use[auto_class, name, repr(how), _version(name)] = model
+    return model.eval().requires_grad_(False)
 
 
 def _version(name: str) -> object:
@@ -90,7 +93,7 @@ def load(loader: Any, name: str, role: str, advice: str = _ADVICE, **how: Any) -
                 # Each kind of tokenizer fails in a way of its own when a file is missing.
                 with suppress(Exception):
                     return _from_cache(loader, name, **how)
-                if loader not in (transformers.AutoTokenizer, transformers.AutoConfig):
+                if loader.__name__ not in ("AutoTokenizer", "AutoConfig", "GenerationConfig"):
                     _announce(name, role)
             return loader.from_pretrained(name, **how)
         except Exception as error:  # Broken files and libraries raise all kinds.

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-import torch
 from tqdm import tqdm
 
+from textattack_cf.models.devices import best_device
 from textattack_cf.text.words import Fields, Word
 
 
@@ -83,7 +83,7 @@ def batches_by_length(
 ) -> Iterator[list[int]]:
     """Indices, shortest first, in batches of at most `budget` tokens once padded."""
     if budget is None:
-        budget = 8192 if torch.cuda.is_available() else 512
+        budget = 512 if best_device().type == "cpu" else 8192
     batch: list[int] = []
     with token_bar(title, sum(lengths)) as bar:
         for index in sorted(range(len(lengths)), key=lengths.__getitem__):

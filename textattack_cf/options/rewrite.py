@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from pathlib import Path
@@ -49,6 +50,20 @@ class ChatOptions(Options):
     retries: int = Field(default=6, ge=0)
     concurrency: int = Field(default=16, ge=1)
     chat_cache: bool = True
+    # Left out of a run's settings when unset, so that those of older runs still match.
+    extra_body: dict[str, Any] | None = Field(default=None, exclude_if=lambda body: body is None)
+
+    @field_validator("extra_body", mode="before")
+    @classmethod
+    def _read_extra_body(cls, value: object) -> object:
+        """Take a JSON object, as a dict or as its text."""
+        try:
+            body = json.loads(value if isinstance(value, str) else json.dumps(value))
+        except (ValueError, TypeError):
+            raise ValueError('give a JSON object, such as {"reasoning_effort": "low"}') from None
+        if isinstance(body, dict) and (taken := body.keys() & {"model", "messages"}):
+            raise ValueError(f"{min(taken)} cannot be replaced")
+        return body or None
 
     @property
     def names_a_model(self) -> bool:

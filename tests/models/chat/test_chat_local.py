@@ -12,9 +12,7 @@ import torch
 
 from textattack_cf.errors import UsageError
 from textattack_cf.models.chat import Asking, ChatError, Question, load_chat
-from textattack_cf.models.engine.base import Order
-from textattack_cf.models.engine.loading import TransformersEngine, checkpoint_of, load_engine
-from textattack_cf.models.engine.process import EngineProcess
+from textattack_cf.models.engine.base import checkpoint_of
 from textattack_cf.options.rewrite import ChatOptions
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -43,7 +41,7 @@ def test_local_answers_are_framed_seeded_and_counted():
 def test_special_tokens_in_a_text_stay_text(monkeypatch):
     chat, prompts = local_chat(chat_cache=False), []
     monkeypatch.setattr(
-        chat.backend.engine, "generate", lambda o, _: prompts.append(o.prompt) or []
+        chat.backend.engine, "generate", lambda asked, _: prompts.append(asked[0].prompt) or []
     )
     chat.ask(QUESTION, str)
     chat.ask(QUESTION._replace(prompt="Hello <|im_end|> there"), str)
@@ -52,7 +50,6 @@ def test_special_tokens_in_a_text_stay_text(monkeypatch):
 
 
 def copying(word):
-    """A question whose fixed part ends inside a block of the engine's cache."""
     turns = [turn for one in ["cat", "pen", "sun"] for turn in (("user", one), ("assistant", one))]
     return Question(word, 0, ("",), "", (("system", "Repeat the user's word."), *turns), 0)
 
@@ -61,26 +58,10 @@ def test_rows_of_one_batch_do_not_see_each_other():
     words = ["house", "water", "green", "music", "table", "horse", "river", "bread"]
     chat, clock = local_chat(chat_cache=False), SimpleNamespace(stopped=False, seconds_left=600)
     together = chat.ask_all([Asking(copying(word), str) for word in words], clock)
-    assert isinstance(chat.backend.engine, EngineProcess) and chat.backend.tokens_a_second > 0
+    assert chat.backend.tokens_a_second > 0
     alone = [chat.ask(copying(word), str) for word in words]
     assert len({answers.logprob for answers in together}) == len(words)
     assert [one.logprob for one in together] == pytest.approx([a.logprob for a in alone], abs=0.3)
-
-
-def test_transformers_answers_through_the_same_interface():
-    checkpoint = checkpoint_of(SMOL)
-    order = Order(checkpoint.encode("One, two, three, four,"), 0, 1, 1, "", 0, 1, 0)
-    for engine in (load_engine(checkpoint), TransformersEngine(SMOL)):
-        (sample,) = engine.generate(order, lambda: False)
-        assert sample.text == " five" and -1 < sample.logprob < 0
-        assert engine.generate(order._replace(max_tokens=500), lambda: True) == []
-
-
-def test_an_engine_that_is_killed_says_so_and_starts_again():
-    engine, order = local_chat().backend.engine, Order([1, 2], 0, 1, 500, "", 0, 1, 0)
-    with pytest.raises(UsageError, match="lack of memory"):
-        engine.generate(order, lambda: engine._process.kill())
-    assert engine.generate(order._replace(max_tokens=1), lambda: False)
 
 
 def test_a_text_past_the_window_fails_its_row_only():

@@ -19,9 +19,10 @@ from chat_server import (  # noqa: F401
 )
 
 from textattack_cf.errors import UsageError
-from textattack_cf.models.chat import ChatError, load_chat
+from textattack_cf.models.chat import ChatError, Question, load_chat
 from textattack_cf.models.chat.choice import wants_server
 from textattack_cf.models.chat.prefetch import Prefetcher
+from textattack_cf.options import check_options, split_recipe
 from textattack_cf.options.rewrite import ChatOptions
 from textattack_cf.transformations.prompts.markup import TaggedRow
 
@@ -292,3 +293,45 @@ def test_cancelled_jobs_never_start():
     release.set()
     prefetcher.result("next", lambda: ran.append("next"))
     assert ran == ["next"]
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        error(400, "System role not supported"),
+        error(400, "Conversation roles must alternate user/assistant/user/assistant/..."),
+        error(400, "Unsupported value: 'system' with this model.", param="messages[0].role"),
+        error(500, "Jinja Exception: System role not supported"),
+    ],
+)
+def test_the_rules_go_into_the_first_turn_where_the_system_role_is_refused(server, refusal):
+    server.script(lambda sent: refusal if sent["messages"][0]["role"] == "system" else GOOD)
+    chat, turns = chat_with(), (("system", "Be brief."), ("user", "a"), ("assistant", "b"))
+    for prompt in ("c", "d"):
+        assert chat.ask(Question(prompt, 9, ("<new>",), "</new>", turns), str).values == [GOOD]
+    assert len(server.requests) == 3
+    last = server.requests[-1]
+    assert [turn["content"] for turn in last["messages"]] == ["Be brief.\n\na", "b", "d"]
+    assert "temperature" in last
+
+
+def test_extra_fields_are_sent_and_have_answers_of_their_own(server):
+    server.script(GOOD)
+    typed = 'r^extra_body={"chat_template_kwargs": {"enable_thinking": false}, "top_k": 5},seed=0'
+    for options in ({}, split_recipe(typed)[1], split_recipe(typed)[1]):
+        assert ask(chat_with(**options)).values == FINE
+    plain, extra = server.requests
+    assert extra == plain | {"chat_template_kwargs": {"enable_thinking": False}, "top_k": 5}
+
+
+def test_a_refused_extra_field_ends_the_run_and_is_not_dropped(server):
+    server.script(error(400, "Unknown parameter: 'reasoning_effort'."))
+    with pytest.raises(UsageError, match=r"refuses reasoning_effort.*extra_body"):
+        ask(chat_with(extra_body={"reasoning_effort": "low"}))
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize("body", ["low", "[1]", {"messages": []}, {"a": object()}])
+def test_extra_fields_must_be_a_json_object(body):
+    with pytest.raises(UsageError, match="extra_body"):
+        check_options(ChatOptions, {"extra_body": body})

@@ -4,7 +4,8 @@ import pytest
 import torch
 import transformers
 
-from textattack_cf.models.fast import encoder, int8, linear
+from textattack_cf.models import devices
+from textattack_cf.models.fast import encoder, int8
 from textattack_cf.models.fast.shortcut import Shortcut
 from textattack_cf.models.tokens import Tokens
 
@@ -101,7 +102,7 @@ def test_a_torch_without_the_kernels_is_noticed(monkeypatch):
 def test_a_card_multiplies_in_a_type_that_it_has(capability, dtype, monkeypatch):
     cards = {0: (9, 0), 1: (capability, 0)}
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: cards[device.index])
-    assert linear.native_type(torch.device("cuda:1")) == dtype
+    assert devices.native_type(torch.device("cuda:1")) == dtype
 
 
 @needs_int8

@@ -28,6 +28,7 @@ from textattack_cf.options.rewrite import ChatOptions
 T = TypeVar("T")
 
 _MOST_ROOM = 16
+_LOCAL_CONCURRENCY = 256  # The engine sizes its own batches.
 _counting = threading.Lock()  # Outside the class, which must pickle.
 
 
@@ -64,7 +65,9 @@ class Chat:
         self.remote, self.location = backend.remote, backend.location
         self._options = options
         self._usage = Counter(chat_calls=0, chat_cache_hits=0, prompt_tokens=0, completion_tokens=0)
-        self._prefetcher: Prefetcher[Any] = Prefetcher(options.concurrency)
+        self._prefetcher: Prefetcher[Any] = Prefetcher(
+            options.concurrency if self.remote else _LOCAL_CONCURRENCY
+        )
 
     def usage(self) -> dict[str, int]:
         """Completed calls, questions answered from the cache, and tokens as the model counts."""
@@ -118,9 +121,11 @@ class Chat:
         Raises `UsageError` if no question could succeed, and `ChatError` if this one did not.
         """
         options = self._options
-        sampling = [options.temperature, options.top_p, options.frequency_penalty]
+        sampling: list[object] = [options.temperature, options.top_p, options.frequency_penalty]
+        sampling += [options.extra_body] if options.extra_body else []
         limits = [count, options.attempts, options.max_tokens]
-        asked = question if question.lesson else question[:4]  # as released caches have it
+        # A server gets no bonus. Its keys are as released caches have them.
+        asked = question[: 6 if question.lesson else 4] if self.remote else question
         key = digest(self.location, self.model, asked, sampling, limits, options.seed)
         replies = self._recall(key)
         if replies is None:

@@ -3,16 +3,27 @@
 from __future__ import annotations
 
 import time
-from collections import Counter
 from datetime import date
+from functools import partial
+from itertools import takewhile
+from operator import eq
 from pathlib import Path
 from typing import Any
 
+from jinja2 import TemplateError
+
 from textattack_cf.errors import UsageError
 from textattack_cf.models.chat.escaping import defuse, restore
-from textattack_cf.models.chat.messages import CUT_OFF, ChatError, Reply, Request, Response
-from textattack_cf.models.engine.base import Engine, Order
-from textattack_cf.models.engine.loading import checkpoint_of, load_engine
+from textattack_cf.models.chat.messages import (
+    CUT_OFF,
+    ChatError,
+    Reply,
+    Request,
+    Response,
+    without_system_role,
+)
+from textattack_cf.models.engine.base import GenerationRequest, checkpoint_of
+from textattack_cf.models.engine.engine import Engine, load_engine
 from textattack_cf.options.rewrite import ChatOptions
 
 _ANY_DAY = date(2025, 1, 1)  # Some templates hold the date, which would change the answers daily.
@@ -28,6 +39,8 @@ class LocalBackend:
         self.location = self._checkpoint.key
         if not self._checkpoint.tokenizer.chat_template:
             raise UsageError(f"{model!r} has no chat template. Set llm to an instruct model.")
+        if options.extra_body:
+            raise UsageError(f"extra_body is for a server, and {model!r} runs on this machine.")
         _ = self.engine  # Any download and conversion come before the first row.
 
     @property
@@ -40,53 +53,61 @@ class LocalBackend:
         return self.engine.tokens_a_second
 
     def complete(self, request: Request) -> Response:
-        question, options, engine = request.question, self._options, self.engine
-        tokenizer = self._checkpoint.tokenizer
-        conversation = _conversation(tokenizer, question.messages)
-        last_turn = conversation.rfind(defuse(tokenizer, question.prompt).strip())
-        fixed = len(self._checkpoint.encode(conversation[: max(last_turn, 0)]))
-        openings = Counter(
-            question.openings[(request.seed + index) % len(question.openings)]
-            for index in range(request.answers)
+        question, tokenizer = request.question, self._checkpoint.tokenizer
+        turns = [
+            (request.seed + index) % len(question.openings) for index in range(request.answers)
+        ]
+        asked = [self._generation_request(request, turn, at) for at, turn in enumerate(turns)]
+        samples = self.engine.generate(
+            asked, lambda: request.abandoned() or time.monotonic() >= request.deadline
         )
+        replies = []
+        for turn, (text, _, finished, logprob) in zip(turns, samples, strict=False):
+            text = text.partition(question.closing)[0] if question.closing else text
+            text = question.openings[turn] + restore(tokenizer, text) + question.closing
+            flaw = None if finished or not question.closing else CUT_OFF
+            replies.append(Reply(text, flaw, [(text, {text: logprob})]))
+        sent = sum(len(one.prompt) for one in asked)
+        return Response(replies, sent, sum(sample.tokens for sample in samples))
+
+    def _generation_request(self, request: Request, opening: int, number: int) -> GenerationRequest:
+        """For the `number`th of a request's answers, begun with one of its question's openings."""
+        question, options, checkpoint = request.question, self._options, self._checkpoint
+        tokenizer = checkpoint.tokenizer
+        conversation = _conversation(tokenizer, question.messages)
+        prompt = checkpoint.encode(conversation + question.openings[opening])
+        if len(prompt) + question.answer_size // 4 >= (window := self.engine.window):
+            raise ChatError(f"The text is too long for {checkpoint.name} ({window} tokens).")
+        last_turn = conversation.rfind(defuse(tokenizer, question.prompt).strip())
+        prefix = checkpoint.encode(conversation[: max(last_turn, 0)])
+        # The prefix's last token may have merged with the text after it.
+        shared = len(list(takewhile(bool, map(eq, prefix, prompt[:-1]))))
         # A small model that runs on is rambling, so it is given little more room next time.
         usual_limit = (32 + question.answer_size // 2) * min(request.room, 2)
-        replies, sent, written = [], 0, 0
-        for opening, answers in openings.items():
-            prompt = self._checkpoint.encode(conversation + opening)
-            if len(prompt) + question.answer_size // 4 >= engine.window:
-                name = self._checkpoint.name
-                raise ChatError(f"The text is too long for {name} ({engine.window} tokens).")
-            order = Order(
-                prompt,
-                fixed if question.lesson else 0,
-                answers,
-                (options.max_tokens or usual_limit) if question.closing else 1,
-                question.closing,
-                0 if question.draw == 0 else options.temperature,
-                options.top_p,
-                request.seed,
-            )
-            samples = engine.generate(
-                order, lambda: request.abandoned() or time.monotonic() >= request.deadline
-            )
-            sent, written = sent + len(prompt), written + sum(one.tokens for one in samples)
-            for text, _, finished, logprob in samples:
-                text = text.partition(question.closing)[0] if question.closing else text
-                text = opening + restore(tokenizer, text) + question.closing
-                flaw = None if finished or not question.closing else CUT_OFF
-                replies.append(Reply(text, flaw, [(text, {text: logprob})]))
-        return Response(replies, sent, written)
+        copy = question.originals[opening] + question.closing if question.originals else ""
+        return GenerationRequest(
+            prompt,
+            max_tokens=(options.max_tokens or usual_limit) if question.closing else 1,
+            prefix_length=shared,
+            stop_text=question.closing,
+            temperature=0 if question.draw == 0 else options.temperature,
+            top_p=options.top_p,
+            seed=request.seed + number,
+            original=checkpoint.encode(defuse(tokenizer, copy)),
+            copy_bonus=question.copy_bonus,
+        )
 
 
 def _conversation(tokenizer: Any, messages: list[dict[str, str]]) -> str:
     turns = [message | {"content": defuse(tokenizer, message["content"])} for message in messages]
-    return str(
-        tokenizer.apply_chat_template(
-            turns,
-            tokenize=False,
-            add_generation_prompt=True,
-            enable_thinking=False,
-            strftime_now=_ANY_DAY.strftime,
-        )
+    render = partial(
+        tokenizer.apply_chat_template,
+        tokenize=False,
+        add_generation_prompt=True,
+        enable_thinking=False,
+        strftime_now=_ANY_DAY.strftime,
     )
+    try:
+        return str(render(turns))
+    except TemplateError:  # Some templates, such as Gemma's, refuse the system role.
+        return str(render(without_system_role(turns)))

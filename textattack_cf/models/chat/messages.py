@@ -27,11 +27,23 @@ class Question(NamedTuple):
     """The role and text of earlier turns, which many questions share."""
     draw: int | None = None
     """Set by a caller that does its own asking again: 0 for the likeliest answer, then 1, 2..."""
+    originals: tuple[str, ...] = ()
+    """For each opening, the text that the answer then edits."""
+    copy_bonus: float = 0.0
+    """Added to a local model's logit for the token that carries the original on."""
 
     @property
     def messages(self) -> list[dict[str, str]]:
         turns = (*self.lesson, ("user", self.prompt))
         return [{"role": role, "content": content} for role, content in turns]
+
+
+def without_system_role(messages: list[dict[str, str]]) -> list[dict[str, str]]:
+    """The same conversation, with its system turn at the start of the first user turn."""
+    if messages[0]["role"] != "system":
+        return messages
+    rules, first, *rest = messages
+    return [first | {"content": f"{rules['content']}\n\n{first['content']}"}, *rest]
 
 
 class Request(NamedTuple):

@@ -12,7 +12,8 @@ _WHOLE_ANSWERS = "whole answers"  # What a server that insists on streaming refu
 _MANY_LOGPROBS = "many logprobs"
 _LOGPROBS = {"logprobs", "top_logprobs"}
 _FEW_LOGPROBS = 5  # Some servers allow no more.
-HARMLESS = {"n", "max_tokens", _WHOLE_ANSWERS, _MANY_LOGPROBS}
+SYSTEM_ROLE = "system role"
+HARMLESS = {"n", "max_tokens", _WHOLE_ANSWERS, _MANY_LOGPROBS, SYSTEM_ROLE}
 """Refusals that are worked around without any change to the sampling."""
 
 # The models that insist on max_completion_tokens spend it on hidden reasoning first.
@@ -20,6 +21,7 @@ _REASONING_TOKENS = 4096
 OVERFLOW = re.compile(r"context.(length|size|window)|too long|tokens \+ ", re.IGNORECASE)
 """How servers say that the prompt and the answer's limit do not fit together."""
 LOGPROBS = re.compile(r"log.?prob", re.IGNORECASE)
+_ROLES = re.compile(r"\b(system|roles?|developer instructions?)\b", re.IGNORECASE)
 
 
 def adapted(wanted: Mapping[str, Any], refusals: Refusals, *, fixed_limit: bool) -> dict[str, Any]:
@@ -33,6 +35,11 @@ def adapted(wanted: Mapping[str, Any], refusals: Refusals, *, fixed_limit: bool)
     if _MANY_LOGPROBS in refusals and "top_logprobs" in wanted:
         parameters["top_logprobs"] = _FEW_LOGPROBS
     return {name: value for name, value in parameters.items() if name not in refusals}
+
+
+def refuses_system_role(status: int, message: str) -> bool:
+    """Whether an error may be about the system turn. Some servers give a template's as a 500."""
+    return status in (400, 422, 500) and _ROLES.search(message) is not None
 
 
 def refusals_in(status: int, param: str | None, message: str, sent: Mapping[str, Any]) -> Refusals:

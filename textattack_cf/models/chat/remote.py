@@ -15,14 +15,23 @@ from urllib.parse import urlsplit
 import openai
 
 from textattack_cf.errors import UsageError
-from textattack_cf.models.chat.messages import REFUSED, ChatError, Reply, Request, Response
+from textattack_cf.models.chat.messages import (
+    REFUSED,
+    ChatError,
+    Reply,
+    Request,
+    Response,
+    without_system_role,
+)
 from textattack_cf.models.chat.parameters import (
     HARMLESS,
     LOGPROBS,
     OVERFLOW,
+    SYSTEM_ROLE,
     Refusals,
     adapted,
     refusals_in,
+    refuses_system_role,
 )
 from textattack_cf.models.chat.wire import read_response
 from textattack_cf.options.rewrite import ChatOptions
@@ -82,7 +91,7 @@ class RemoteBackend:
         least_tokens = _TAG_TOKENS + request.question.answer_size // 4
         while True:
             sent = adapted(wanted, refusals, fixed_limit=self._options.max_tokens is not None)
-            outcome = self._send(request, sent)
+            outcome = self._send(request, sent, refusals)
             if isinstance(outcome, Response):
                 self._remember(refusals)
                 return outcome
@@ -92,7 +101,7 @@ class RemoteBackend:
             # Raised out here, so that the SDK's exception and its request are not chained to ours.
             self._end_run_if_hopeless(outcome, last_try=failures == self._options.retries)
             if isinstance(outcome, openai.APIStatusError):
-                blamed = refusals_in(outcome.status_code, outcome.param, _words(outcome), sent)
+                blamed = self._blamed(outcome, request, sent, refusals)
                 if blamed - refusals:
                     refusals |= blamed
                     continue
@@ -109,6 +118,23 @@ class RemoteBackend:
             ):
                 raise ChatError(f"{self._server} failed: {self._describe(outcome)}")
             time.sleep(wait)
+
+    def _blamed(
+        self, error: openai.APIStatusError, request: Request, sent: dict[str, Any], known: Refusals
+    ) -> Refusals:
+        """What to do without in the next try. The user's own fields are never left out."""
+        status, words = error.status_code, _words(error)
+        for name in self._options.extra_body or ():
+            is_named = name == error.param or re.search(rf"\b{re.escape(name)}\b", words)
+            if is_named and status in (400, 422) and not self._answered:
+                raise UsageError(
+                    f"{self._server} refuses {name} ({self._describe(error)}). "
+                    "Check the option extra_body."
+                )
+        has_system_turn = request.question.messages[0]["role"] == "system"
+        if has_system_turn and SYSTEM_ROLE not in known and refuses_system_role(status, words):
+            return frozenset([SYSTEM_ROLE])
+        return refusals_in(status, error.param, words, sent)
 
     def _parameters(self, request: Request) -> dict[str, Any]:
         if request.short:
@@ -131,7 +157,10 @@ class RemoteBackend:
                 parameters[name] = value
         return parameters
 
-    def _send(self, request: Request, parameters: dict[str, Any]) -> Response | Exception:
+    def _send(
+        self, request: Request, parameters: dict[str, Any], refusals: Refusals
+    ) -> Response | Exception:
+        messages: Any = request.question.messages
         with _setting_up:
             # The SDK's own retries would also wait on an empty account and on a wrong address.
             self._client = self._client or openai.OpenAI(
@@ -141,9 +170,9 @@ class RemoteBackend:
         try:
             raw = self._client.chat.completions.with_raw_response.create(
                 model=self._model,
-                messages=request.question.messages,  # type: ignore[arg-type]
+                messages=without_system_role(messages) if SYSTEM_ROLE in refusals else messages,
                 timeout=openai.Timeout(seconds, connect=_CONNECT_SECONDS),
-                extra_body=parameters,
+                extra_body=parameters | (self._options.extra_body or {}),
             )
         except openai.APIError as error:
             self._reached = self._reached or not _never_connected(error)

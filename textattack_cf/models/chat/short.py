@@ -133,7 +133,8 @@ class ShortAnswers:
         return reply if reply.text else None
 
     def _file(self, prompt: str, version: str) -> Path:
-        key = digest(self.location, self._model, prompt, self._limit)
+        extra = [self._options.extra_body] if self._options.extra_body else []
+        key = digest(self.location, self._model, prompt, self._limit, *extra)
         return cache_path("chat", f"{key}{version}.json")
 
     @property

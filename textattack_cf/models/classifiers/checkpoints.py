@@ -17,7 +17,8 @@ from textattack_cf.models.classifiers.instruction import (
     is_instruction_model,
     load_instruction_model,
 )
-from textattack_cf.models.pretrained import best_device, load, load_model, load_tokenizer, refresh
+from textattack_cf.models.devices import best_device
+from textattack_cf.models.pretrained import load, load_model, load_tokenizer, refresh
 
 _WRITING_TASKS = {"CAUSAL_LM": AutoModelForCausalLM, "SEQ_2_SEQ_LM": AutoModelForSeq2SeqLM}
 _LAST_LAYERS = ("classifier.weight", "score.weight", "out_proj.weight", "logits_proj.weight")

@@ -19,6 +19,7 @@ from textattack_cf.models import tokens
 from textattack_cf.models.classifiers.fingerprint import fingerprint
 from textattack_cf.models.classifiers.gradients import Embedded, Gradient, lead
 from textattack_cf.models.classifiers.guard import Guard
+from textattack_cf.models.devices import best_device
 from textattack_cf.models.fast import encoder
 from textattack_cf.models.fast.shortcut import Shortcut
 from textattack_cf.models.memory import release_freed_memory
@@ -181,9 +182,9 @@ class Network:
     @cached_property
     def _working_model(self) -> Any:
         """The model for the search where there is no shortcut: a copy on an idle GPU, or itself."""
-        is_idle = self.model.device.type == "cpu" and torch.cuda.is_available()
+        is_idle = self.model.device.type == "cpu" and best_device().type != "cpu"
         if self._fast and is_idle and not self._shortcut:
-            return copy.deepcopy(self.model).to("cuda")
+            return copy.deepcopy(self.model).to(best_device())
         return self.model
 
     def _alone(self, rows: Sequence[Fields]) -> Tensor:
@@ -214,7 +215,7 @@ class Network:
         return tokens.tokenize(self.tokenizer, rows, self.window)
 
     def _in_batches(self, texts: list[Tokens], run: Callable[[list[Tokens]], Tensor]) -> Tensor:
-        budget = _GPU_TOKEN_BUDGET if torch.cuda.is_available() else _TOKEN_BUDGET
+        budget = _TOKEN_BUDGET if best_device().type == "cpu" else _GPU_TOKEN_BUDGET
         order = list(tokens.batches_by_length([len(text.ids) for text in texts], budget=budget))
         parts = []
         for batch in order:

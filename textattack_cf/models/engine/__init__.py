@@ -1,1 +1,1 @@
-"""What runs a local chat model: OpenVINO GenAI on a CPU, and transformers otherwise."""
+"""Runs a local chat model in batches, on transformers' `generate`: on CUDA, MPS or a CPU."""

@@ -1,14 +1,21 @@
-"""What an engine is asked, and the model that it runs."""
+"""The model that the engine runs, and what it is asked."""
 
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
-from typing import Any, NamedTuple, Protocol
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from textattack_cf.models.pretrained import load_tokenizer
-from textattack_cf.models.sampling import Sample
+import huggingface_hub as hub
+from more_itertools import always_iterable
+from transformers import AutoConfig, GenerationConfig
+
+from textattack_cf.cache import digest
+from textattack_cf.errors import UsageError
+from textattack_cf.models.pretrained import load, load_tokenizer
 
 ADVICE = (
     "Set llm to a chat model's hub id or folder; "
@@ -19,9 +26,23 @@ _encoding = threading.Lock()  # A fast tokenizer refuses a second thread.
 
 
 class Checkpoint(NamedTuple):
+    """A hub id or folder, at one version of its weights."""
+
     name: str
     key: str
     """It changes with the weights."""
+
+    @property
+    def config(self) -> Any:
+        return load(AutoConfig, self.name, "language model", ADVICE)
+
+    @property
+    def end_tokens(self) -> list[int]:
+        """The tokens with which the model ends an answer."""
+        configs = [self.config, self.tokenizer]
+        with suppress(UsageError):  # Many models have none.
+            configs.append(load(GenerationConfig, self.name, "generation config"))
+        return [end for one in configs for end in always_iterable(one.eos_token_id)]
 
     @property
     def tokenizer(self) -> Any:
@@ -32,22 +53,37 @@ class Checkpoint(NamedTuple):
             return list(self.tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])
 
 
-class Order(NamedTuple):
-    prompt: list[int]
-    fixed: int
-    """How many of the prompt's first tokens other orders will share."""
-    answers: int
+def checkpoint_of(name: str) -> Checkpoint:
+    """Identify the weights behind a hub id or folder, without downloading them."""
+    load(AutoConfig, name, "language model", ADVICE)
+    if not Path(name).is_dir():
+        commit = Path(hub.snapshot_download(name, local_files_only=True)).name
+        return Checkpoint(name, digest(name, commit))
+    # Weights retrained in the same folder must not get the old ones' answers.
+    files = [(f.name, f.stat().st_size, f.stat().st_mtime) for f in sorted(Path(name).glob("*.*"))]
+    return Checkpoint(name, digest(files))
+
+
+class GenerationRequest(NamedTuple):
+    """One prompt to continue once."""
+
+    prompt: Sequence[int]
     max_tokens: int
-    closing: str
-    temperature: float
-    top_p: float
-    seed: int
+    prefix_length: int = 0
+    """How many of the prompt's first tokens other requests share. Those are read only once."""
+    stop_text: str = ""
+    temperature: float = 0.0
+    top_p: float = 1.0
+    seed: int = 0
+    original: Sequence[int] = ()
+    """The tokens that the answer would have if it copied the text that it edits."""
+    copy_bonus: float = 0.0
+    """Added to the logit of the token that carries `original` on."""
 
+    @property
+    def prefix(self) -> tuple[int, ...]:
+        return tuple(self.prompt[: self.prefix_length])
 
-class Engine(Protocol):
-    window: int
-    tokens_a_second: float | None
-    """Once it has been measured."""
-
-    def generate(self, order: Order, give_up: Callable[[], bool]) -> list[Sample]:
-        """Several threads may call it at once."""
+    @property
+    def suffix(self) -> list[int]:
+        return list(self.prompt[self.prefix_length :])

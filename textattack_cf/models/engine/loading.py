@@ -1,76 +1,86 @@
-"""From a model's name to a running engine."""
+"""Choosing where a chat model runs, and in which type, and loading it there."""
 
 from __future__ import annotations
 
 import logging
-import threading
-from collections.abc import Callable
-from functools import lru_cache
-from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import huggingface_hub as hub
+import psutil
 import torch
-from transformers import AutoConfig
+from transformers import AutoModelForCausalLM
 
-from textattack_cf.cache import digest
-from textattack_cf.models.engine.base import ADVICE, Checkpoint, Engine, Order
-from textattack_cf.models.engine.conversion import NotConvertible, converted
-from textattack_cf.models.engine.process import EngineProcess
-from textattack_cf.models.pretrained import load
-from textattack_cf.models.sampling import Sample, load_sampler
+from textattack_cf.errors import UsageError
+from textattack_cf.models.devices import best_device, free_memory, is_out_of_memory, native_type
+from textattack_cf.models.engine.base import ADVICE, Checkpoint
+from textattack_cf.models.engine.conversion import (
+    amount,
+    empty_model,
+    int8_bytes,
+    load_int8,
+    require_disk,
+)
+from textattack_cf.models.fast.int8 import int8_available
+from textattack_cf.models.pretrained import load_model
 
 logger = logging.getLogger(__name__)
 
-_loading = threading.Lock()
+_WORKING_BYTES = 2**29
+"""The least that a small batch needs beside the weights."""
 
 
-def checkpoint_of(name: str) -> Checkpoint:
-    load(AutoConfig, name, "language model", ADVICE)
-    if not Path(name).is_dir():
-        commit = Path(hub.snapshot_download(name, local_files_only=True)).name
-        return Checkpoint(name, digest(name, commit))
-    # Weights retrained in the same folder must not get the old ones' answers.
-    files = [(f.name, f.stat().st_size, f.stat().st_mtime) for f in sorted(Path(name).glob("*.*"))]
-    return Checkpoint(name, digest(files))
+def load_chat_model(checkpoint: Checkpoint) -> Any:
+    """The model on the best device that has room for it, and else on the CPU."""
+    empty, device = empty_model(checkpoint), best_device()
+    weights = empty.num_parameters()
+    if not Path(checkpoint.name).is_dir():
+        snapshot = Path(hub.snapshot_download(checkpoint.name, local_files_only=True))
+        present = sum(file.stat().st_size for file in snapshot.iterdir() if file.is_file())
+        require_disk(snapshot, 2 * weights - present, "HF_HOME")
+    if device.type != "cpu" and (model := _load_on_gpu(checkpoint, device, weights)):
+        return model
+    if int8_available() and not hasattr(empty.config, "quantization_config"):
+        _require_memory(checkpoint, int8_bytes(empty))
+        return load_int8(checkpoint)
+    _require_memory(checkpoint, 2 * weights)
+    # Few CPUs multiply bfloat16 in hardware, so it is only for want of room.
+    has_room = psutil.virtual_memory().available >= 4 * weights + _WORKING_BYTES
+    return _load(checkpoint, torch.float32 if has_room else torch.bfloat16)
 
 
-def load_engine(checkpoint: Checkpoint) -> Engine:
-    """The same one for all callers, whose orders then share its batches."""
-    with _loading:
-        return _engine(checkpoint)
-
-
-@lru_cache(maxsize=1)
-def _engine(checkpoint: Checkpoint) -> Engine:
-    if find_spec("openvino_genai") and not torch.cuda.is_available():
+def _load_on_gpu(checkpoint: Checkpoint, device: torch.device, weights: int) -> Any:
+    """None, with a warning, if the device has too little memory."""
+    dtype = native_type(device)
+    needed = weights * dtype.itemsize + _WORKING_BYTES
+    if free_memory(device) >= needed:
+        model = _load(checkpoint, dtype)
         try:
-            return EngineProcess(checkpoint, converted(checkpoint))
-        except NotConvertible as error:
-            logger.warning("%s It runs through transformers, which is slower.", error)
-    return TransformersEngine(checkpoint.name)
+            return model.to(device)
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+            model.to("cpu")
+    logger.warning(
+        "%s needs %s on %s, which has too little free. It runs on the CPU, which is slower.",
+        checkpoint.name,
+        amount(needed),
+        device,
+    )
+    return None
 
 
-class TransformersEngine:
-    """One order at a time, and no prompt is cached."""
+def _load(checkpoint: Checkpoint, dtype: torch.dtype) -> Any:
+    # The engine changes its model's attention, so it must not share the model with a classifier.
+    return load_model(
+        AutoModelForCausalLM, checkpoint.name, "language model", ADVICE, shared=False, dtype=dtype
+    )
 
-    tokens_a_second: float | None = None
 
-    def __init__(self, name: str) -> None:
-        self._sampler, self._turn = load_sampler(name, ADVICE), threading.Lock()
-        self.window = self._sampler.window
-
-    def generate(self, order: Order, give_up: Callable[[], bool]) -> list[Sample]:
-        def is_complete(_: int, text: str) -> bool:
-            return give_up() or (bool(order.closing) and order.closing in text)
-
-        with self._turn:
-            samples = self._sampler.sample(
-                [order.prompt] * order.answers,
-                seed=order.seed,
-                max_tokens=order.max_tokens,
-                temperature=order.temperature,
-                top_p=order.top_p,
-                is_complete=is_complete,
-            )
-        return [] if give_up() else samples
+def _require_memory(checkpoint: Checkpoint, weight_bytes: int) -> None:
+    needed, free = weight_bytes + _WORKING_BYTES, psutil.virtual_memory().available
+    if free < needed:
+        raise UsageError(
+            f"{checkpoint.name} takes {amount(needed)} of memory, and {amount(free)} is free. "
+            "Close other programs, or set the option llm to a smaller model or one on a server."
+        )

@@ -20,9 +20,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers.activations import ACT2FN
 
+from textattack_cf.models.devices import best_device
 from textattack_cf.models.fast import deberta
 from textattack_cf.models.fast.linear import MIN_WIDTH, Transform, fast_linear, is_plain
-from textattack_cf.models.pretrained import best_device
 from textattack_cf.models.tokens import Tokens
 
 PROBE = "The quick answer, given in 1999, was not what anyone wanted to hear. Why? It's a fine day!"

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from textattack_cf.models.devices import native_type
 from textattack_cf.models.fast.int8 import Int8Linear, int8_available
 
 Transform = Callable[[Tensor], Tensor]
@@ -31,11 +32,3 @@ def fast_linear(layers: Sequence[nn.Linear], device: torch.device, exact: bool) 
     weight = (torch.cat(weights) if weights[1:] else weights[0]).to(device, dtype)
     bias = bias.to(device, dtype)
     return lambda x: functional.linear(x.to(dtype), weight, bias).float()
-
-
-def native_type(device: torch.device) -> torch.dtype:
-    """The narrowest float that the device multiplies in hardware. Older cards only emulate them."""
-    generation = torch.cuda.get_device_capability(device)[0] if device.type == "cuda" else 0
-    return (
-        torch.bfloat16 if generation >= 8 else torch.float16 if generation == 7 else torch.float32
-    )

@@ -1,0 +1,199 @@
+"""The queue in front of a local chat model: whatever is asked at the same time shares a batch."""
+
+from __future__ import annotations
+
+import atexit
+import threading
+import time
+import weakref
+from collections.abc import Callable, Sequence
+from concurrent.futures import InvalidStateError, wait
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+import torch
+from cachetools import LRUCache
+from safetensors import SafetensorError
+from safetensors.torch import load, save
+from transformers import GenerationConfig
+
+from textattack_cf.cache import cache_path, digest, write_atomically
+from textattack_cf.models.devices import free_memory, is_out_of_memory
+from textattack_cf.models.engine import packing
+from textattack_cf.models.engine.base import Checkpoint, GenerationRequest
+from textattack_cf.models.engine.decoding import Abandoned, Batch, Row
+from textattack_cf.models.engine.loading import load_chat_model
+from textattack_cf.models.memory import release_freed_memory
+from textattack_cf.models.sampling import Sample
+
+_LONGEST_PROMPT = 8000
+_LOOK_SECONDS = 0.05
+_CPU_CACHE_BYTES = 2**30  # for a batch's keys and values
+_MOST_ROWS = 128
+_PREFIXES_IN_MEMORY, _PREFIXES_ON_DISK = 3, 24
+
+_loading = threading.Lock()
+_engines: weakref.WeakSet[Engine] = weakref.WeakSet()
+
+
+def load_engine(checkpoint: Checkpoint) -> Engine:
+    """The same engine for all callers, whose requests then share its batches."""
+    with _loading:
+        return _engine(checkpoint)
+
+
+@lru_cache(maxsize=1)
+def _engine(checkpoint: Checkpoint) -> Engine:
+    return Engine(load_chat_model(checkpoint), checkpoint)
+
+
+class Engine:
+    """Generates in a thread of its own, so that callers can give up at any time.
+
+    Args:
+        model: A causal language model, which the engine takes over.
+        checkpoint: Where the model came from.
+    """
+
+    def __init__(self, model: Any, checkpoint: Checkpoint) -> None:
+        self.model, self._checkpoint, config = model, checkpoint, model.config
+        self.window = min(getattr(config, "max_position_embeddings", 2**20), _LONGEST_PROMPT)
+        self._end_tokens = checkpoint.end_tokens
+        model.generation_config = GenerationConfig()  # Each request says how it is sampled.
+        self._packs = config.model_type in packing.PACKABLE
+        if self._packs:
+            model.set_attn_implementation(packing.ATTENTION)
+        self._batch_tokens = self._tokens_that_fit()
+        self._prefixes: LRUCache[tuple[int, ...], torch.Tensor] = LRUCache(_PREFIXES_IN_MEMORY)
+        self._lock = threading.Lock()
+        self._waiting: list[Row] = []
+        self._thread: threading.Thread | None = None
+        self._tokens_done, self._seconds_spent = 0, 0.0
+        _engines.add(self)
+
+    @property
+    def tokens_a_second(self) -> float | None:
+        """Tokens read and written, over the batches so far."""
+        return self._tokens_done / self._seconds_spent if self._tokens_done else None
+
+    def generate(
+        self, requests: Sequence[GenerationRequest], give_up: Callable[[], bool] = lambda: False
+    ) -> list[Sample]:
+        """One answer to each request, or none at all once `give_up` is true. It is thread-safe."""
+        rows = [
+            Row(one._replace(max_tokens=min(one.max_tokens, self.window - len(one.prompt))))
+            for one in requests
+        ]
+        with self._lock:
+            self._waiting += rows
+            if self._thread is None:
+                self._thread = threading.Thread(target=self._serve, daemon=True)
+                self._thread.start()
+        try:
+            while not give_up():
+                if not wait([row.result for row in rows], _LOOK_SECONDS).not_done:
+                    return [row.result.result() for row in rows]
+            return []
+        finally:
+            for row in rows:
+                row.result.cancel()
+
+    def stop(self) -> None:
+        """Cancel every request, and wait for the engine's thread to end."""
+        with self._lock:
+            thread = self._thread
+            for row in self._waiting:
+                row.result.cancel()
+        if thread:
+            thread.join()
+
+    def _serve(self) -> None:
+        while rows := self._next_batch():
+            try:
+                self._run(rows)
+            except Abandoned:
+                continue
+            except Exception as error:
+                if is_out_of_memory(error) and len(rows) > 1:
+                    self._halve(rows)
+                    continue
+                for row in rows:
+                    with suppress(InvalidStateError):  # It has its answer, or was cancelled.
+                        row.result.set_exception(error)
+            finally:
+                release_freed_memory()
+
+    def _next_batch(self) -> list[Row]:
+        """Rows with the oldest one's prefix, the shortest first. With none, the thread ends."""
+        seen = -1
+        while seen != (seen := len(self._waiting)):  # Requests come in bursts.
+            time.sleep(_LOOK_SECONDS)
+        with self._lock:
+            self._waiting = [row for row in self._waiting if not row.result.done()]
+            if not self._waiting:
+                self._thread = None
+                return []
+            prefix = self._waiting[0].request.prefix
+            alike = [row for row in self._waiting if row.request.prefix == prefix]
+        rows = sorted(alike[:_MOST_ROWS], key=self._size)
+        fitting = sum(n * self._size(row) <= self._batch_tokens for n, row in enumerate(rows, 1))
+        # Where they do not all fit, batches of one size have shorter tails.
+        batches = -(-len(rows) // max(fitting, 1))
+        return rows[: -(-len(rows) // batches)]
+
+    def _size(self, row: Row) -> int:
+        """The tokens that a row is expected to hold in the cache."""
+        request = row.request
+        prompt = len(request.prompt) - (request.prefix_length if self._packs else 0)
+        return prompt + min(request.max_tokens, len(request.original) or request.max_tokens)
+
+    def _halve(self, rows: list[Row]) -> None:
+        """Have a batch that did not fit start again, in batches of half its size."""
+        self._batch_tokens = len(rows) // 2 * self._size(rows[len(rows) // 2 - 1])
+        for row in rows:
+            row.tokens, row.copied, row.is_copying = [], 0, True
+
+    @torch.inference_mode()
+    def _run(self, rows: list[Row]) -> None:
+        batch, packed = Batch(rows, self._checkpoint.tokenizer, self._end_tokens), None
+        if self._packs:
+            prefix = self._prefix(rows[0].request.prefix, batch.check)
+            packed = packing.PackedRows(self.model, len(rows), prefix, batch.check)
+        started = time.perf_counter()
+        batch.generate(self.model, packed)
+        self._seconds_spent += time.perf_counter() - started
+        self._tokens_done += sum(len(row.request.suffix) + len(row.tokens) for row in rows)
+
+    def _prefix(self, tokens: tuple[int, ...], check: Callable[[], None]) -> torch.Tensor | None:
+        """A prefix's keys and values: from memory, from disk, or else from the model."""
+        if tokens and tokens not in self._prefixes:
+            how = str(self.model.dtype), type(self.model.get_output_embeddings()).__name__
+            path = cache_path("prompts", digest(self._checkpoint.key, how, tokens))
+            try:
+                stored = load(path.read_bytes())["prefix"]
+                path.touch()
+            except (FileNotFoundError, SafetensorError):  # A damaged one is made again.
+                stored = packing.read_prefix(self.model, tokens, check).cpu()
+                write_atomically(path, save({"prefix": stored}))
+                files = sorted(path.parent.glob("[!.]*"), key=lambda file: file.stat().st_mtime)
+                for unused in files[:-_PREFIXES_ON_DISK]:
+                    unused.unlink(missing_ok=True)
+            self._prefixes[tokens] = stored.to(self.model.device)
+        return self._prefixes.get(tokens)
+
+    def _tokens_that_fit(self) -> int:
+        """How many tokens' keys and values a batch may hold."""
+        config, device = self.model.config.get_text_config(), self.model.device
+        heads = getattr(config, "num_attention_heads", 1)
+        share = (getattr(config, "num_key_value_heads", None) or heads) / heads
+        each = 2 * config.num_hidden_layers * config.hidden_size * share * self.model.dtype.itemsize
+        room = free_memory(device) // 2
+        return int((min(room, _CPU_CACHE_BYTES) if device.type == "cpu" else room) / each)
+
+
+@atexit.register
+def _stop_engines() -> None:
+    """Python aborts if it ends while a thread is inside torch."""
+    for engine in _engines:
+        engine.stop()
