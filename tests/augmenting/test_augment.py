@@ -71,3 +71,10 @@ def test_a_chat_server_that_fails_on_every_row_is_an_error_and_no_empty_file(tmp
             augment(TEXTS[3:5], tmp_path / "out.jsonl", **options)
         server.shutdown()
     assert not (tmp_path / "out.jsonl").exists()
+
+
+def test_a_long_text_gets_no_contrast_unless_that_is_asked_for(caplog):
+    rows = pd.DataFrame({"text": ["The cast is good." + " We went in May." * 20]})
+    options = {"labels": ["positive"], "label_names": NAMES, "reader": model()}
+    assert augment(rows["text"], **options).empty and "over 300 characters" in caplog.text
+    assert augment(rows["text"], longest_text=1000, **options)["label"].tolist() == ["negative"]

@@ -26,6 +26,7 @@ from textattack_cf.records import read_records
 from textattack_cf.runs.job import ONE_AT_A_TIME, Job
 from textattack_cf.runs.resume import Log
 from textattack_cf.runs.run import run_to_file
+from textattack_cf.text.sentences import LONGEST_PASSAGE
 
 logger = logging.getLogger(__name__)
 
@@ -47,6 +48,7 @@ def augment(
     findings: str | int | Iterable[int | str] | None = None,
     only: str | None = None,
     reader: Any = None,
+    longest_text: int = LONGEST_PASSAGE,
     workers: int = 1,
     ray_address: str | None = None,
     overwrite: bool = False,
@@ -67,6 +69,7 @@ def augment(
         findings: The ids or numbers of the findings to repair. By default the high and medium.
         only: "contrasts" or "repairs". By default both.
         reader: The model that says what an edited text means.
+        longest_text: The most characters in a text that gets a contrast.
         workers: How many Ray workers write contrasts.
         ray_address: A Ray cluster to run them on.
         overwrite: Whether to replace another `output`.
@@ -84,6 +87,7 @@ def augment(
     values = column_values(data, rows.label_column) if labels is None else labels
     what = {"model": model, "audit": audit, "fit": fit, "findings": findings, "only": only}
     how: dict[str, Any] = {"workers": workers, "ray_address": ray_address, "overwrite": overwrite}
+    how["longest_text"] = longest_text
     with tempfile.TemporaryDirectory() as folder:
         path = output or Path(folder, "rows.jsonl")
         run = Augmentation.of(rows, path, values, reader=reader, **what, **how, **options)
@@ -106,6 +110,7 @@ class Augmentation:
     chosen: Sequence[Finding]
     parts: Sequence[str]
     reader: Any
+    longest_text: int
     options: dict[str, Any]
     running: dict[str, Any]
     report: list[str] = field(default_factory=list, init=False)
@@ -125,6 +130,7 @@ class Augmentation:
         findings: str | int | Iterable[int | str] | None = None,
         only: str | None = None,
         reader: Any = None,
+        longest_text: int = LONGEST_PASSAGE,
         workers: int = 1,
         ray_address: str | None = None,
         overwrite: bool = False,
@@ -148,7 +154,19 @@ class Augmentation:
         # Contrasts take hours, and most start as their source does. Repairs are checked when made.
         check_cells(target.suffix, table.cells(with_texts="contrasts" in parts))
         running = {"workers": workers, "ray_address": ray_address, "overwrite": overwrite}
-        return cls(table, target, source, folder, fit, chosen, parts, reader, options, running)
+        return cls(
+            table,
+            target,
+            source,
+            folder,
+            fit,
+            chosen,
+            parts,
+            reader,
+            longest_text,
+            options,
+            running,
+        )
 
     def write(self) -> list[NewRow]:
         """Make the new rows, write them, and return them."""
@@ -167,6 +185,15 @@ class Augmentation:
         return self.source.label_names or stored or classes_in(self.table.rows)
 
     def _contrasts(self, rows: Labelled) -> list[NewRow]:
+        short = [row for row in rows if max(map(len, row.fields.values())) <= self.longest_text]
+        if too_long := len(rows) - len(short):
+            self.report.append(
+                f"No contrast is written for the {too_long:,} of {len(rows):,} rows that have over "
+                f"{self.longest_text:,} characters. The default editor leaves most such texts "
+                "inconsistent. To write them anyway, raise `longest_text=`."
+            )
+        if not short:
+            return []
         with ONE_AT_A_TIME:
             from textattack_cf.augmenting.choosing import best_reader, rightly_read
 
@@ -178,7 +205,7 @@ class Augmentation:
         version = ModelSource(file=str(self.reader)).file_digest if is_file else None
         part = self.output.part_made_with("contrasts", str(version))
         with ONE_AT_A_TIME:
-            wanted = rightly_read(reader, rows, kept=[line.get("row") for line in Log(part, b"{")])
+            wanted = rightly_read(reader, short, kept=[line.get("row") for line in Log(part, b"{")])
         run_to_file(job, wanted, part, **self.running)
         contrasts = list(_read_contrasts(part))
         errors = [result.reason for result in read_records(part) if result.status == "error"]
@@ -186,7 +213,7 @@ class Augmentation:
         if errors and not contrasts:
             raise UsageError(f"No contrast was written, as {failure}. The same call tries again.")
         self.report.append(
-            f"Contrasts: {len(contrasts):,}, from the {len(wanted):,} of {len(rows):,} rows whose "
+            f"Contrasts: {len(contrasts):,}, from the {len(wanted):,} of {len(short):,} rows whose "
             "label the reader confirms." + f" {failure}: the same call tries again." * bool(errors)
         )
         return contrasts

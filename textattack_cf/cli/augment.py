@@ -8,6 +8,7 @@ from textattack_cf.cli import flags
 from textattack_cf.cli.input_flags import add_input_flags, input_from
 from textattack_cf.cli.model_flags import add_model_flags, model_from
 from textattack_cf.errors import with_flags
+from textattack_cf.text.sentences import LONGEST_PASSAGE
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,6 +24,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the findings to repair, by id or by number from 1 (default: high and medium ones)",
     )
     parser.add_argument("--only", choices=("contrasts", "repairs"), help="default: both")
+    parser.add_argument(
+        "--longest-text",
+        type=flags.positive_int,
+        default=LONGEST_PASSAGE,
+        metavar="CHARACTERS",
+        help="write no contrast for a longer text (default: %(default)s)",
+    )
     add_input_flags(parser)
     add_model_flags(parser, required=False)
     flags.add_search_flags(parser)
@@ -38,6 +46,7 @@ def run(args: argparse.Namespace) -> int:
         "audit": args.audit,
         "findings": args.findings,
         "only": args.only,
+        "longest_text": args.longest_text,
     }
     keywords = own | flags.options_from(args) | flags.run_keywords(args)
     augmentation = Augmentation.of(input_from(args), args.output, **keywords)
