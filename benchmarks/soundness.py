@@ -34,39 +34,37 @@ from textattack_cf import Explanation, read_records
 from textattack_cf.models.classifiers.source import ModelSource
 from textattack_cf.runs.explainer import Explainer
 from textattack_cf.runs.job import Job
+from textattack_cf.transformations.prompts import few_shot
 
 VERDICTS = Path(__file__).with_name("soundness_verdicts.jsonl")
 SAMPLE, REVIEWS = 50, 20
 
 
-def processor_seconds() -> float:
-    """With the engine's process, which `time.process_time` leaves out."""
-    children = psutil.Process().children(recursive=True)
-    return time.process_time() + sum(sum(child.cpu_times()[:2]) for child in children)
-
-
 def run(args: argparse.Namespace) -> None:
-    task, path = (TASKS | WRITTEN)[args.task], args.save / f"{args.task}-{args.recipe}.jsonl"
+    task, path = (TASKS | WRITTEN)[args.task], args.save / f"{args.task}.jsonl"
     source, rows = ModelSource(task.classifier(args.data)), task.rows(args.data, args.rows)
     options, seconds = task.options_for(args.recipe, args.data), 0.0
     path.unlink(missing_ok=True)
+    if args.general_prompt:
+        few_shot.PAIR = few_shot.TOPIC = few_shot.FOREIGN = few_shot.REMOVAL = few_shot.GENERAL
     for target in task.targets:
         explainer = Explainer(Job.create(source, args.recipe, target=target, **options))
-        started = processor_seconds()
+        started = time.process_time()
         found = (result for result in explainer.explain_all(rows) if result.status != "skipped")
         list(saved(found, path))
-        seconds += processor_seconds() - started
-    processes = [psutil.Process(), *psutil.Process().children()]
+        seconds += time.process_time() - started
     figures = {"processor_seconds": round(seconds), **explainer.usage()}
-    figures["resident_gigabytes"] = sum(one.memory_info().rss for one in processes) / 1e9
-    judge = TaskJudge(task, args.data, explainer.label_names()) if task.judge else None
+    figures["resident_gigabytes"] = psutil.Process().memory_info().rss / 1e9
+    judge = (
+        TaskJudge(task, args.data, explainer.label_names()) if task.judge and args.judge else None
+    )
     print(json.dumps(figures | measure(list(read_records(path)), judge)))
 
 
 def drawn(task: str, folders: list[Path]) -> list[tuple[str, Explanation]]:
     sample = []
     for folder in folders:
-        flips = [r for r in read_records(folder / f"{task}-contrast-flip.jsonl") if r.flipped]
+        flips = [r for r in read_records(folder / f"{task}.jsonl") if r.flipped]
         size = min(len(flips), REVIEWS if task.startswith("imdb") else SAMPLE)
         sample += [(folder.name, flip) for flip in random.Random(0).sample(flips, size)]
     random.Random(1).shuffle(sample)
@@ -107,7 +105,9 @@ def main() -> None:
             own.add_argument("data", type=Path)
             own.add_argument("task", choices=TASKS | WRITTEN)
             own.add_argument("--rows", default="held-out")
-            own.add_argument("--recipe", default="contrast-flip")
+            own.add_argument("--recipe", default="contrast-flip", help="with any ^option=value")
+            own.add_argument("--general-prompt", action="store_true", help="use no special one")
+            own.add_argument("--judge", action="store_true", help="measure agreement too")
             own.add_argument("--save", type=Path, required=True)
         elif command is not count:
             own.add_argument("task")

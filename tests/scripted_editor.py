@@ -1,4 +1,4 @@
-"""An editor that swaps words by a table, and finds sound whatever holds none of `nonsense`.
+"""An editor that swaps words by a table.
 
 conftest.py puts it in the default model's place. The fixture `editor` gives it to a test to change.
 """
@@ -21,7 +21,7 @@ def swapped(text, table=OPPOSITES):
 
 
 def text_in(prompt):
-    return prompt.partition("\nText: ")[2]
+    return prompt.partition("Text: ")[2].rpartition("\n")[0]
 
 
 class ScriptedEditor:
@@ -31,21 +31,18 @@ class ScriptedEditor:
         self.reset()
 
     def reset(self):
-        self.answers, self.nonsense, self.asked, self.proofread = [], [], [], []
+        self.answers, self.asked, self.bonuses = [], [], []
 
     def script(self, *answers):
         """Give these in turn, and then the last for ever. A function is given the text."""
         self.answers = list(answers)
 
     def complete(self, request):
+        self.bonuses.append(request.question.copy_bonus)
         return Response([Reply(self.answer(request.question.messages))])
 
     def answer(self, messages):
-        prompt = messages[-1]["content"]
-        if "<new>" not in messages[0]["content"]:
-            self.proofread.append(prompt)
-            return "No" if any(words in prompt for words in self.nonsense) else "Yes"
-        self.asked.append(prompt)
+        self.asked.append(prompt := messages[-1]["content"])
         answer = (self.answers.pop(0) if self.answers[1:] else [*self.answers, swapped][0]) or ""
         return f"<new>{answer(text_in(prompt)) if callable(answer) else answer}</new>"
 

@@ -37,7 +37,9 @@ from toys import WEIGHTS, Lexicon
 from textattack_cf.app.decisions import Decisions
 from textattack_cf.app.workbench import Workbench
 from textattack_cf.inputs.objects import as_rows
+from textattack_cf.models.chat import load_chat
 from textattack_cf.models.classifiers.source import ModelSource
+from textattack_cf.options.rewrite import ChatOptions
 from textattack_cf.search_methods import FluentSearch
 
 MARKUP = "<img src=x onerror='window.ran=1'> ${window.ran=1} {{ 1 }} it is bad"
@@ -183,6 +185,17 @@ def test_an_editor_on_a_chat_server(open_tab, tmp_path, small, server, editor):
         tab.get_by_label("One that changes the meaning").check()
         shows(search(tab).locator(".verdict"), "the meaning changed")
         assert {sent["model"] for sent in server.requests} == {"m"}
+
+
+def test_a_contrast_arrives_from_a_small_real_editor(open_tab, tmp_path):
+    source, smol = ModelSource(classifier, label_names=NAMES), "HuggingFaceTB/SmolLM2-360M-Instruct"
+    load_chat(ChatOptions(llm=smol))  # Its download may take longer than the browser waits.
+    with serving(Workbench(source, reader, llm=f"{smol}^attempts=8"), tmp_path) as address:
+        tab = open_tab(address)
+        tab.get_by_label("One that changes the meaning").check()
+        card = search(tab, "The film is good.")
+        shows(card.locator("del"), "good")
+        shows(card.locator(".verdict"), "the meaning changed")
 
 
 def test_typed_text_stays_and_a_new_search_replaces_a_running_one(with_rows, endless):

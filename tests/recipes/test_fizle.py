@@ -50,6 +50,13 @@ def run_rows(path, count, **options):
     return run_to_file(job, rows, path)
 
 
+def test_a_local_model_gets_the_copy_bonus_only_under_a_cap(editor):
+    editor.script(FLIPPED)
+    for options in ({}, FizleOptions.PAPER):
+        assert explain(TEXT, likes_great, "fizle-naive", label_names=LABELS, **options).flipped
+    assert editor.bonuses[0] > 0 == editor.bonuses[-1]
+
+
 def test_the_closest_flip_wins(server):
     server.script(tagged(FLIPPED.replace("tired", "fresh"), FLIPPED, TEXT.replace("dull", "dul")))
     result = fizle(task="how a review feels")

@@ -12,25 +12,21 @@ from textattack.shared import AttackedText
 
 from textattack_cf.goal_functions.label_flip import LabelFlip
 from textattack_cf.goal_functions.result import LabelFlipResult
-from textattack_cf.models.chat import Chat
 from textattack_cf.models.readers.base import SURE
+from textattack_cf.models.readers.equivalence import Equivalence
 from textattack_cf.models.readers.loading import load_reader
-from textattack_cf.models.readers.soundness import soundness
-from textattack_cf.models.readers.zero_shot import denies, spoken
+from textattack_cf.models.readers.zero_shot import denies
+from textattack_cf.options.paraphrase import EQUIVALENCE_MODEL
 from textattack_cf.text.edited_text import fields_of
-from textattack_cf.text.language import is_english
-from textattack_cf.text.sentences import passages
+from textattack_cf.text.sentences import Passage, sentences
 from textattack_cf.text.words import Fields
-
-_FIRM_YES = 3.0
-"""In log-odds. Of enough sampled answers, some poor one would get a bare Yes."""
 
 
 class Refusal(StrEnum):
     """Why a text is no contrast."""
 
     READER = "The prediction changed, but the reader was not sure of the new label."
-    UNSOUND = "The prediction changed, but the edit was not found to make sense."
+    OLD_LABEL = "The prediction changed, but a sentence still speaks for the old label."
 
 
 class Contrast(LabelFlip):
@@ -60,112 +56,100 @@ class Contrast(LabelFlip):
         return [*super().extra_repr_keys(), "reader"]
 
 
-class Course(NamedTuple):
+class EditDirection(NamedTuple):
     """The classes between which a row is to be edited."""
 
     source: int
     targets: list[int]
-    """Any will do. The nearest is first."""
-    doubt: str | None = None
-    """Who says that the text has the first target's label already."""
+    """Any will do. The nearest is first. There are none for a row that is skipped."""
+    misclassified_by: str | None = None
+    """Who says that the classifier is wrong, and that the text has the first target's label."""
 
 
 class SoundContrast(Contrast):
-    """A chat model, `proofreader`, must also find each changed passage sound.
+    """A contrast in which no sentence still speaks for the old label.
 
-    Where the classifier is wrong about the original, only a flip to the right label will do. The
-    gold label says which that is, and failing one a reader that is sure.
+    Where the classifier is wrong about the original, the edit must get the right label. The gold
+    label says which that is, and failing one a reader that is sure. The edit's `meaning` is then
+    "kept" only if each of the two texts follows from the other.
     """
-
-    def __init__(self, *args: Any, proofreader: Chat, **more: Any) -> None:
-        super().__init__(*args, **more)
-        self.proofreader = proofreader
-        self.refusals: dict[tuple[str, ...], Refusal] = {}
-        """This row's refused texts, for a transformation to learn from."""
-        self.doubtful: set[str] = set()
-        """Passages that were drawn at random or pieced together."""
-        self._odds: dict[tuple[str, str | None], float] = {}
 
     def init_attack_example(
         self, attacked_text: AttackedText, ground_truth_output: Any
     ) -> tuple[LabelFlipResult, bool]:
         result, is_over = super().init_attack_example(attacked_text, ground_truth_output)
-        self.refusals, self.doubtful, self._odds = {}, set(), {}
         if result.goal_status != Status.SKIPPED:
-            self.course = self._course(attacked_text, result.raw_output, ground_truth_output)
-            if self.course.doubt:
-                self._target = self.course.targets[0]
+            self.direction = self._direction(attacked_text, result.raw_output, ground_truth_output)
+            if self.direction.misclassified_by:
+                self._target = self.direction.targets[0]
         return result, is_over
 
-    def course_for(self, text: AttackedText) -> Course:
-        """For a coming row, whose gold label is not known yet."""
-        return self._course(text, self._predict(text), None)
+    def direction_for(self, text: AttackedText) -> EditDirection:
+        """The direction of a coming row, as `CounterfactualAttack.expect` announces it."""
+        return self._direction(text, self._predict(text), text.attack_attrs.get("gold"))
 
-    def _course(self, text: AttackedText, probabilities: np.ndarray, gold: Any) -> Course:
-        source, target = int(probabilities.argmax()), self._target_index()
+    def would_accept(
+        self, original: AttackedText, edited: AttackedText, direction: EditDirection
+    ) -> bool:
+        """Whether an edit will succeed in its row's turn. The query is kept, and counted then."""
+        probabilities = self._predict(edited)
+        runner_up, label = np.argsort(probabilities)[-2:].tolist()
+        lead = probabilities[label] - probabilities[runner_up]
+        if label not in direction.targets or lead < self.margin:
+            return False
+        return not self._why_not(fields_of(original), fields_of(edited), label, direction)
+
+    def old_label_shares(self, fields: Fields, parts: Sequence[Passage], label: int) -> list[float]:
+        """The reader's probability of `label` for each passage, in place of its whole field."""
+        rows = [{**fields, part.field: part.text} for part in parts]
+        return list(self.reader.probabilities(rows)[:, label].tolist())
+
+    def remarks(self, result: LabelFlipResult) -> list[str]:
+        if not (who := self.direction.misclassified_by):
+            return []
+        right = result.label_names[self.direction.targets[0]]
+        found = {
+            "kept": " This rewording of it gets that label.",
+            "unclear": " This edit gets that label, but may not say the same.",
+        }.get(str(result.meaning), "")
+        return [f"{who} says that the classifier is wrong: the text is {right}.{found}"]
+
+    def _direction(self, text: AttackedText, probabilities: np.ndarray, gold: Any) -> EditDirection:
+        source, target = int(probabilities.argmax()), self._target_index(gold)
+        if source == target or (self.aims_at_gold and target is None):
+            return EditDirection(source, [])
         (reading,) = self.reader.probabilities([fields_of(text)])
-        right, doubt = gold, "The gold label"
+        right, who = gold, "The gold label"
         if gold not in range(len(probabilities)) or self.model.multi_label:
-            right, doubt = int(reading.argmax()) if reading.max() >= SURE else source, "The reader"
+            right, who = int(reading.argmax()) if reading.max() >= SURE else source, "The reader"
         if right != source and target in (None, right):
-            return Course(source, [int(right)], doubt)
+            return EditDirection(source, [int(right)], who)
         # Both must reach the new label, and a sure classifier's runner-up is often arbitrary.
         ranked = np.argsort(-(probabilities + 1e-6) * (reading + 1e-6), kind="stable")
         nearest = [int(index) for index in ranked if index != source]
-        return Course(source, nearest if target is None else [target])
-
-    def remarks(self, result: LabelFlipResult) -> list[str]:
-        if not self.course.doubt:
-            return []
-        right = result.label_names[self.course.targets[0]]
-        found = " This rewording of it gets that label." * (result.goal_status == Status.SUCCEEDED)
-        return [
-            f"{self.course.doubt} says that the classifier is wrong: the text is {right}.{found}"
-        ]
+        return EditDirection(source, nearest if target is None else [target])
 
     def _refusal(self, flip: LabelFlipResult) -> Refusal | None:
-        edited = fields_of(flip.attacked_text)
-        refusal = super()._refusal(flip) or self._proofread(edited, flip.output)
-        if refusal:
-            self.refusals[tuple(edited.values())] = refusal
-        else:
-            flip.meaning = "kept" if self.course.doubt else "changed"
+        original, edited = fields_of(self.initial_attacked_text), fields_of(flip.attacked_text)
+        refusal = self._why_not(original, edited, flip.output, self.direction)
+        if not refusal and self.direction.misclassified_by:
+            is_same = Equivalence(EQUIVALENCE_MODEL).same(original, edited)
+            flip.meaning = "kept" if is_same else "unclear"
+        elif not refusal:
+            flip.meaning = "changed"
         return refusal
 
-    def soundness(self, texts: Sequence[str], label: int) -> list[float]:
-        """The proofreader's log-odds. It raises `TimeoutError` when the row's time is up."""
-        name = spoken(self.model.label_names[label]) if self._tells_the_label else None
-        new = [text for text in texts if (text, name) not in self._odds]
-        for text, odds in zip(new, soundness(self.proofreader, new, name, self), strict=True):
-            self._odds[text, name] = odds
-        return [self._odds[text, name] for text in texts]
-
-    def are_sound(self, texts: Sequence[str], label: int) -> bool:
-        odds = self.soundness(texts, label)
-        return all(one >= self._bar(text) for text, one in zip(texts, odds, strict=True))
-
-    @property
-    def _tells_the_label(self) -> bool:
-        """Only one of two opposites: told another, the proofreader refuses texts that have it."""
+    def _why_not(
+        self, original: Fields, edited: Fields, label: int, direction: EditDirection
+    ) -> Refusal | None:
         names = self.model.label_names
-        are_opposites = len(names) == 2 and not (denies(*names) or denies(*names[::-1]))
-        return are_opposites and len(fields_of(self.initial_attacked_text)) == 1
-
-    def _proofread(self, edited: Fields, label: int) -> Refusal | None:
-        original = fields_of(self.initial_attacked_text)
-        changed = [
-            passage.text
-            for field, text in edited.items()
-            for passage in passages(text)
-            if text != original[field]
-            and (passage.text == text.strip() or passage.text not in original[field])
-        ]
-        try:
-            return None if self.are_sound(changed, label) else Refusal.UNSOUND
-        except TimeoutError:
-            return Refusal.UNSOUND
-
-    def _bar(self, passage: str) -> float:
-        """The proofreader is seldom firm without a label, or outside English."""
-        is_wary = passage in self.doubtful and self._tells_the_label and is_english(passage)
-        return _FIRM_YES if is_wary else 0.0
+        if self.reader.sure_labels([edited]) != [names[label]]:
+            return Refusal.READER
+        # Every neutral sentence is "not toxic", and one rude one outweighs them all.
+        if denies(names[direction.source], names[label]):
+            return None
+        changed = (sentences(text, name) for name, text in edited.items() if text != original[name])
+        for parts in changed:
+            if parts[1:] and max(self.old_label_shares(edited, parts, direction.source)) >= SURE:
+                return Refusal.OLD_LABEL
+        return None

@@ -25,7 +25,7 @@ from textattack_cf.text.words import CORPUS_ROWS, Fields, refusal
 
 logger = logging.getLogger(__name__)
 
-LOOK_AHEAD = 32
+LOOK_AHEAD = 63
 
 
 @runtime_checkable
@@ -124,7 +124,7 @@ class CounterfactualAttack(Attack):
         if goal.num_queries + 1 >= goal.query_budget:
             return f"The query budget of {goal.query_budget:.0f} ran out."
         failure = next((part.failure for part in self._parts(MayFail) if part.failure), None)
-        return failure or final.reason or "No edit within the constraints changed the prediction."
+        return failure or final.reason or "No edit that changes the prediction was found."
 
     def prepare(self, rows: Iterable[Fields]) -> list[str]:
         """Show the run's first texts to transformations that learn from them."""

@@ -8,7 +8,6 @@ from typing import Any
 from textattack_cf.constraints.no_new_group import NoNewGroup
 from textattack_cf.goal_functions import LabelFlip
 from textattack_cf.goal_functions.contrast import SoundContrast
-from textattack_cf.models.chat import load_chat
 from textattack_cf.options.contrast import ContrastFlipOptions
 from textattack_cf.recipes.base import CounterfactualRecipe, goal_for
 from textattack_cf.search_methods import BestRewrite
@@ -18,16 +17,14 @@ logger = logging.getLogger(__name__)
 
 
 class ContrastFlip(CounterfactualRecipe):
-    """A language model's edit that makes sense, and has the new label for model and reader."""
+    """A language model's closest edit that has the new label for model and reader."""
 
     options_class = ContrastFlipOptions
     own_constraints = (NoNewGroup,)
 
     @classmethod
     def goal(cls, model: Any, options: ContrastFlipOptions) -> LabelFlip:
-        # A judge's agreement says little of sense, so the editor reads each result once more.
-        checks = {"reader": options.reader, "task": options.task, "proofreader": load_chat(options)}
-        return goal_for(model, options, SoundContrast, **checks)
+        return goal_for(model, options, SoundContrast, reader=options.reader, task=options.task)
 
     @staticmethod
     def compose(goal: Any, options: ContrastFlipOptions) -> tuple[EditorRewrite, BestRewrite]:

@@ -14,7 +14,7 @@ _gap = regex.compile(
     r"|(?<=[。！？])",
 )
 LONGEST_PASSAGE = 300
-"""Characters up to which a text is edited and proofread whole."""
+"""Characters up to which a text is edited whole."""
 
 
 class Passage(NamedTuple):

@@ -8,7 +8,7 @@ from textattack.shared import AttackedText
 
 from textattack_cf.constraints.protected import ProtectedText
 from textattack_cf.goal_functions import LabelFlip
-from textattack_cf.models.chat import Chat, load_chat
+from textattack_cf.models.chat import load_chat
 from textattack_cf.options.rewrite import ChatOptions
 from textattack_cf.text.edited_text import fields_of
 from textattack_cf.text.words import Fields, edit_cap
@@ -18,9 +18,9 @@ from textattack_cf.transformations.prompts.task import Task, describe_task
 
 
 class ChatRewrite(RewriteTransformation):
-    def __init__(self, goal: LabelFlip, options: ChatOptions, chat: Chat | None = None) -> None:
+    def __init__(self, goal: LabelFlip, options: ChatOptions) -> None:
         self._goal, self._options = goal, options
-        self.chat = chat or load_chat(options)
+        self.chat = load_chat(options)
         self.llm = self.chat.model
 
     def usage(self) -> dict[str, int]:

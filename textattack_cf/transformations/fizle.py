@@ -19,6 +19,8 @@ from textattack_cf.transformations.prompts import wording
 from textattack_cf.transformations.prompts.markup import TaggedRow
 
 _Rewrites = Answers[dict[str, str]]
+_COPY_BONUS = 3.0
+"""Without it, a small local model's answers are seldom within a cap. The paper has neither."""
 
 
 class FizleRewrite(ChatRewrite):
@@ -63,6 +65,8 @@ class FizleRewrite(ChatRewrite):
             values = values | {"words": ", ".join(words.values[0])}
         template = options.prompt or (wording.GUIDED if self.guided else wording.NAIVE)
         question = row.rewrite_question(template, values)
+        if options.max_edit_rate is not None:
+            question = question._replace(copy_bonus=_COPY_BONUS)
         return self.chat.ask(question, row.read_rewrite, options.answers, **limits)
 
     def extra_repr_keys(self) -> list[str]:

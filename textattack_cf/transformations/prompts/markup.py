@@ -41,7 +41,9 @@ class TaggedRow:
         else:
             layout = "Answer with the whole edited input between <new> and </new>, and no more."
         size = sum(len(self._fields[name].encode()) for name in self._editable)
-        return Question(self._prompt(template, values, layout), size, openings, "</new>")
+        originals = tuple(self.escape(self._fields[name].strip()) for name in self._editable)
+        prompt = self._prompt(template, values, layout)
+        return Question(prompt, size, openings, "</new>", originals=originals)
 
     def words_question(self, template: str, values: Mapping[str, str]) -> Question:
         layout = "Answer with those words only, separated by commas, between <words> and </words>."
