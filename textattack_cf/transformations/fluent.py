@@ -41,6 +41,10 @@ _EMOJI_OFFERS = 3
 _NEAR = 40  # characters
 # Below this log-probability, a word is simply no opposite.
 _NO_CONTRAST = -9.0
+# What each nat costs by which a new word is less likely than the old. It keeps perplexity down.
+_FIT_PRICE = 0.6
+# The log-probability that stands for the old word of an edit that replaces none.
+_USUAL_FIT = -2.0
 
 
 class Offer(NamedTuple):
@@ -52,8 +56,10 @@ class Offer(NamedTuple):
 
     @property
     def oddness(self) -> float:
-        """Minus the log of the chance that it reads well."""
-        return _surprise(_weighed(self.kind, self.features)[0])
+        """Minus the log of the chance that it reads well, and more if the new word is unlikely."""
+        features = self.features
+        loss_of_fit = features.get("old_fit", _USUAL_FIT) - features.get("fit", 2 * _USUAL_FIT)
+        return _surprise(_weighed(self.kind, features)[0]) + _FIT_PRICE * max(loss_of_fit, 0)
 
     @property
     def priority(self) -> float:
