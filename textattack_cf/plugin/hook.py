@@ -14,12 +14,8 @@ _PATCHES = {
     "textattack.constraints.pre_transformation.stopword_modification": "stopwords",
     "textattack": "patches",
 }
-# Those whose imports or downloads are put off, in a program that is already using this package.
-_SLOW = (
-    "textattack",
-    "textattack.shared.utils.install",
-    "transformers.generation.candidate_generator",
-)
+_SETUP = "textattack.shared.utils.install"
+_DOWNLOAD_TIMEOUT_SECONDS = 3
 
 
 def arm() -> None:
@@ -36,19 +32,23 @@ def _install(name: str) -> None:
     import_module(f"{__package__}.{_PATCHES[name]}").install()
 
 
-def _is_in_use() -> bool:
-    """Whether more of this package is loaded than the hook. If not, imports are left alone."""
-    ours = (name for name in list(sys.modules) if name.startswith("textattack_cf."))
-    return any(not name.startswith(str(__package__)) for name in ours)
+def _run_setup(execute: "Any", module: "Any") -> None:
+    """Run TextAttack's set-up module, without its two side effects on the process.
 
-
-def _keeping_loggers(load: "Any") -> None:
-    """TextAttack's import switches off every logger that exists, and with them our warnings."""
+    It switches off every logger that exists, and with them our warnings. On a machine's first
+    import it also downloads NLTK's data with no timeout, which hangs behind some firewalls.
+    """
     import logging
+    import socket
 
     known = list(logging.root.manager.loggerDict.values())
     enabled = [each for each in known if isinstance(each, logging.Logger) and not each.disabled]
-    load()
+    timeout = socket.getdefaulttimeout()
+    socket.setdefaulttimeout(timeout or _DOWNLOAD_TIMEOUT_SECONDS)
+    try:
+        execute(module)
+    finally:
+        socket.setdefaulttimeout(timeout)
     for logger in enabled:
         logger.disabled = False
 
@@ -57,7 +57,7 @@ class _Finder:
     """Lets the other finders find a module, and steps in around its loader."""
 
     def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "Any":
-        if name not in _PATCHES and name not in _SLOW:
+        if name not in _PATCHES and name != _SETUP:
             return None
         others = (other for other in sys.meta_path if not isinstance(other, _Finder))
         spec: Any = next(filter(None, (o.find_spec(name, path, target) for o in others)), None)
@@ -65,13 +65,10 @@ class _Finder:
             as_usual = spec.loader.exec_module
 
             def execute(module: "Any") -> None:
-                if name in _SLOW and _is_in_use():
-                    from textattack_cf.plugin import deferring
-
-                    _keeping_loggers(lambda: deferring.execute(module, spec.loader, as_usual))
+                if name == _SETUP:
+                    _run_setup(as_usual, module)
                 else:
                     as_usual(module)
-                if name in _PATCHES:
                     _install(name)
 
             spec.loader.exec_module = execute

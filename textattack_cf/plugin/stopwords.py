@@ -1,4 +1,4 @@
-"""TextAttack reads NLTK's stopwords at import. That is slow, and fails behind a firewall."""
+"""TextAttack reads NLTK's stopwords at import. That fails where its download has."""
 
 from __future__ import annotations
 
