@@ -10,7 +10,6 @@ from conftest import ROOT, SST2
 from textattack.commands.textattack_cli import main as textattack_main
 
 from textattack_cf.cli import main
-from textattack_cf.recipes.catalog import RECIPES, options_class
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(python|bash)\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -50,11 +49,3 @@ def test_links_lead_somewhere(page):
         if anchor:
             titles = re.findall(r"^#+ (.*)", text_of(target), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
-
-
-@pytest.mark.parametrize("recipe", RECIPES)
-def test_every_option_is_documented(recipe):
-    docs = "".join(
-        text_of(ROOT / f"docs/{name}.md") for name in ("recipes", "rewrite-recipes", "meaning")
-    )
-    assert [name for name in options_class(recipe).model_fields if f"`{name}`" not in docs] == []

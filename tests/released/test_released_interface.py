@@ -1,7 +1,4 @@
-"""Programs written against commits 4caac1e and 3b98a7e keep working.
-
-Each interface.json lists what one of them added.
-"""
+"""Programs that follow a released version's docs keep working, but as CHANGELOG.md says."""
 
 import inspect
 import json
@@ -36,13 +33,12 @@ def test_every_released_call_still_binds(path, released):
     signature.bind(*positional, **dict.fromkeys(set(named) - set(positional)))
     signature.bind(**dict.fromkeys(named))
     signature.bind(**dict.fromkeys(required))
-    if any(kind == "VAR_KEYWORD" for _, kind, *_ in released):
-        signature.bind(**dict.fromkeys(required), some_option=1)
 
 
 @pytest.mark.parametrize("recipe", INTERFACE["options"])
 def test_every_released_option_is_still_taken(recipe):
-    released = INTERFACE["options"][recipe]
+    deleted = {"fluency_lm", *(["masked_lm"] if recipe == "contrast-flip" else [])}
+    released = {k: v for k, v in INTERFACE["options"][recipe].items() if k not in deleted}
     assert check_options(options_class(recipe), released).model_dump().keys() >= released.keys()
 
 

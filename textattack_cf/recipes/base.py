@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import inspect
+import textwrap
 from abc import abstractmethod
+from collections.abc import Callable
+from functools import wraps
 from typing import Any, ClassVar, TypeAlias
 
 from textattack.attack_recipes import AttackRecipe
@@ -17,6 +21,7 @@ from textattack_cf.constraints import (
     WholeUnits,
 )
 from textattack_cf.goal_functions import Contrast, LabelFlip
+from textattack_cf.models.classifiers.base import Classifier
 from textattack_cf.models.classifiers.loading import load_classifier
 from textattack_cf.models.readers.base import Reader
 from textattack_cf.models.readers.loading import load_reader
@@ -29,10 +34,28 @@ AnyConstraint: TypeAlias = Constraint | PreTransformationConstraint
 
 
 class CounterfactualRecipe(AttackRecipe):
+    """The base of our recipes, and of your own. A subclass defines `compose`.
+
+    It gets the common options, the cap and the protections, and can be given wherever a recipe's
+    name can. Its `build` has a keyword for each of its options.
+
+    Example:
+        >>> class GreedyHotFlip(CounterfactualRecipe):
+        ...     @staticmethod
+        ...     def compose(goal, options):
+        ...         return GradientSwap(goal), PromiseBeamSearch(beam_width=1)
+        >>> print(explain("A dull film.", model, GreedyHotFlip))
+    """
+
     options_class: ClassVar[type[Options]] = Options
     """What `build` accepts as keywords, and hands to `compose`."""
     own_constraints: ClassVar[tuple[AnyConstraint | type[AnyConstraint], ...]] = ()
     """Constraints besides the cap and the protections. A class is called with no arguments."""
+
+    def __init_subclass__(cls) -> None:
+        inherited = inspect.unwrap(cls.build.__func__)  # type: ignore[attr-defined]
+        if inherited is CounterfactualRecipe.build.__func__:  # type: ignore[attr-defined]
+            cls.build = classmethod(_with_options_spelt_out(inherited, cls))  # type: ignore[method-assign, assignment]
 
     @staticmethod
     @abstractmethod
@@ -46,7 +69,19 @@ class CounterfactualRecipe(AttackRecipe):
 
     @classmethod
     def build(cls, model_wrapper: Any, **options: Any) -> CounterfactualAttack:
-        """The attack on any classifier in docs/classifiers.md. docs/recipes.md has the options."""
+        """Build the recipe's attack on a classifier.
+
+        Args:
+            model_wrapper: Any classifier that `explain` takes, or a TextAttack model wrapper.
+            **options: The fields of `options_class`.
+
+        Returns:
+            An attack whose `attack(text)` explains one text. TextAttack's `Attacker` takes it too.
+
+        Example:
+            >>> attack = CounterfactualRecipe.build(model, margin=0.2)
+            >>> print(attack.attack("A dull film."))
+        """
         checked = check_options(cls.options_class, options)
         own = [one() if isinstance(one, type) else one for one in cls.own_constraints]
         constraints = [*protections(checked), *own]
@@ -61,10 +96,36 @@ class CounterfactualRecipe(AttackRecipe):
         return attack
 
 
+def _with_options_spelt_out(
+    build: Callable[..., Any], recipe: type[CounterfactualRecipe]
+) -> Callable[..., Any]:
+    """Return `build` with a keyword, a default and a description for each of a recipe's options."""
+    spelt_out: Any = wraps(build)(lambda *args, **options: build(*args, **options))
+    signature, fields = inspect.signature(build), recipe.options_class.model_fields
+    keywords = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=field.default)
+        for name, field in fields.items()
+    ]
+    *positional, _ = signature.parameters.values()
+    spelt_out.__signature__ = signature.replace(parameters=[*positional, *keywords])
+    lines = "\n".join(
+        textwrap.fill(f"{name}: {meaning}", 92, initial_indent=" " * 4, subsequent_indent=" " * 8)
+        for name, meaning in recipe.options_class.descriptions().items()
+    )
+    text = (inspect.getdoc(build) or "").replace("CounterfactualRecipe", recipe.__name__)
+    spelt_out.__doc__ = text.replace("    **options: The fields of `options_class`.", lines)
+    return spelt_out
+
+
+def classifier_for(model: Any, options: Options) -> Classifier:
+    """Load `model` as `options` ask."""
+    return load_classifier(model, flip_label=options.target, fast=options.precision == "auto")
+
+
 def goal_for(
     model: Any, options: Options, kind: type[LabelFlip] = LabelFlip, **more: Any
 ) -> LabelFlip:
-    classifier = load_classifier(model, flip_label=options.target, fast=options.precision == "auto")
+    classifier = classifier_for(model, options)
     limits = options.query_budget, options.time_limit
     return kind(classifier, options.target, options.margin, *limits, **more)
 
