@@ -28,7 +28,7 @@ def main():
         text = new_text(row.fields)
         attack.goal_function.init_attack_example(text, None)
         found = attack.get_transformations(text, original_text=text)
-        found.sort(key=lambda candidate: -candidate.attack_attrs["priority"])
+        found.sort(key=lambda candidate: -candidate.priority)
         batch = [fields_of(candidate) for candidate in found[:CANDIDATES]]
         scores += zip(model.estimates(batch)[:, 1], model.probabilities(batch)[:, 1], strict=True)
     estimated, true = np.array(scores).T

@@ -36,7 +36,7 @@ from textattack_cf.cache import cache_path, digest, write_atomically
 from textattack_cf.goal_functions import LabelFlip
 from textattack_cf.models.proposers import fluent_weights
 from textattack_cf.options.fluent import FluentFlipOptions
-from textattack_cf.search_methods.merit import lead
+from textattack_cf.search_methods.ranking import lead
 from textattack_cf.text.edited_text import edited, new_text
 from textattack_cf.text.edits import Edit
 from textattack_cf.text.words import Fields, whole_words

@@ -92,7 +92,7 @@ class TaskJudge:
             return lambda rows: model.predict([row["text"] for row in rows]).tolist()
         from transformers import AutoConfig
 
-        from textattack_cf.models.readers.judge import load_judge
+        from textattack_cf.models.readers.loading import load_judge
 
         infers = "entailment" in AutoConfig.from_pretrained(self.name).label2id
         if infers and "entailment" not in self.names:

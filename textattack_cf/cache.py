@@ -23,6 +23,14 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
+def files_version(path: str | os.PathLike[str]) -> str | None:
+    """Return a key that changes with a file or a folder's files, or None if there are none."""
+    files = sorted(Path(path).iterdir()) if os.path.isdir(path) else [Path(path)]
+    stats = [(os.path.realpath(file), file.stat()) for file in files if os.path.isfile(file)]
+    stamps = [(name, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for name, stat in stats]
+    return digest(stamps) if stamps else None
+
+
 def cache_path(kind: str, name: str) -> Path:
     """Return where to read and write an entry.
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import os
 import re
 from collections.abc import Iterable, Sequence
 
@@ -16,6 +17,12 @@ class UsageError(ValueError):
 
     It names a setting as a keyword in backticks, `label_names=`, which a command shows as a flag.
     """
+
+
+def refuse_to_replace(input_name: str | None, output: str | os.PathLike[str]) -> None:
+    """Raise a `UsageError` if the file that a run would write is the one that it reads."""
+    if input_name and os.path.realpath(input_name) == os.path.realpath(output):
+        raise UsageError("The output would replace the input. Name another `output=`.")
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> UsageError:

@@ -51,7 +51,7 @@ def endless(monkeypatch):
     real = FluentSearch.perform_search
 
     def perform_search(self, initial):
-        while "endless" in initial.attacked_text.text and not self.goal_function.stopped:
+        while "endless" in initial.attacked_text.text and not self.goal_function.session.stopped:
             self.get_goal_results([initial.attacked_text])
             time.sleep(0.05)
         return real(self, initial)

@@ -119,13 +119,18 @@ def test_the_budget_can_grow_with_the_text():
     goal = LabelFlip(Lexicon(), query_budget=2, queries_a_word=3)
     for start, budget in (("a bad film", 11), ("bad", 5)):
         evaluated(goal, start, [f"dull {number}" for number in range(20)])
-        assert goal.num_queries == goal.query_budget == goal.budget_for({"text": start}) == budget
+        assert (
+            goal.num_queries
+            == goal.session.query_budget
+            == goal.budget_for({"text": start})
+            == budget
+        )
 
 
 def test_a_stopped_goal_asks_nothing_but_still_verifies():
     goal = LabelFlip(Lexicon())
     goal.init_attack_example(new_text({"text": "bad"}), 0)
     found, _ = goal.get_results([new_text({"text": t}) for t in ("good", "dull")], verify=False)
-    goal.stopped = True
+    goal.session.stop()
     assert goal.get_results([new_text({"text": "great"})]) == ([], True)
     assert goal.verified(found)[0].goal_status == Status.SUCCEEDED

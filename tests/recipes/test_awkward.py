@@ -56,7 +56,7 @@ def with_opposites(request):
 def recipe(request, tiny_classifier, tiny_masked_lm, server):
     server.script(with_opposites)
     options = {
-        "fluent-flip": f"masked_lm={tiny_masked_lm},fluency_lm=None",
+        "fluent-flip": f"masked_lm={tiny_masked_lm}",
         "contrast-flip": f"max_edit_rate=0.3,reader={tiny_classifier}",
         "paraphrase-flip": f"equivalence_model=None,reader={tiny_classifier}",
         "hotflip-cf": "candidates=30,beam_width=4",
@@ -140,7 +140,7 @@ def test_any_unicode_rebuilds_keeps_the_protected_and_holds_the_cap(
     options = {} if name == "hotflip-cf" else {"masked_lm": tiny_masked_lm}
     source = ModelSource(tiny_classifier)
     if name == "fluent-flip":
-        options["fluency_lm"], source = None, ModelSource(Lexicon())
+        source = ModelSource(Lexicon())
     explainer = Explainer(
         Job.create(source, name, protect=r"keep|#\d+", query_budget=80, **options)
     )

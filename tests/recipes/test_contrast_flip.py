@@ -279,13 +279,8 @@ def test_a_long_run_says_how_long_it_will_take(editor, monkeypatch, caplog):
 
 def test_a_stop_does_not_wait_for_the_editor(server):
     attack = ContrastFlip.build(Lexicon(STRONG), llm="m", reader=Lexicon(STRONG))
-    server.script(lambda _: setattr(attack.goal_function, "stopped", True) or HANG)
+    server.script(lambda _: attack.goal_function.session.stop() or HANG)
     assert attack.attack("The cast is good.").perturbed_result.reason == "The search was stopped."
-
-
-def test_an_option_of_the_old_search_is_taken_with_a_warning(caplog):
-    assert flipped("The cast is good.", masked_lm="any", fluency_lm=None)
-    assert "no longer uses `masked_lm`" in caplog.text and "fluency_lm" not in caplog.text
 
 
 def test_it_works_under_a_search_of_textattacks():

@@ -116,10 +116,9 @@ def test_the_capital_of_i_is_not_passed_on(text, expected):
     assert apply(fields, [edit]) == {"text": expected}
 
 
-@pytest.mark.parametrize("option", [{"fluency_lm": "no/such-model"}, {"concurrency": 4}])
-def test_an_option_that_does_nothing_is_taken_with_a_warning(flip, caplog, option):
-    assert flip("a dull film", **option).flipped
-    assert caplog.text.count(f"`{next(iter(option))}`") == 1
+def test_an_option_that_does_nothing_is_taken_with_a_warning(flip, caplog):
+    assert flip("a dull film", concurrency=4).flipped
+    assert caplog.text.count("`concurrency`") == 1
 
 
 def test_queries_grow_with_the_edits_and_not_with_the_text(flip):
@@ -166,9 +165,9 @@ def test_only_the_default_budget_grows_with_the_text(tiny_masked_lm):
     def budget(**options):
         attack = FluentFlip.build(Lexicon(), masked_lm=tiny_masked_lm, **options)
         attack.goal_function.init_attack_example(new_text({"text": "a film " * 50}), None)
-        return attack.goal_function.query_budget
+        return attack.goal_function.session.query_budget
 
-    assert budget() == 1000 + 100 * QUERIES_A_WORD
+    assert budget() == budget(query_budget="auto") == 1000 + 100 * QUERIES_A_WORD
     assert budget(query_budget=1000) == 1000
 
 

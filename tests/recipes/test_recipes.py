@@ -19,6 +19,7 @@ from textattack_cf.models.classifiers.loading import load_classifier
 from textattack_cf.models.classifiers.source import ModelSource
 from textattack_cf.recipes.catalog import RECIPES
 from textattack_cf.runs.job import Job
+from textattack_cf.search_methods import AdaptiveBeamSearch, ScoredBeamSearch, shapley
 from textattack_cf.text.edits import apply
 from textattack_cf.text.words import edit_cap, word_distance
 from textattack_cf.transformations import GradientSwap, Guide, MaskedLMSwap
@@ -31,8 +32,6 @@ def build(tiny_classifier, tiny_masked_lm):
     def build(recipe, model=tiny_classifier, **options):
         if recipe != "hotflip-cf":
             options["masked_lm"] = tiny_masked_lm
-        if recipe == "fluent-flip":
-            options["fluency_lm"] = None
         return Job.create(ModelSource(model), recipe, **options).build()
 
     return build
@@ -58,6 +57,26 @@ def test_flips_a_real_model(recipe, model, request):
     before, after = classifier.probabilities([text, result.counterfactual])
     assert before.argmax() != after.argmax()
     assert list(result.counterfactual_probabilities.values()) == pytest.approx(after, abs=1e-4)
+
+
+def test_adaptive_false_is_the_papers_closs(build, monkeypatch):
+    """Pope & Fern 2021: 2·w·K = 300 coalitions, each of half of the most salient 30% of words."""
+    samples, sample = [], shapley.sample_coalitions
+
+    def recorded(places, count, rng):
+        samples.append((places, sample(places, count, rng)))
+        return samples[-1][1]
+
+    monkeypatch.setattr(shapley, "sample_coalitions", recorded)
+    attack = build("closs-eo^adaptive=false")
+    text = "the film is very bad and the plot is slow and the cast"
+    assert flipped_text(attack.attack(text)) is not None
+    ((places, coalitions),) = samples
+    assert (len(places), len(coalitions), {len(one) for one in coalitions}) == (4, 300, {2})
+    assert type(attack.search_method) is ScoredBeamSearch and attack.search_method.beam_width == 15
+    default, job = build("closs-eo"), Job.create(ModelSource("unloaded"), "closs-eo")
+    assert type(default.search_method) is AdaptiveBeamSearch
+    assert job.under_paper_protocol().checked.adaptive is False
 
 
 @pytest.mark.parametrize("recipe", WORD_LEVEL)

@@ -140,7 +140,7 @@ def test_a_loop_follows_a_network_that_changes(tiny_classifier):
     assert explain("bad", network, Opposites).original_label == "yes"
 
 
-@pytest.mark.parametrize("recipe", ["fluent-flip^fluency_lm=None", "closs^candidates=4"])
+@pytest.mark.parametrize("recipe", ["fluent-flip", "closs^candidates=4"])
 def test_a_loop_and_four_threads_give_what_fresh_calls_do(recipe, tiny_classifier, tiny_masked_lm):
     def call(text, how=explain):
         return how(text, tiny_classifier, recipe, masked_lm=tiny_masked_lm, query_budget=60)

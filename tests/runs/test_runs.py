@@ -42,7 +42,7 @@ def raising(error):
 
 @pytest.fixture
 def quick(tiny_masked_lm):
-    return {"masked_lm": tiny_masked_lm, "fluency_lm": None}
+    return {"masked_lm": tiny_masked_lm}
 
 
 @pytest.fixture

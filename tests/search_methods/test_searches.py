@@ -23,6 +23,8 @@ from toys import Lexicon, TableSwap, flipped_text, run
 from textattack_cf.constraints import MaxEditRate
 from textattack_cf.models.classifiers.loading import load_classifier
 from textattack_cf.search_methods import (
+    AdaptiveBeamSearch,
+    AdaptiveShapleyScorer,
     BestRewrite,
     FluentSearch,
     PromiseBeamSearch,
@@ -34,6 +36,7 @@ from textattack_cf.transformations.base import RewriteTransformation
 SEARCHES = {
     "shapley": lambda: ScoredBeamSearch(keep_share=1),
     "saliency": lambda: ScoredBeamSearch(SaliencyScorer(), keep_share=1),
+    "adaptive": lambda: AdaptiveBeamSearch(AdaptiveShapleyScorer(), keep_share=1),
     "promise": PromiseBeamSearch,
     "fluent": FluentSearch,
 }

@@ -70,7 +70,7 @@ class Search:
     def stop(self) -> None:
         self.stopped = True
         if self.goal:
-            self.goal.stopped = True
+            self.goal.session.stop()
 
     def ends_within(self, seconds: float) -> bool:
         """A search that nobody asks about any more stops by itself."""
@@ -93,7 +93,6 @@ class Search:
         """Other threads get their turn before each batch of queries, and while the editor works."""
         goal, search = attack.goal_function, attack.search_method
         self.goal = goal
-        goal.stopped |= self.stopped
         search.get_goal_results = partial(self._after_others, search.get_goal_results)
         if self._job.recipe == NEEDS_EDITOR:
             chat = attack.transformation.chat
@@ -101,12 +100,14 @@ class Search:
 
     def _after_others(self, ask: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         with self._turns.given_up():
-            if time.monotonic() - self._watched > _ABANDONED_SECONDS:
+            if self.stopped or time.monotonic() - self._watched > _ABANDONED_SECONDS:
                 self.stop()
         return ask(*args, **kwargs)
 
     def _beside_others(self, wait_for: Callable[..., Any], *args: Any) -> Any:
         self._awaits_editor = True
+        if self.stopped:  # That may have come before the row's session began.
+            self.stop()
         try:
             with self._turns.given_up():
                 return wait_for(*args)

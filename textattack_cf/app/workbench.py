@@ -24,7 +24,8 @@ from textattack_cf.errors import UsageError
 from textattack_cf.inputs.objects import Input
 from textattack_cf.inputs.rows import Row
 from textattack_cf.models.classifiers.base import widened
-from textattack_cf.models.classifiers.source import ENDPOINT, ModelSource
+from textattack_cf.models.classifiers.settings import ENDPOINT
+from textattack_cf.models.classifiers.source import ModelSource
 from textattack_cf.models.occlusion import measure_effects
 from textattack_cf.models.readers.base import Reader
 from textattack_cf.models.readers.loading import load_reader
@@ -85,7 +86,7 @@ class Workbench:
         self.classifier = job.classifier()
         self._source = ModelSource(self.classifier)  # Or else each target would load it again.
         for row in islice(rows or train or (), EXAMPLE_ROWS):
-            self.classifier.meet(row.fields)
+            self.classifier.set_input_format(row.fields)
         names = self.classifier.label_names
         name = os.path.abspath(source.file or self.classifier.name)
         name = name.removeprefix(os.getcwd() + os.sep)  # The same however a path was typed.

@@ -28,10 +28,11 @@ from textattack_cf.auditing.training import training_input
 from textattack_cf.cache import write_atomically
 from textattack_cf.errors import UsageError
 from textattack_cf.models.classifiers.source import ModelSource
-from textattack_cf.runs.job import ONE_AT_A_TIME
+from textattack_cf.models.store import MODELS
 from textattack_cf.runs.resume import Log
 
 
+@MODELS.exclusive
 def replay(
     model: Any,
     stored_run: str | os.PathLike[str],
@@ -86,7 +87,7 @@ def replay(
         >>> assert result.passed, str(result)
     """
     folder = AuditFolder(output)
-    with withdrawing_verdict(folder, "replay"), ONE_AT_A_TIME:
+    with withdrawing_verdict(folder, "replay"):
         source, stray = ModelSource.from_keywords(model, about_model)
         if stray:
             raise UsageError(f"A replay does not search. Drop `{next(iter(stray))}=`.")

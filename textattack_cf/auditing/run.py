@@ -33,17 +33,19 @@ from textattack_cf.auditing.showing.page import write_audit_page
 from textattack_cf.auditing.showing.wording import opening_lines
 from textattack_cf.auditing.training import training_input
 from textattack_cf.cache import write_atomically
-from textattack_cf.errors import UsageError
+from textattack_cf.errors import UsageError, refuse_to_replace
 from textattack_cf.inputs.objects import Input, as_rows
 from textattack_cf.models.classifiers.source import ModelSource
+from textattack_cf.models.store import MODELS
 from textattack_cf.recipes.catalog import DEFAULT_RECIPE
 from textattack_cf.records import read_records
-from textattack_cf.runs.job import ONE_AT_A_TIME, Job, Recipe
+from textattack_cf.runs.job import Job, Recipe
 from textattack_cf.text.labels import absent_present, check_numbering
 
 logger = logging.getLogger(__name__)
 
 
+@MODELS.exclusive
 def audit(
     model: Any,
     data: Any,
@@ -110,7 +112,8 @@ def audit(
         groups, task = groups_from(terms), options.pop("task", None)
         source, options = ModelSource.from_keywords(model, options)
         job = Job.create(source.without_stored_answers(always=required.are_set), recipe, **options)
-        _check_files(rows, train, folder)
+        for given in filter(None, (rows, train)):
+            refuse_to_replace(given.name, folder.counterfactuals)
         _check_request(required, kinds, train, search_rows, judge, judge_prompt)
         folder.check_free("audit", overwrite)
         earlier = {} if overwrite else folder.stored_summary() or {}
@@ -118,26 +121,25 @@ def audit(
 
         job = _with_reader(job, reader, task)
         reader = job.checked.reader if reader is None else reader
-        with ONE_AT_A_TIME:
-            job, watched = _watching_labels(job, rows)
-            classifier = job.classifier()
-            names = absent_present(watched[0]) if watched else classifier.label_names
-            graded = by_label(watched, classifier.all_labels, rows)
-            rows = next(iter(graded.values()))
-            check_numbering((row.label for row in rows), names)
-            # Before the rows are predicted, so that a mistyped judge costs seconds and not the run.
-            opinion = None if judge is None else SecondOpinion(judge, judge_prompt, names)
-            examination = Examination(
-                classifier,
-                dict(graded),
-                train,
-                reader=reader,
-                task=task or job.checked.task,
-                groups=groups,
-                rulings=rulings,
-                every_label=len(watched) > 1,
-                max_error_rate=required.thresholds.max_error_rate or 0,
-            )
+        job, watched = _watching_labels(job, rows)
+        classifier = job.classifier()
+        names = absent_present(watched[0]) if watched else classifier.label_names
+        graded = by_label(watched, classifier.all_labels, rows)
+        rows = next(iter(graded.values()))
+        check_numbering((row.label for row in rows), names)
+        # Before the rows are predicted, so that a mistyped judge costs seconds and not the run.
+        opinion = None if judge is None else SecondOpinion(judge, judge_prompt, names)
+        examination = Examination(
+            classifier,
+            dict(graded),
+            train,
+            reader=reader,
+            task=task or job.checked.task,
+            groups=groups,
+            rulings=rulings,
+            every_label=len(watched) > 1,
+            max_error_rate=required.thresholds.max_error_rate or 0,
+        )
         examination.check_labelled(required.needing_gold)
         subject = examination.subject
         header = {
@@ -158,17 +160,15 @@ def audit(
         }
 
         def held(stored: AuditFolder) -> str | None:
-            with ONE_AT_A_TIME:
-                return difference(stored, examination)
+            return difference(stored, examination)
 
         with folder.claim("audit", overwrite, answers_key(examination), held) as draft:
             search = Search(job, rows, subject, draft, search_rows, workers, ray_address)
             with search.started() as run_search:
                 is_known = isinstance(source.model, str | os.PathLike) and classifier.network
                 store = draft.checks if is_known and not required.kinds else None
-                with ONE_AT_A_TIME:
-                    done = examination.run_checks(kinds, required, store)
-                    effects = effects_on_mistakes(subject)
+                done = examination.run_checks(kinds, required, store)
+                effects = effects_on_mistakes(subject)
                 write_page = partial(
                     write_audit_page, draft.report, about, subject.training, effects
                 )
@@ -196,14 +196,6 @@ def audit(
             verdict = required.verdict(examination.accounts, rates, summary["checks"], findings)
             write_page(summary, verdict, figures, cases())
             return replace(folder.finish(draft, summary, verdict), index=rows.index)
-
-
-def _check_files(rows: Input, train: Input | None, folder: AuditFolder) -> None:
-    for given in filter(None, (rows, train)):
-        if given.name and Path(given.name).resolve() == folder.counterfactuals.resolve():
-            raise UsageError(
-                f"This audit would replace its input. Choose another `output=` than {folder.path}."
-            )
 
 
 def _check_request(
@@ -251,8 +243,7 @@ def _watching_labels(job: Job, rows: Input) -> tuple[Job, list[str]]:
 def _finished_cases(search: Search, opinion: SecondOpinion | None) -> Callable[[], Iterator[Case]]:
     """Search for corrections and ask the judge. Returns what starts a pass over the results."""
     aimed_flips, folder = search.corrections(), search.folder
-    with ONE_AT_A_TIME:
-        judged = opinion.labels(folder.results, folder.judge_labels) if opinion else {}
+    judged = opinion.labels(folder.results, folder.judge_labels) if opinion else {}
     return lambda: (
         Case(result, aimed_flips.get(result.row), judged.get(result.row))
         for result in read_records(folder.results)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from textattack_cf.augmenting.formats import SUFFIXES, encoded
 from textattack_cf.cache import digest, write_atomically
-from textattack_cf.errors import UsageError
+from textattack_cf.errors import UsageError, refuse_to_replace
 from textattack_cf.inputs.objects import Input
 from textattack_cf.text.labels import gold_label
 
@@ -38,8 +38,7 @@ class Output:
             raise UsageError(
                 f"Name a file that ends in {', '.join(SUFFIXES)} as `output=`, and not {path}."
             )
-        if rows.name and Path(rows.name).resolve() == path.resolve():
-            raise UsageError("The output would replace the input. Name another `output=`.")
+        refuse_to_replace(rows.name, path)
         self._input = digest([(row.fields, row.label) for row in rows])
         self._note = self._folder / "written.json"
         self._standing()

@@ -22,8 +22,9 @@ from textattack_cf.augmenting.table import TrainingTable
 from textattack_cf.errors import UsageError, unknown
 from textattack_cf.inputs.objects import Input, as_rows, column_values
 from textattack_cf.models.classifiers.source import ModelSource
+from textattack_cf.models.store import MODELS
 from textattack_cf.records import read_records
-from textattack_cf.runs.job import ONE_AT_A_TIME, Job
+from textattack_cf.runs.job import Job
 from textattack_cf.runs.resume import Log
 from textattack_cf.runs.run import run_to_file
 from textattack_cf.text.sentences import LONGEST_PASSAGE
@@ -168,12 +169,12 @@ class Augmentation:
             running,
         )
 
+    @MODELS.exclusive
     def write(self) -> list[NewRow]:
         """Make the new rows, write them, and return them."""
-        with ONE_AT_A_TIME:
-            self.table.classes = self._label_names()
-            rows = Labelled(self.table.rows, self.table.classes)
-            repairs = self._repairs(rows) if "repairs" in self.parts else []
+        self.table.classes = self._label_names()
+        rows = Labelled(self.table.rows, self.table.classes)
+        repairs = self._repairs(rows) if "repairs" in self.parts else []
         new = (self._contrasts(rows) if "contrasts" in self.parts else []) + repairs
         self.output.write(self.table.columns, self.table.to_records(new))
         return new
@@ -194,18 +195,16 @@ class Augmentation:
             )
         if not short:
             return []
-        with ONE_AT_A_TIME:
-            from textattack_cf.augmenting.choosing import best_reader, rightly_read
+        from textattack_cf.augmenting.choosing import best_reader, rightly_read
 
-            reader = best_reader(self.reader, rows, self.table.classes, self.options.get("task"))
+        reader = best_reader(self.reader, rows, self.table.classes, self.options.get("task"))
         # The most useful contrasts are those that the user's model would not follow.
         options = {"query_budget": _QUERY_BUDGET, "reader": reader} | self.options
         job = Job.create(ModelSource(reader), "contrast-flip", **options)
         is_file = str(self.reader).partition("^")[0].endswith(".py")
         version = ModelSource(file=str(self.reader)).file_digest if is_file else None
         part = self.output.part_made_with("contrasts", str(version))
-        with ONE_AT_A_TIME:
-            wanted = rightly_read(reader, short, kept=[line.get("row") for line in Log(part, b"{")])
+        wanted = rightly_read(reader, short, kept=[line.get("row") for line in Log(part, b"{")])
         run_to_file(job, wanted, part, **self.running)
         contrasts = list(_read_contrasts(part))
         errors = [result.reason for result in read_records(part) if result.status == "error"]

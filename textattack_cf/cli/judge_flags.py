@@ -32,6 +32,6 @@ def judge_from(args: argparse.Namespace, label_names: Sequence[str]) -> Classifi
         if args.judge_prompt:
             raise UsageError("--judge-prompt needs --judge MODEL.")
         return None
-    from textattack_cf.models.readers.judge import load_judge
+    from textattack_cf.models.readers.loading import load_judge
 
     return load_judge(args.judge, label_names, args.judge_prompt)

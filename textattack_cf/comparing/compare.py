@@ -20,8 +20,9 @@ from textattack_cf.inputs.objects import as_rows
 from textattack_cf.metrics.summary import prefetch_perplexities, summarize
 from textattack_cf.models import DEFAULT_SENTENCE_MODEL
 from textattack_cf.models.classifiers.source import ModelSource
+from textattack_cf.models.store import MODELS
 from textattack_cf.options.common import DEFAULT_PERPLEXITY_MODEL
-from textattack_cf.runs.job import ONE_AT_A_TIME, Recipe
+from textattack_cf.runs.job import Recipe
 from textattack_cf.runs.results import Explanations
 
 logger = logging.getLogger(__name__)
@@ -29,6 +30,7 @@ logger = logging.getLogger(__name__)
 _OFF = None, "none"
 
 
+@MODELS.exclusive
 def compare(
     model: Any,
     data: Any,
@@ -64,12 +66,12 @@ def compare(
     classifier = next(iter(jobs.values())).classifier()
     given = perplexity_model if isinstance(perplexity_model, list | tuple) else [perplexity_model]
     perplexity_models = [str(name) for name in dict.fromkeys(given) if name not in _OFF]
-    with ONE_AT_A_TIME:  # Before the recipes run, so that a mistake costs seconds.
-        meters = _meters(perplexity_models, sentence_model)
-        if judge is not None:
-            from textattack_cf.models.readers.judge import load_judge
+    # Before the recipes run, so that a mistake costs seconds.
+    meters = _meters(perplexity_models, sentence_model)
+    if judge is not None:
+        from textattack_cf.models.readers.loading import load_judge
 
-            meters["judge"] = load_judge(judge, classifier.label_names, judge_prompt)
+        meters["judge"] = load_judge(judge, classifier.label_names, judge_prompt)
     seed = int(options.get("seed") or 0)
 
     with tempfile.TemporaryDirectory() if output is None else nullcontext(output) as path:
@@ -95,9 +97,8 @@ def compare(
         )
         write_manifest(manifest, folder)
 
-    with ONE_AT_A_TIME:
-        prefetch_perplexities((run.results for run in runs), perplexity_models)
-        methods = [Method(run.name, run.results, summarize(run.results, **meters)) for run in runs]
+    prefetch_perplexities((run.results for run in runs), perplexity_models)
+    methods = [Method(run.name, run.results, summarize(run.results, **meters)) for run in runs]
     for name, _, summary in methods:
         if errors := summary.statuses["error"]:
             logger.warning("%s: %d rows ended in an error, and count as not flipped.", name, errors)

@@ -84,15 +84,15 @@ class SoundContrast(Contrast):
                 self._target = self.direction.targets[0]
         return result, is_over
 
-    def direction_for(self, text: AttackedText) -> EditDirection:
+    def direction_for(self, text: AttackedText, gold: int | None) -> EditDirection:
         """The direction of a coming row, as `CounterfactualAttack.expect` announces it."""
-        return self._direction(text, self._predict(text), text.attack_attrs.get("gold"))
+        return self._direction(text, self.early_predictions.predict(self.model, text), gold)
 
     def would_accept(
         self, original: AttackedText, edited: AttackedText, direction: EditDirection
     ) -> bool:
         """Whether an edit will succeed in its row's turn. The query is kept, and counted then."""
-        probabilities = self._predict(edited)
+        probabilities = self.early_predictions.predict(self.model, edited)
         runner_up, label = np.argsort(probabilities)[-2:].tolist()
         lead = probabilities[label] - probabilities[runner_up]
         if label not in direction.targets or lead < self.margin:

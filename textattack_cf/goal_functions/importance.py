@@ -11,6 +11,7 @@ from textattack.goal_functions import GoalFunction
 from textattack.shared import AttackedText
 
 from textattack_cf.goal_functions.label_flip import LabelFlip
+from textattack_cf.models.classifiers.gradients import Gradient
 from textattack_cf.text.edited_text import edited, fields_of
 from textattack_cf.text.edits import Edit
 from textattack_cf.text.words import Word, whole_words
@@ -28,9 +29,18 @@ def ranked_words(
     return sorted(scores, key=lambda word: -scores[word])
 
 
-def importance(goal: GoalFunction, text: AttackedText, words: Sequence[Word]) -> dict[Word, float]:
+def gradient_at(goal: GoalFunction, text: AttackedText, exact: bool = False) -> Gradient | None:
+    """Return the gradient toward the class that a `LabelFlip` aims at, if one is to be had."""
+    if not isinstance(goal, LabelFlip):
+        return None
+    return goal.session.gradient(text, goal.aim(text), exact)
+
+
+def importance(
+    goal: GoalFunction, text: AttackedText, words: Sequence[Word], exact: bool = False
+) -> dict[Word, float]:
     """Gradient saliency, or else occlusion; never negative. Words out of sight are left out."""
-    if isinstance(goal, LabelFlip) and (gradient := goal.gradient(text)):
+    if gradient := gradient_at(goal, text, exact):
         return {word: gradient.saliency(word) for word in words if gradient.tokens.of(word)}
     scores = _occlusion(goal, text, words)
     lowest = min(scores.values(), default=0.0)
@@ -39,7 +49,8 @@ def importance(goal: GoalFunction, text: AttackedText, words: Sequence[Word]) ->
 
 def _occlusion(goal: GoalFunction, text: AttackedText, words: Sequence[Word]) -> dict[Word, float]:
     """The score without each word. It takes at most half of the queries that are left."""
-    allowance = int(min((goal.query_budget - goal.num_queries) / 2, 3 * _OCCLUDED_AT_ONCE))
+    limits = goal.session if isinstance(goal, LabelFlip) else goal
+    allowance = int(min((limits.query_budget - limits.num_queries) / 2, 3 * _OCCLUDED_AT_ONCE))
 
     def scores_without(runs: Sequence[Sequence[Word]]) -> list[float]:
         texts = [edited(text, (Edit(*word[:3], "") for word in run)) for run in runs]
@@ -57,7 +68,7 @@ def _occlusion(goal: GoalFunction, text: AttackedText, words: Sequence[Word]) ->
         # The best run is kept whole, however long: the word that matters may be its last.
         words = [word for _, run in by_score for word in run][: max(count, size)]
         allowance -= len(runs)
-    if isinstance(goal, LabelFlip) and not goal.model.graded and len(words) > _FEW_WORDS:
+    if isinstance(goal, LabelFlip) and not goal.model.has_probabilities and len(words) > _FEW_WORDS:
         # One word less seldom changes a label, so random halves of them go.
         draws = range(min(allowance, _HALVES))
         halves = [[word for word in words if _coin(word, draw)] for draw in draws]

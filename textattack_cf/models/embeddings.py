@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -12,13 +11,14 @@ from cachetools import LRUCache
 
 from textattack_cf.errors import UsageError
 from textattack_cf.models import DEFAULT_SENTENCE_MODEL
+from textattack_cf.models.store import MODELS
 
 Embed = Callable[[list[str]], np.ndarray]
 
 _REMEMBERED_TEXTS = 8192
 
 
-@cache
+@MODELS.kept(2)
 def load_embedder(name: str = DEFAULT_SENTENCE_MODEL) -> Embed:
     """A function from texts to unit vectors. A plain transformers encoder is mean-pooled."""
     from sentence_transformers import SentenceTransformer

@@ -8,21 +8,21 @@ from __future__ import annotations
 import logging
 import re
 import sys
-import threading
 from contextlib import suppress
 from fnmatch import filter as matching
 from functools import cache
 from pathlib import Path
 from typing import Any
-from weakref import WeakValueDictionary
 
 import huggingface_hub as hub
 import torch
 import transformers
 from tqdm import tqdm
 
+from textattack_cf.cache import files_version
 from textattack_cf.errors import UsageError, first_line
 from textattack_cf.models.devices import best_device
+from textattack_cf.models.store import MODELS
 
 logger = logging.getLogger(__name__)
 
@@ -33,10 +33,6 @@ _ADVICE = (
 )
 # In the order in which transformers looks for them.
 _WEIGHT_FILES = ("model*.safetensors", "pytorch_model*.bin", "adapter_model.*")
-# While transformers loads a model, it makes every thread's new weights empty ones.
-_one_at_a_time = threading.RLock()
-# Nothing changes a model, so a checkpoint with several roles is in memory once.
-_in_use: WeakValueDictionary[object, Any] = WeakValueDictionary()
 
 
 def load_pretrained(
@@ -57,7 +53,9 @@ def load_model(
     A caller that will change the model asks for one that is not `shared`.
     """
     how.setdefault("dtype", torch.float32)
-    if shared and (in_use := _in_use.get((auto_class, name, repr(how), _version(name)))):
+    if shared and (
+        in_use := MODELS.checkpoints.get((auto_class, name, repr(how), model_version(name)))
+    ):
         return in_use
     model, report = load(auto_class, name, role, advice, output_loading_info=True, **how)
     if report["missing_keys"]:
@@ -66,16 +64,17 @@ def load_model(
             f"{sorted(report['missing_keys'])[0]}. Name a model that was trained as one."
         )
     if shared:
-        _in_use[auto_class, name, repr(how), _version(name)] = model
+        MODELS.checkpoints[auto_class, name, repr(how), model_version(name)] = model
     return model.eval().requires_grad_(False)
 
 
-def _version(name: str) -> object:
-    """It changes with a folder's files, or with the commit that the cache holds."""
+def model_version(name: str) -> str | None:
+    """Return a key that changes with a folder's files, or else the commit that the cache holds."""
     if Path(name).exists():
-        return tuple((f.resolve(), f.stat().st_ctime_ns) for f in sorted(Path(name).glob("*.*")))
+        return files_version(name)
     with suppress(ValueError):  # It is no hub id, as loading will say.
-        return hub.try_to_load_from_cache(name, "config.json")
+        if isinstance(config := hub.try_to_load_from_cache(name, "config.json"), str):
+            return Path(config).parent.name
     return None
 
 
@@ -83,24 +82,24 @@ def load_tokenizer(name: str) -> Any:
     return load(transformers.AutoTokenizer, name, "tokenizer")
 
 
+@MODELS.loads
 def load(loader: Any, name: str, role: str, advice: str = _ADVICE, **how: Any) -> Any:
     """The one call of `from_pretrained`: for a model, a tokenizer or a config."""
-    with _one_at_a_time:
-        verbosity = transformers.logging.get_verbosity()
-        transformers.logging.set_verbosity_error()
-        try:
-            if not Path(name).exists():
-                # Each kind of tokenizer fails in a way of its own when a file is missing.
-                with suppress(Exception):
-                    return _from_cache(loader, name, **how)
-                if loader.__name__ not in ("AutoTokenizer", "AutoConfig", "GenerationConfig"):
-                    _announce(name, role)
-            return loader.from_pretrained(name, **how)
-        except Exception as error:  # Broken files and libraries raise all kinds.
-            why = _why_not_loaded(error, advice)
-            raise UsageError(f"Cannot load the {role} {name!r}. {why}") from error
-        finally:
-            transformers.logging.set_verbosity(verbosity)
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()
+    try:
+        if not Path(name).exists():
+            # Each kind of tokenizer fails in a way of its own when a file is missing.
+            with suppress(Exception):
+                return _from_cache(loader, name, **how)
+            if loader.__name__ not in ("AutoTokenizer", "AutoConfig", "GenerationConfig"):
+                _announce(name, role)
+        return loader.from_pretrained(name, **how)
+    except Exception as error:  # Broken files and libraries raise all kinds.
+        why = _why_not_loaded(error, advice)
+        raise UsageError(f"Cannot load the {role} {name!r}. {why}") from error
+    finally:
+        transformers.logging.set_verbosity(verbosity)
 
 
 def _why_not_loaded(error: BaseException, advice: str) -> str:

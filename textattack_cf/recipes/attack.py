@@ -7,65 +7,32 @@ import logging
 import signal
 import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 from more_itertools import consume
 from textattack import Attack
 from textattack.attack_results import AttackResult, FailedAttackResult, SkippedAttackResult
 from textattack.goal_function_results import GoalFunctionResultStatus
 from textattack.shared import AttackedText
+from textattack.transformations import CompositeTransformation
 
 from textattack_cf.errors import UsageError, first_line
 from textattack_cf.goal_functions import LabelFlip, LabelFlipResult
 from textattack_cf.models.readers.base import Reader
+from textattack_cf.search_methods.base import EditSearch
 from textattack_cf.text.edited_text import fields_of, new_text
 from textattack_cf.text.words import CORPUS_ROWS, Fields, refusal
+from textattack_cf.transformations.base import CounterfactualTransformation
 
 logger = logging.getLogger(__name__)
 
 LOOK_AHEAD = 63
 
 
-@runtime_checkable
-class Learns(Protocol):
-    def prepare(self, texts: Sequence[Fields], /) -> str | None:
-        """Learn from a run's texts. Returns a key for what it learnt, if that depends on them."""
-
-
-@runtime_checkable
-class LooksAhead(Protocol):
-    def expect(self, text: AttackedText, /) -> None:
-        """Start on a row that is coming soon. `attack_attrs["gold"]` is its gold class, or None."""
-
-
-@runtime_checkable
-class Metered(Protocol):
-    def usage(self) -> dict[str, int]:
-        """Counts of chat calls and tokens."""
-
-
-@runtime_checkable
-class MayFail(Protocol):
-    failure: str | None  # why it had nothing for the last row
-
-
-@runtime_checkable
-class Composite(Protocol):
-    transformations: Sequence[object]
-
-
-@runtime_checkable
-class Rewrites(Protocol):
-    rewriter: object  # a transformation that a search calls for itself
-
-
 class CounterfactualAttack(Attack):
-    """An attack with a `LabelFlip` goal, which needs no gold label and survives a bad row.
-
-    A transformation may follow any of the protocols above, and every search works with or without.
-    """
+    """An attack with a `LabelFlip` goal, which needs no gold label and survives a bad row."""
 
     goal_function: LabelFlip
     perplexity_model: str | None = None
@@ -116,32 +83,27 @@ class CounterfactualAttack(Attack):
         return result
 
     def _why_not(self, final: LabelFlipResult) -> str:
-        goal = self.goal_function
-        if goal.stopped:
+        session = self.goal_function.session
+        if session.stopped:
             return "The search was stopped."
-        if goal.seconds_left <= 0:
-            return f"The time limit of {goal.time_limit:g} s ran out."
-        if goal.num_queries + 1 >= goal.query_budget:
-            return f"The query budget of {goal.query_budget:.0f} ran out."
-        failure = next((part.failure for part in self._parts(MayFail) if part.failure), None)
+        if session.seconds_left <= 0:
+            return f"The time limit of {self.goal_function.time_limit:g} s ran out."
+        if session.num_queries + 1 >= session.query_budget:
+            return f"The query budget of {session.query_budget:.0f} ran out."
+        failure = next((part.failure for part in self._with_hooks() if part.failure), None)
         return failure or final.reason or "No edit that changes the prediction was found."
 
     def prepare(self, rows: Iterable[Fields]) -> list[str]:
         """Show the run's first texts to transformations that learn from them."""
-        learners = self._parts(Learns)
-        if not learners:
-            return []
         corpus = [row for row in itertools.islice(rows, CORPUS_ROWS) if not refusal(row)]
-        return [key for part in learners if (key := part.prepare(corpus))]
+        return [key for part in self._with_hooks() if (key := part.prepare(corpus))]
 
     def expect(self, row: Fields, gold: int | None = None) -> None:
         """Announce a row that is coming soon."""
-        for part in self._parts(LooksAhead):
+        for part in self._with_hooks():
             try:
                 if not refusal(row):
-                    text = new_text(row)
-                    text.attack_attrs["gold"] = gold
-                    part.expect(text)
+                    part.expect(new_text(row), gold)
             except Exception:  # It will happen again in the row's own turn, and be handled there.
                 logger.debug("Looking ahead failed", exc_info=True)
 
@@ -150,20 +112,22 @@ class CounterfactualAttack(Attack):
     ) -> None:
         """Announce each of the rows to come a little before `attack` reaches it."""
         golds = itertools.chain(gold_classes, itertools.repeat(None))
-        self._coming = map(self.expect, rows, golds) if self._parts(LooksAhead) else iter(())
+        looks_ahead = any(part.looks_ahead for part in self._with_hooks())
+        self._coming = map(self.expect, rows, golds) if looks_ahead else iter(())
         consume(self._coming, LOOK_AHEAD)
 
     def usage(self) -> dict[str, int]:
         total: Counter[str] = Counter()
-        for part in self._parts(Metered):
+        for part in self._with_hooks():
             total.update(part.usage())
         return dict(total)
 
-    def _parts(self, protocol: Any) -> list[Any]:
+    def _with_hooks(self) -> list[CounterfactualTransformation]:
+        """Return those of the attack's transformations that are ours."""
         whole, search = self.transformation, self.search_method
-        parts = whole.transformations if isinstance(whole, Composite) else [whole]
-        rewriter = search.rewriter if isinstance(search, Rewrites) else None
-        return [part for part in (*parts, rewriter) if isinstance(part, protocol)]
+        parts = whole.transformations if isinstance(whole, CompositeTransformation) else [whole]
+        parts = [*parts, *(search.own_transformations if isinstance(search, EditSearch) else ())]
+        return [part for part in parts if isinstance(part, CounterfactualTransformation)]
 
     def cuda_(self) -> None:
         """Our components place themselves, and the user's model stays where the user put it."""

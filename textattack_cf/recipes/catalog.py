@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from textattack_cf.options.common import Options
@@ -34,6 +34,11 @@ RECIPES = {
     "fizle-naive": Entry("FizleNaive", "rewrite.FizleOptions", "rewrites by a chat model"),
     "fizle-guided": Entry("FizleGuided", "rewrite.FizleOptions", "a chat model picks, then edits"),
 }
+
+
+def recipe_class(recipe: str) -> Any:
+    """Import the class of a recipe that is named in `RECIPES`."""
+    return getattr(import_module("textattack_cf"), RECIPES[recipe].recipe)
 
 
 def options_class(recipe: str) -> type[Options]:

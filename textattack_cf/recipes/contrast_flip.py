@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from typing import Any
 
 from textattack_cf.constraints.no_new_group import NoNewGroup
@@ -12,8 +11,6 @@ from textattack_cf.options.contrast import ContrastFlipOptions
 from textattack_cf.recipes.base import CounterfactualRecipe, goal_for
 from textattack_cf.search_methods import BestRewrite
 from textattack_cf.transformations.editor import EditorRewrite
-
-logger = logging.getLogger(__name__)
 
 
 class ContrastFlip(CounterfactualRecipe):
@@ -28,8 +25,5 @@ class ContrastFlip(CounterfactualRecipe):
 
     @staticmethod
     def compose(goal: Any, options: ContrastFlipOptions) -> tuple[EditorRewrite, BestRewrite]:
-        for idle in ("masked_lm", "fluency_lm"):
-            if getattr(options, idle):
-                logger.warning("contrast-flip no longer uses `%s`. Leave it out.", idle)
         # No flip is better than nonsense, so it gives up after a few rounds.
         return EditorRewrite(goal, options), BestRewrite(rounds=options.attempts)

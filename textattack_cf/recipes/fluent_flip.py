@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 import logging
+from typing import Any
 
 from textattack.transformations import CompositeTransformation, Transformation
 
 from textattack_cf.goal_functions import LabelFlip
-from textattack_cf.options.fluent import MULTILINGUAL_LM, QUERIES_A_WORD, FluentFlipOptions
-from textattack_cf.recipes.base import CounterfactualRecipe
+from textattack_cf.options.fluent import (
+    BASE_QUERIES,
+    ENGLISH_LM,
+    MULTILINGUAL_LM,
+    QUERIES_A_WORD,
+    FluentFlipOptions,
+)
+from textattack_cf.recipes.base import CounterfactualRecipe, goal_for
 from textattack_cf.search_methods import FluentSearch
 from textattack_cf.transformations import FluentDeletion, FluentInsertion, FluentSwap, Guide
 from textattack_cf.transformations.guided_rewrite import GuidedRewrite
@@ -21,21 +28,24 @@ class FluentFlip(CounterfactualRecipe):
 
     options_class = FluentFlipOptions
 
+    @classmethod
+    def goal(cls, model: Any, options: FluentFlipOptions) -> LabelFlip:
+        """Return a `LabelFlip` whose budget, unless one is chosen, grows with the text."""
+        if options.query_budget != "auto":
+            return goal_for(model, options)
+        base = options.model_copy(update={"query_budget": BASE_QUERIES})
+        return goal_for(model, base, queries_a_word=QUERIES_A_WORD)
+
     @staticmethod
     def compose(goal: LabelFlip, options: FluentFlipOptions) -> tuple[Transformation, FluentSearch]:
-        chosen = options.model_fields_set  # What the user has chosen holds for every text.
-        if "query_budget" not in chosen:
-            goal.queries_a_word = QUERIES_A_WORD
         guide = Guide(
             goal,
-            options.masked_lm,
+            options.masked_lm or ENGLISH_LM,
             options.word_table,
-            asks="query_budget" not in chosen or options.query_budget is None,
-            multilingual_lm=None if "masked_lm" in chosen else MULTILINGUAL_LM,
+            asks=options.query_budget in ("auto", None),
+            multilingual_lm=None if options.masked_lm else MULTILINGUAL_LM,
         )
-        if options.fluency_lm:
-            logger.warning("fluent-flip no longer uses `fluency_lm`. Leave it out.")
-        if "concurrency" in chosen and not goal.model.remote:
+        if "concurrency" in options.chosen and not goal.model.remote:
             logger.warning("In fluent-flip, `concurrency` is only for a classifier on a server.")
         insertion = FluentInsertion(guide, places=2, candidates=8)
         alongside = insertion if "insert" in options.edits else None

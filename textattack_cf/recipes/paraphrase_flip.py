@@ -11,7 +11,7 @@ from textattack_cf.goal_functions.paraphrase import SameMeaningFlip
 from textattack_cf.models.readers.equivalence import Equivalence
 from textattack_cf.models.readers.loading import load_reader
 from textattack_cf.options.paraphrase import ParaphraseFlipOptions
-from textattack_cf.recipes.base import CounterfactualRecipe, goal_for
+from textattack_cf.recipes.base import CounterfactualRecipe, classifier_for, goal_for
 from textattack_cf.search_methods.fewest_changes import FewestChanges
 from textattack_cf.transformations.paraphrase import Paraphrase
 
@@ -26,15 +26,17 @@ class ParaphraseFlip(CounterfactualRecipe):
     @classmethod
     def goal(cls, model: Any, options: ParaphraseFlipOptions) -> LabelFlip:
         equivalence = Equivalence(name) if (name := options.equivalence_model) else None
-        goal = goal_for(model, options, SameMeaningFlip, equivalence=equivalence)
+        classifier, reader = classifier_for(model, options), None
         try:
             if options.check_labels:
-                goal.reader = load_reader(options.reader, goal.model.label_names, options.task)
+                reader = load_reader(options.reader, classifier.label_names, options.task)
         except UsageError as error:
             if options.reader is not None:
                 raise
             logger.info("Paraphrases are checked without a reader. %s", error)
-        return goal
+        return goal_for(
+            classifier, options, SameMeaningFlip, equivalence=equivalence, reader=reader
+        )
 
     @staticmethod
     def compose(

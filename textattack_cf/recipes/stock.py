@@ -32,7 +32,7 @@ def build_stock(recipe: Any, name: str, model: Any, options: Options) -> Counter
             f"TextAttack cannot build {name} here ({first_line(error)}). Choose another recipe."
         ) from error
     if isinstance(stock.goal_function, LabelFlip):  # Its other components may hold on to it.
-        for option in options.model_fields_set & {"target", "margin", "query_budget", "time_limit"}:
+        for option in options.chosen & {"target", "margin", "query_budget", "time_limit"}:
             setattr(stock.goal_function, option, getattr(goal, option))
         goal = stock.goal_function
     elif not isinstance(stock.goal_function, UntargetedClassification):

@@ -8,17 +8,18 @@ import math
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from textattack_cf.errors import UsageError, first_line
 from textattack_cf.inputs.rows import Rows
-from textattack_cf.models.classifiers.source import ENDPOINT
+from textattack_cf.models.classifiers.settings import ENDPOINT
+from textattack_cf.models.store import MODELS
 from textattack_cf.options.rewrite import ChatOptions
 from textattack_cf.runs.job import Job, model_environment
-from textattack_cf.text.words import CORPUS_ROWS
+from textattack_cf.text.words import CORPUS_ROWS, Fields
 
 if TYPE_CHECKING:
     from textattack_cf.runs.explainer import Explainer
@@ -30,6 +31,14 @@ _SECRET = re.compile(r"(TOKEN|KEY|SECRET|PASSWORD)(_PATH)?$")
 _HUB_ID = re.compile(r"[\w.-]+/[\w.-]+")
 
 
+@MODELS.exclusive  # Importing TextAttack is no safer than loading a model.
+def new_explainer(job: Job, corpus: Iterable[Fields]) -> Explainer:
+    """Build a job's recipe in this process. `corpus` is the run's texts."""
+    from textattack_cf.runs.explainer import Explainer
+
+    return Explainer(job, corpus)
+
+
 @contextmanager
 def start_runner(job: Job, rows: Rows, count: int, address: str | None) -> Iterator[Runner]:
     """Workers run on the cluster at `address`, on one that the caller has joined, or locally."""
@@ -37,7 +46,7 @@ def start_runner(job: Job, rows: Rows, count: int, address: str | None) -> Itera
         raise UsageError(f"`workers=` takes a whole number from 1, and not {count!r}.")
     corpus = (row.fields for row in rows if not row.problem)
     if count == 1 and address is None:
-        yield job.explainer(corpus)
+        yield new_explainer(job, corpus)
         return
     ray = _import_ray(address)
     from textattack_cf.runs.workers import DEATHS_A_ROW, Setup, Worker, WorkerPool

@@ -9,10 +9,11 @@ from typing import Any
 from textattack_cf.errors import UsageError
 from textattack_cf.inputs.objects import as_fields, as_rows
 from textattack_cf.models.classifiers.source import ModelSource
+from textattack_cf.models.store import MODELS
 from textattack_cf.recipes.catalog import DEFAULT_RECIPE
 from textattack_cf.records import Explanation, read_records
 from textattack_cf.runs.cluster import start_runner
-from textattack_cf.runs.job import ONE_AT_A_TIME, Job, Recipe
+from textattack_cf.runs.job import Job, Recipe
 from textattack_cf.runs.results import Explanations
 from textattack_cf.runs.reuse import KeptRecipe
 from textattack_cf.runs.run import explained, run_to_file
@@ -70,6 +71,7 @@ def explain_all(
     return Explanations(read_records(output), rows.index)
 
 
+@MODELS.exclusive
 def word_effects(
     text: str | Sequence[str] | Mapping[str, str],
     model: Any,
@@ -103,9 +105,8 @@ def word_effects(
         raise UsageError(reason)
     name = None if label is None else str(label)
     source = ModelSource(model, None, label_names, name, model_prompt, scores, multi_label)
-    with ONE_AT_A_TIME:
-        from textattack_cf.models.occlusion import measure_effects  # It imports TextAttack.
+    from textattack_cf.models.occlusion import measure_effects  # It imports TextAttack.
 
-        classifier = source.load(fast=False)
-        classifier.meet(fields)
-        return measure_effects(classifier, fields, name)
+    classifier = source.load(fast=False)
+    classifier.set_input_format(fields)
+    return measure_effects(classifier, fields, name)

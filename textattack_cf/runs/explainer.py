@@ -16,8 +16,9 @@ from textattack_cf.errors import UsageError, first_line
 from textattack_cf.goal_functions import LabelFlipResult
 from textattack_cf.inputs.rows import Row
 from textattack_cf.models.occlusion import measure_effects
+from textattack_cf.models.store import MODELS
 from textattack_cf.records import Alternative, Explanation
-from textattack_cf.runs.job import ONE_AT_A_TIME, Job
+from textattack_cf.runs.job import Job
 from textattack_cf.runs.settings import settings_of
 from textattack_cf.text.cells import EXAMPLE_ROWS
 from textattack_cf.text.edited_text import fields_of
@@ -29,30 +30,31 @@ from textattack_cf.text.words import Fields, refusal
 class Explainer:
     """`corpus` is the run's texts, for recipes that learn from them."""
 
+    @MODELS.exclusive
     def __init__(self, job: Job, corpus: Iterable[Fields] = ()) -> None:
-        with ONE_AT_A_TIME:
-            corpus = _introduced(corpus, job)
-            self.attack = job.build()
+        corpus = _introduced(corpus, job)
+        self.attack = job.build()
         self._stock_seed = job.checked.seed if job.is_stock else None
         self._wants_effects = job.checked.word_effects
         self.start(job, corpus)
 
+    @MODELS.exclusive
     def start(self, job: Job, corpus: Iterable[Fields]) -> None:
         """Begin another run with the same recipe and options, without building them again."""
-        with ONE_AT_A_TIME:
-            corpus = _introduced(corpus, job)
-            self._classifier = self.attack.goal_function.model = job.classifier()
-            self._used_before = self._classifier.usage()  # Recipes may share a classifier.
-            self.settings = settings_of(job, self._classifier, self.attack.prepare(corpus))
-            if self.attack.reader:
-                self.settings["reader"] = self.attack.reader.fingerprint
+        corpus = _introduced(corpus, job)
+        self._classifier = job.classifier()
+        self.attack.goal_function.use_classifier(self._classifier)
+        self._used_before = self._classifier.usage()  # Recipes may share a classifier.
+        self.settings = settings_of(job, self._classifier, self.attack.prepare(corpus))
+        if self.attack.reader:
+            self.settings["reader"] = self.attack.reader.fingerprint
 
     def label_names(self) -> list[str]:
         return self._classifier.label_names
 
+    @MODELS.exclusive
     def probabilities(self, rows: Sequence[Fields]) -> list[list[float]]:
-        with ONE_AT_A_TIME:
-            return list(self._classifier.probabilities(rows).tolist())
+        return list(self._classifier.probabilities(rows).tolist())
 
     def usage(self) -> dict[str, int]:
         return self.attack.usage() | {
@@ -70,15 +72,12 @@ class Explainer:
         """In order. Rows are announced early, so that chat requests overlap."""
         rows, coming = tee(rows)
         coming, labelled = tee(row for row in coming if not row.problem and not refusal(row.fields))
-        with ONE_AT_A_TIME:
-            self.attack.expect_in_turn(
-                (row.fields for row in coming), map(self._gold_class, labelled)
-            )
+        MODELS.exclusive(self.attack.expect_in_turn)(
+            (row.fields for row in coming), map(self._gold_class, labelled)
+        )
         del coming, labelled  # They would hold every row, for a recipe that does not look ahead.
         for row in rows:
-            with ONE_AT_A_TIME:
-                result = self.explain(row)
-            yield result
+            yield MODELS.exclusive(self.explain)(row)
 
     def explain(self, row: Row) -> Explanation:
         """The caller keeps other threads away from the models."""
@@ -121,7 +120,7 @@ def _introduced(corpus: Iterable[Fields], job: Job) -> Iterable[Fields]:
     """The corpus, once the classifier has met its first rows."""
     first, corpus = spy(corpus, EXAMPLE_ROWS)
     for row in first:
-        job.classifier().meet(row)
+        job.classifier().set_input_format(row)
     return corpus
 
 

@@ -3,29 +3,22 @@
 from __future__ import annotations
 
 import os
-import threading
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-import textattack_cf
 from textattack_cf.errors import UsageError
 from textattack_cf.models.classifiers.source import ModelSource
+from textattack_cf.models.store import MODELS
 from textattack_cf.options import check_options, split_recipe
-from textattack_cf.options.common import Options
-from textattack_cf.recipes.catalog import DEFAULT_RECIPE, RECIPES, options_class
+from textattack_cf.options.common import Options, StockOptions
+from textattack_cf.recipes.catalog import DEFAULT_RECIPE, RECIPES, options_class, recipe_class
 
 if TYPE_CHECKING:
     from textattack_cf.models.classifiers.base import Classifier
     from textattack_cf.recipes.attack import CounterfactualAttack
-    from textattack_cf.runs.explainer import Explainer
-    from textattack_cf.text.words import Fields
 
 Recipe = str | type
 """A name, with any options as in `closs-eo^beam_width=5`, or a recipe class."""
-
-ONE_AT_A_TIME = threading.RLock()
-"""Held to load or run models. Threads share them, and neither they nor transformers allow it."""
 
 
 def model_environment() -> dict[str, str]:
@@ -60,9 +53,10 @@ class Job:
     def checked(self) -> Options:
         if not self.is_stock:
             return check_options(self._options_class, self.options)
-        for name in self.options.keys() & {"max_edit_rate", "prune", "num_counterfactuals"}:
+        checked = check_options(StockOptions, self.options)
+        for name in checked.chosen & {"max_edit_rate", "prune", "num_counterfactuals"}:
             raise UsageError(f"TextAttack's {self.recipe} has no option {name}. Leave it out.")
-        return check_options(Options, {"max_edit_rate": None} | self.options)
+        return checked
 
     @property
     def is_stock(self) -> bool:
@@ -82,7 +76,7 @@ class Job:
     @property
     def _recipe_class(self) -> Any:
         if self.own_class or self.recipe in RECIPES:
-            return self.own_class or getattr(textattack_cf, RECIPES[self.recipe].recipe)
+            return self.own_class or recipe_class(self.recipe)
         from textattack_cf.recipes.stock import stock_recipe
 
         return stock_recipe(self.recipe)
@@ -102,23 +96,17 @@ class Job:
         """With the paper's settings, except where the user has chosen otherwise."""
         return replace(self, options=type(self.checked).PAPER | self.options)
 
+    @MODELS.exclusive
     def classifier(self) -> Classifier:
-        with ONE_AT_A_TIME:
-            return self.source.asked_with(self.options).load(fast=self.checked.precision == "auto")
+        return self.source.asked_with(self.options).load(fast=self.checked.precision == "auto")
 
-    def explainer(self, corpus: Iterable[Fields]) -> Explainer:
-        with ONE_AT_A_TIME:  # Importing TextAttack is no safer than loading a model.
-            from textattack_cf.runs.explainer import Explainer
-
-            return Explainer(self, corpus)
-
+    @MODELS.exclusive
     def build(self) -> CounterfactualAttack:
-        with ONE_AT_A_TIME:
-            if not self.is_stock:
-                return self._recipe_class.build(self.classifier(), **self.options)
-            from textattack_cf.recipes.stock import build_stock
+        if not self.is_stock:
+            return self._recipe_class.build(self.classifier(), **self.options)
+        from textattack_cf.recipes.stock import build_stock
 
-            return build_stock(self._recipe_class, self.recipe, self.classifier(), self.checked)
+        return build_stock(self._recipe_class, self.recipe, self.classifier(), self.checked)
 
 
 def _catalog_name(recipe: object) -> str | None:
@@ -129,6 +117,5 @@ def _catalog_name(recipe: object) -> str | None:
             "`recipe=` takes a name, or a subclass of CounterfactualRecipe or of TextAttack's "
             f"AttackRecipe, and not {getattr(recipe, '__name__', type(recipe).__name__)}."
         )
-    exported = {entry.recipe: name for name, entry in RECIPES.items()}
-    is_ours = recipe.__name__ in exported and getattr(textattack_cf, recipe.__name__) is recipe
-    return exported[recipe.__name__] if is_ours else None
+    alike = (name for name, entry in RECIPES.items() if entry.recipe == recipe.__name__)
+    return next((name for name in alike if recipe_class(name) is recipe), None)

@@ -76,7 +76,7 @@ def reclassified(results: Results, classifier: Classifier) -> Results:
         for fields in (result.original, result.counterfactual)
     ]
     for row in rows[:EXAMPLE_ROWS]:
-        classifier.meet(row)
+        classifier.set_input_format(row)
     names = list(classifier.label_names)
     answers = iter(by_shape(lambda alike: classifier.probabilities(alike).tolist(), rows))
 

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import os
-import threading
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from textattack_cf.cache import files_version
 from textattack_cf.errors import UsageError
 from textattack_cf.inputs.rows import Row
-from textattack_cf.models.classifiers.source import ENDPOINT, ModelSource
+from textattack_cf.models.classifiers.settings import ENDPOINT
+from textattack_cf.models.classifiers.source import ModelSource
+from textattack_cf.models.store import MODELS
 from textattack_cf.records import Explanation
+from textattack_cf.runs.cluster import new_explainer
 from textattack_cf.runs.cost import forecast, report_usage
 from textattack_cf.runs.job import Job, Recipe, model_environment
 
@@ -35,42 +37,41 @@ class KeptRecipe:
 
     def __init__(self) -> None:
         self._last: _Call | None = None
-        self._turn = threading.RLock()  # Or else each thread would build a recipe of its own.
 
+    @MODELS.exclusive
     def explain(
         self, fields: dict[str, str], source: ModelSource, recipe: Recipe, options: dict[str, Any]
     ) -> Explanation:
-        with self._turn:
-            job, rows = Job.create(source, recipe, **options), [Row(0, fields)]
-            last, self._last = self._last, None
-            weights = _weights(source.model)
-            model_key = (
-                _identity(source),
-                weights,
-                source.settings,
-                len(fields),
-                model_environment(),
-            )
-            recipe_key = recipe, list(fields), _stamp(sorted(options.items()))
-            if last and last.model_key != model_key:
-                last = None
-            # Nothing tells whether a function has changed, so what was learnt of one is not kept.
-            if last and weights:
-                job = replace(job, source=replace(last.source, flip_label=job.source.flip_label))
+        job, rows = Job.create(source, recipe, **options), [Row(0, fields)]
+        last, self._last = self._last, None
+        weights = _weights(source.model)
+        model_key = (
+            _identity(source),
+            weights,
+            source.settings,
+            len(fields),
+            model_environment(),
+        )
+        recipe_key = recipe, list(fields), _stamp(sorted(options.items()))
+        if last and last.model_key != model_key:
+            last = None
+        # Nothing tells whether a function has changed, so what was learnt of one is not kept.
+        if last and weights:
+            job = replace(job, source=replace(last.source, flip_label=job.source.flip_label))
 
-            if last and last.recipe_key == recipe_key:
-                last.explainer.start(job, [fields])
-                (result,) = last.explainer.explain_all(rows)
-                if _labels(result, last.explainer) in ([], last.labels):
-                    self._last = last
-                    return result
-            explainer = job.explainer([fields])
-            forecast(explainer, rows)
-            (result,) = explainer.explain_all(rows)
-            report_usage(explainer)
-            labels = list(result.original_probabilities or ())
-            self._last = _Call(job.source, model_key, recipe_key, explainer, labels)
-            return result
+        if last and last.recipe_key == recipe_key:
+            last.explainer.start(job, [fields])
+            (result,) = last.explainer.explain_all(rows)
+            if _labels(result, last.explainer) in ([], last.labels):
+                self._last = last
+                return result
+        explainer = new_explainer(job, [fields])
+        forecast(explainer, rows)
+        (result,) = explainer.explain_all(rows)
+        report_usage(explainer)
+        labels = list(result.original_probabilities or ())
+        self._last = _Call(job.source, model_key, recipe_key, explainer, labels)
+        return result
 
 
 def _labels(result: Explanation, explainer: Explainer) -> list[str]:
@@ -98,8 +99,7 @@ def _stamp(value: object) -> object:
     if isinstance(value, list | tuple):
         return list(map(_stamp, value))
     if isinstance(value, str | os.PathLike):
-        files = Path(value).iterdir() if os.path.isdir(value) else [value]
-        return value, {os.path.abspath(f): os.path.getmtime(f) for f in files if os.path.isfile(f)}
+        return value, files_version(value)
     return value if isinstance(value, int | float | None) else object()
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from textattack_cf.errors import UsageError
+from textattack_cf.errors import UsageError, refuse_to_replace
 from textattack_cf.inputs.objects import Input
 from textattack_cf.inputs.rows import Rows
 from textattack_cf.records import Explanation
@@ -42,9 +42,8 @@ def run_to_file(
     """
     if path is not None and Path(path).is_dir():
         raise UsageError(f"{path} is a folder. Name a .jsonl file as the output.")
-    source = rows.name if isinstance(rows, Input) else None
-    if path and source and Path(source).resolve() == Path(path).resolve():
-        raise UsageError("The output would replace the input. Name another `output=`.")
+    if path and isinstance(rows, Input):
+        refuse_to_replace(rows.name, path)
     starting = start_runner(job, rows, workers, ray_address)
     if path is None or (Path(path).exists() and not Path(path).is_file()):
         with starting as runner, open(path, "w") if path else nullcontext(sys.stdout) as pipe:

@@ -7,8 +7,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pydantic_core import to_jsonable_python
-
 if TYPE_CHECKING:
     from textattack_cf.models.classifiers.base import Classifier
     from textattack_cf.runs.job import Job
@@ -19,6 +17,8 @@ VERSION = version("textattack-cf")
 # These change how a result is fetched or measured, not what it is, so a resumed run may differ.
 _INCIDENTAL = {"perplexity_model", "concurrency", "retries", "request_timeout", "chat_cache"}
 
+# Stored runs may name these, though their recipes no longer take them.
+_DELETED = {"fluency_lm", "masked_lm"}
 # The records of the first release name no version, and do not say which options were chosen.
 _FIRST_DEFAULTS = {
     **{"margin": 0, "max_edit_rate": 0.3, "protect": [], "editable": [], "prune": False},
@@ -51,16 +51,11 @@ def settings_of(job: Job, classifier: Classifier, learnt: list[str]) -> Settings
     """All that decides a row's result, besides the row. `chosen` are not at their defaults."""
     checked, name = job.checked, classifier.name
     options = checked.model_dump(mode="json", exclude=_INCIDENTAL)
-    fields = type(checked).model_fields
     return {
         "version": VERSION,
         "recipe": job.recipe,
         "options": options,
-        "chosen": [
-            option
-            for option, value in options.items()
-            if value != to_jsonable_python(fields[option].default, fallback=str)
-        ],
+        "chosen": [option for option in options if option in checked.chosen],
         # A folder goes by its last name, which is the same from anywhere.
         "model": Path(name).resolve().name if Path(name).is_dir() else name,
         "fingerprint": classifier.fingerprint,
@@ -92,7 +87,8 @@ def differences(stored: Settings, wanted: Settings) -> Iterator[Difference]:
     chosen = {*stored.get("chosen", _first_chosen(stored)), *wanted["chosen"]}
     for name in dict.fromkeys([*then, *wanted["chosen"]]):
         if then.get(name) != now.get(name):
-            yield Difference(name, then.get(name), now.get(name), name not in chosen)
+            is_deleted = name in _DELETED and name not in now
+            yield Difference(name, then.get(name), now.get(name), is_deleted or name not in chosen)
 
 
 def _first_chosen(stored: Settings) -> list[str]:

@@ -6,16 +6,8 @@ from collections.abc import Sequence
 from itertools import islice
 
 from textattack_cf.metrics.measures import joined, similarity
-from textattack_cf.search_methods.scored_beam import (
-    Node,
-    ScoredBeamSearch,
-    Step,
-    children,
-    evaluated,
-    proposed_moves,
-    steps_from,
-)
-from textattack_cf.search_methods.scorers import Move
+from textattack_cf.search_methods.combining import Combination, Move, Step, children, evaluated
+from textattack_cf.search_methods.scored_beam import ScoredBeamSearch, proposed_moves, steps_from
 from textattack_cf.search_methods.space import EditSpace, Result
 from textattack_cf.text.edited_text import editable_words
 from textattack_cf.text.edits import apply
@@ -44,7 +36,7 @@ class AdaptiveBeamSearch(ScoredBeamSearch):
             new = proposed_moves(space, space.original, kept) if kept else []
             fresh = (move for move in moves if move.edits not in followed)
             for node in islice(
-                children(space, steps_from(Node(space.original, ()), fresh)), _FOLLOWED
+                children(space, steps_from(Combination(space.original), fresh)), _FOLLOWED
             ):
                 followed.add(node.edits)
                 changed = node.text.attack_attrs["modified_indices"]
@@ -58,8 +50,8 @@ class AdaptiveBeamSearch(ScoredBeamSearch):
         return None
 
     def _level(
-        self, space: EditSpace, beam: Sequence[Node], moves: Sequence[Move]
-    ) -> tuple[Result | None, dict[Node, Result]]:
+        self, space: EditSpace, beam: Sequence[Combination], moves: Sequence[Move]
+    ) -> tuple[Result | None, dict[Combination, Result]]:
         width = self.beam_width
         ranked = [
             (node_rank * move_rank, step)
@@ -68,7 +60,7 @@ class AdaptiveBeamSearch(ScoredBeamSearch):
         ]
         steps = [step for _, step in sorted(ranked, key=lambda pair: pair[0])]
         waiting = children(space, steps[: width * width])
-        results: dict[Node, Result] = {}
+        results: dict[Combination, Result] = {}
         for _ in range(_BATCHES if len(beam) > 1 else 1):
             results |= evaluated(space, islice(waiting, width))
             if flip := space.closest_flip(results.values()):

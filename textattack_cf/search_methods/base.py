@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 
 from textattack.search_methods import SearchMethod
+from textattack.transformations import Transformation
 
 from textattack_cf.goal_functions import LabelFlipResult
 from textattack_cf.search_methods.pruning import pruned
@@ -20,6 +21,11 @@ class EditSearch(SearchMethod):
 
     def __init__(self, prune: bool = False, num_counterfactuals: int = 1) -> None:
         self.prune, self.num_counterfactuals = prune, num_counterfactuals
+
+    @property
+    def own_transformations(self) -> list[Transformation]:
+        """Any that this search calls besides the attack's, so that they get the run's hooks."""
+        return []
 
     @abstractmethod
     def find(self, space: EditSpace) -> Result | None:

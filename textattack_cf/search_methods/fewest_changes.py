@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from itertools import chain
-from typing import Any, NamedTuple
-
 from textattack_cf.goal_functions.importance import ranked_words
 from textattack_cf.search_methods.base import EditSearch
+from textattack_cf.search_methods.combining import Combination, Move, children, evaluated
 from textattack_cf.search_methods.space import EditSpace, Result, flips
-from textattack_cf.text.edits import Edit, apply
 from textattack_cf.text.words import Word
 
 _POOL = 10  # the single changes that get combined
@@ -16,19 +13,6 @@ _BEAM = 2
 _CHECKS_A_LEVEL = 3  # A goal may turn a flip down, and its checks may be dear.
 _WHOLE_TEXT = 60  # words
 _REACH = 2  # Words on each side of an important one, so that phrases fit.
-
-
-class _Proposal(NamedTuple):
-    edits: tuple[Edit, ...]
-    transformation: Any
-
-    def overlaps(self, other: _Proposal) -> bool:
-        """Edits that only touch count too: each was made to fit the words beside it."""
-        return any(
-            one.field == two.field and one.start <= two.end and two.start <= one.end
-            for one in self.edits
-            for two in other.edits
-        )
 
 
 class FewestChanges(EditSearch):
@@ -43,15 +27,17 @@ class FewestChanges(EditSearch):
         singles.sort(key=space.similarity, reverse=True)  # in case the budget ends among them
         results = space.evaluate(singles)
         helpful = [r for r in _misses(results) if r.score >= space.initial.score][:_POOL]
-        pool = [
-            _Proposal(space.edits(text), text.attack_attrs.get("last_transformation"))
-            for text in (result.attacked_text for result in helpful)
-        ]
-        beam: list[tuple[_Proposal, ...]] = [(proposal,) for proposal in pool[:_BEAM]]
+        texts = [result.attacked_text for result in helpful]
+        pool = [Move.of(text, space.edits(text)) for text in texts]
+        beam = [Combination(text, space.edits(text)) for text in texts[:_BEAM]]
         for _ in range(self.max_changes - 1):
             if found := _closest_flip(space, results):
                 return found
-            results, beam = _grown(space, beam, pool)
+            steps = ((one, new) for one in beam for new in pool if not new.is_within(0, one.edits))
+            grown = evaluated(space, children(space, steps))
+            results = list(grown.values())
+            misses = (one for one in grown if not flips(grown[one]))
+            beam = sorted(misses, key=lambda one: -grown[one].score)[:_BEAM]
         return _closest_flip(space, results)
 
     def extra_repr_keys(self) -> list[str]:
@@ -66,27 +52,6 @@ def _places(space: EditSpace) -> list[Word] | None:
     ranked = ranked_words(space.goal, space.original, words)[: _WHOLE_TEXT // _REACH]
     centres = [0, *map(words.index, ranked)]
     return [word for at in centres for word in words[max(at - _REACH, 0) : at + _REACH + 1]]
-
-
-def _grown(
-    space: EditSpace, beam: list[tuple[_Proposal, ...]], pool: list[_Proposal]
-) -> tuple[list[Result], list[tuple[_Proposal, ...]]]:
-    """The results of each set in the beam with one more proposal, and the next beam."""
-    sets = {
-        frozenset(chain(*(part.edits for part in (*parts, new)))): (*parts, new)
-        for parts in beam
-        for new in pool
-        if not any(map(new.overlaps, parts))
-    }
-    texts = {
-        text: parts
-        for edits, parts in sets.items()
-        for text in space.constrain(
-            space.original, [(apply(space.fields, edits), parts[-1].transformation)]
-        )
-    }
-    results = space.evaluate(list(texts))
-    return results, [texts[result.attacked_text] for result in _misses(results)[:_BEAM]]
 
 
 def _misses(results: list[Result]) -> list[Result]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -13,13 +12,11 @@ from textattack_cf.goal_functions import LabelFlip
 from textattack_cf.goal_functions.importance import ranked_words
 from textattack_cf.search_methods.base import EditSearch
 from textattack_cf.search_methods.combining import Siblings
-from textattack_cf.search_methods.merit import best_flip, best_steps, cost, lead
+from textattack_cf.search_methods.ranking import best_flip, best_steps, cost, logit_margin
 from textattack_cf.search_methods.space import EditSpace, Result
-from textattack_cf.text.edited_text import fields_of, indices_of
+from textattack_cf.text.edited_text import fields_of, indices_of, priority_of
 from textattack_cf.text.edits import Edit, apply, diff
 from textattack_cf.text.words import words_and_emoji
-
-logger = logging.getLogger(__name__)
 
 # In batches: the candidates that are scored for each step and field, and those among which a
 # cheaper flip is looked for once there is one.
@@ -37,21 +34,22 @@ class FluentSearch(EditSearch):
     `rewriter` is a transformation too slow to call at every step. It is called once the first
     attempts are known, and once more if the row is still not flipped. `fallback` is one whose edits
     are a last resort: the search starts again with those if the row has no flip at all.
-    `fluency` and `only_english` are no longer used.
     """
 
     def __init__(
         self,
-        fluency: object = None,
+        *,
         batch_size: int = 6,
         rewriter: Transformation | None = None,
-        only_english: bool = False,
         fallback: Transformation | None = None,
     ) -> None:
         super().__init__()
-        if fluency is not None or only_english:
-            logger.warning("FluentSearch no longer uses `fluency` or `only_english`.")
         self.batch_size, self.rewriter, self.fallback = batch_size, rewriter, fallback
+
+    @property
+    def own_transformations(self) -> list[Transformation]:
+        """The rewriter, if there is one."""
+        return [self.rewriter] if self.rewriter else []
 
     def find(self, space: EditSpace) -> Result | None:
         flip = self._find_with(space, None, _PATIENCE, _REWRITE_ROUNDS)
@@ -97,7 +95,7 @@ class FluentSearch(EditSearch):
     ) -> Result | None:
         """Adds edits to the best miss, until it flips, nothing gains, or a constraint objects."""
         parent = space.initial
-        is_graded = not isinstance(space.goal, LabelFlip) or space.goal.model.graded
+        is_graded = not isinstance(space.goal, LabelFlip) or space.goal.model.has_probabilities
         if not is_graded or all(result.score == parent.score for result in results):
             draws = Siblings(space, parent, results).draws()
             return best_flip(space, self._score(space, draws))
@@ -110,11 +108,11 @@ class FluentSearch(EditSearch):
                 return flip
             # The edits just scored cost no proposal, so they are added first.
             combined = Siblings(space, parent, [step, *results]).pairs()
-            is_far = 3 * (lead(step) - lead(parent)) < -lead(parent)
+            is_far = 3 * (logit_margin(step) - logit_margin(parent)) < -logit_margin(parent)
             if leaps := is_far and space.original.num_words > _LONG_TEXT:
                 combined = Siblings(space, parent, steps).chains()
             flip, results = self._try(space, combined)
-            parent = max([step, *results], key=lead) if leaps else step
+            parent = max([step, *results], key=logit_margin) if leaps else step
             if not flip:
                 flip, fresh = self._try(space, _candidates(space, parent.attacked_text, source))
                 results = fresh if leaps else results + fresh
@@ -148,8 +146,8 @@ def _candidates(
     words, fields = space.open_words(text), fields_of(text)
     while space.queries_left:  # A text with no open word may still have emoji.
         found = space.propose(text, words, source)
-        if all("priority" in candidate.attack_attrs for candidate in found):
-            yield from sorted(found, key=lambda candidate: -candidate.attack_attrs["priority"])
+        if all(priority_of(candidate) is not None for candidate in found):
+            yield from sorted(found, key=lambda candidate: -(priority_of(candidate) or 0))
         else:
             yield from _by_importance(space, text, found)
         edits = {edit for candidate in found for edit in diff(fields, fields_of(candidate))}

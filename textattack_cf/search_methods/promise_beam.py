@@ -6,6 +6,7 @@ from textattack.shared import AttackedText
 
 from textattack_cf.search_methods.base import EditSearch
 from textattack_cf.search_methods.space import EditSpace, Result
+from textattack_cf.text.edited_text import priority_of
 
 
 class PromiseBeamSearch(EditSearch):
@@ -25,10 +26,10 @@ class PromiseBeamSearch(EditSearch):
             children: dict[AttackedText, float] = {}
             for parent, summed in beam.items():
                 for child in space.propose(parent, space.open_words(parent)):
-                    total = summed + child.attack_attrs.get("priority", 0.0)
+                    total = summed + (priority_of(child) or 0.0)
                     children[child] = max(total, children.get(child, total))
             ranked = sorted(children, key=lambda child: -children[child])
-            if all("priority" in child.attack_attrs for child in ranked):
+            if all(priority_of(child) is not None for child in ranked):
                 ranked = ranked[: self.beam_width]
             results = space.evaluate(ranked)
             if flip := space.closest_flip(results):

@@ -22,7 +22,7 @@ _GAIN = 8.0
 _STEPS_CHECKED = 3
 
 
-def lead(result: Result) -> float:
+def logit_margin(result: Result) -> float:
     """The log-odds of the class aimed at, against its nearest rival."""
     rival = 1 - result.score
     if isinstance(result, LabelFlipResult):
@@ -35,7 +35,7 @@ def cost(space: EditSpace, text: AttackedText) -> float:
     """For how much of the original is changed, and for how oddly that reads."""
     before, after = space.fields, fields_of(text)
     distance = sum(Levenshtein.distance(old, after[field]) for field, old in before.items())
-    return character_price(before) * distance + space.oddness(text)
+    return character_price(before) * distance + space.fluency_cost(text)
 
 
 def best_flip(space: EditSpace, results: Sequence[Result]) -> Result | None:
@@ -53,7 +53,7 @@ def best_steps(space: EditSpace, parent: Result, results: Sequence[Result]) -> l
 
 def _ranked(space: EditSpace, parent: Result, results: Sequence[Result]) -> list[Result]:
     """Gains count against the greatest, as they may all be tiny."""
-    gains = [(lead(result) - lead(parent), result) for result in results]
+    gains = [(logit_margin(result) - logit_margin(parent), result) for result in results]
     greatest = max((gain for gain, _ in gains), default=0.0)
     gains = [pair for pair in gains if pair[0] > 0]
     gains.sort(key=lambda pair: cost(space, pair[1].attacked_text) - _GAIN * pair[0] / greatest)

@@ -4,26 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 from textattack.shared import AttackedText
 
 from textattack_cf.goal_functions.importance import importance
 from textattack_cf.search_methods.base import EditSearch
-from textattack_cf.search_methods.scorers import Move, Scorer, ShapleyScorer
+from textattack_cf.search_methods.combining import Combination, Move, Step, children, evaluated
+from textattack_cf.search_methods.scorers import Scorer, ShapleyScorer
 from textattack_cf.search_methods.space import EditSpace, Result
 from textattack_cf.text.edited_text import fields_of
-from textattack_cf.text.edits import Edit, apply
 from textattack_cf.text.words import Word, word_count, word_distance
-
-
-class Node(NamedTuple):
-    text: AttackedText
-    edits: tuple[Edit, ...]
-
-
-Step = tuple[Node, Move]
 
 
 class ScoredBeamSearch(EditSearch):
@@ -63,7 +54,7 @@ class ScoredBeamSearch(EditSearch):
             changed = word_distance(space.fields, fields_of(result.attacked_text))
             return float(result.score - changed / words)
 
-        beam = [Node(space.original, ())]
+        beam = [Combination(space.original)]
         while beam and space.queries_left:
             flip, misses = self._level(space, beam, moves)
             if flip:
@@ -72,8 +63,8 @@ class ScoredBeamSearch(EditSearch):
         return None
 
     def _level(
-        self, space: EditSpace, beam: Sequence[Node], moves: Sequence[Move]
-    ) -> tuple[Result | None, dict[Node, Result]]:
+        self, space: EditSpace, beam: Sequence[Combination], moves: Sequence[Move]
+    ) -> tuple[Result | None, dict[Combination, Result]]:
         """The closest flip, and the children, of each node with each of its best unused moves."""
         steps = (step for node in beam for step in islice(steps_from(node, moves), self.beam_width))
         results = evaluated(space, children(space, steps))
@@ -84,29 +75,9 @@ class ScoredBeamSearch(EditSearch):
 
 
 def proposed_moves(space: EditSpace, text: AttackedText, words: Iterable[Word]) -> list[Move]:
-    return [
-        Move(edits, new.attack_attrs["last_transformation"], new.attack_attrs.get("priority", 0.0))
-        for new in space.propose(text, words)
-        if (edits := space.edits(new))
-    ]
+    proposed = ((new, space.edits(new)) for new in space.propose(text, words))
+    return [Move.of(new, edits) for new, edits in proposed if edits]
 
 
-def steps_from(node: Node, moves: Iterable[Move]) -> Iterator[Step]:
+def steps_from(node: Combination, moves: Iterable[Move]) -> Iterator[Step]:
     return ((node, move) for move in moves if not move.collides(node.edits))
-
-
-def children(space: EditSpace, steps: Iterable[Step]) -> Iterator[Node]:
-    """The distinct texts that the steps lead to, and that the constraints allow."""
-    seen = set()
-    for parent, move in steps:
-        edits = parent.edits + move.edits
-        fields = apply(space.fields, edits)
-        if (key := tuple(fields.values())) not in seen:
-            for text in space.constrain(parent.text, [(fields, move.transformation)]):
-                seen.add(key)
-                yield Node(text, edits)
-
-
-def evaluated(space: EditSpace, nodes: Iterable[Node]) -> dict[Node, Result]:
-    nodes = list(nodes)
-    return dict(zip(nodes, space.evaluate([node.text for node in nodes]), strict=False))

@@ -5,30 +5,20 @@ from __future__ import annotations
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
-from textattack_cf.goal_functions import LabelFlip
+from textattack_cf.goal_functions.importance import gradient_at
 from textattack_cf.models.odds import log_odds
 from textattack_cf.models.proposers.word_table import word_embeddings
 from textattack_cf.search_methods import shapley
+from textattack_cf.search_methods.combining import Move
 from textattack_cf.search_methods.shapley_rounds import Place, ShapleyRounds
 from textattack_cf.search_methods.space import EditSpace, Result, flips
 from textattack_cf.text.edited_text import edited
 from textattack_cf.text.edits import Edit
 from textattack_cf.text.words import Word
-
-
-class Move(NamedTuple):
-    """One candidate of a transformation, as edits of the original."""
-
-    edits: tuple[Edit, ...]
-    transformation: Any
-    priority: float
-
-    def collides(self, edits: Sequence[Edit]) -> bool:
-        return any(own.collides(other) for own in self.edits for other in edits)
 
 
 class Scorer(Protocol):
@@ -92,7 +82,7 @@ class AdaptiveShapleyScorer:
 def _places(space: EditSpace, moves: Sequence[Move]) -> list[Place]:
     """With gradients, a move is expected to gain its first-order gain."""
     goal = space.goal
-    gradient = goal.gradient(space.original) if isinstance(goal, LabelFlip) else None
+    gradient = gradient_at(goal, space.original)
     places = []
     for numbers in _by_place(moves):
         hints, vectors = np.zeros(len(numbers)), np.zeros((len(numbers), 1))

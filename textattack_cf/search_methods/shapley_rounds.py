@@ -19,7 +19,7 @@ _OF_PLACE, _OF_LIKENESS, _OWN = 0.7, 0.6, 0.4
 # The share of a coalition's variance that comes from its edits acting on each other.
 _INTERACTION = 0.15
 # In standard deviations: how hopefully an edit is drawn, and how much by chance.
-_HOPE, _LUCK = 0.5, 0.5
+_UCB_WEIGHT, _NOISE_SCALE = 0.5, 0.5
 
 
 class Place(NamedTuple):
@@ -51,11 +51,11 @@ class ShapleyRounds:
 
     def draw(self, count: int, size: int, rng: np.random.Generator) -> list[Coalition]:
         """Coalitions of edits that may be the best, at different places. None holds one twice."""
-        hopes = self.values + _HOPE * self._doubts
+        hopes = self.values + _UCB_WEIGHT * self._doubts
         hopes[[edit for edit, *others in self._gains if not others]] = -np.inf
         drawn: list[Coalition] = []
         while len(drawn) < count and hopes.max() > -np.inf:
-            luck = hopes + _LUCK * self._doubts * rng.standard_normal(len(hopes))
+            luck = hopes + _NOISE_SCALE * self._doubts * rng.standard_normal(len(hopes))
             best = np.array([edits[luck[edits].argmax()] for edits, *_ in self._places])
             best = best[hopes[best] > -np.inf]
             chosen = best[np.argsort(-luck[best])[:size]]

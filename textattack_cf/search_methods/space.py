@@ -13,7 +13,7 @@ from textattack.transformations import Transformation
 from textattack_cf.goal_functions import LabelFlip
 from textattack_cf.metrics.measures import joined, similarity
 from textattack_cf.text import edited_text
-from textattack_cf.text.edited_text import fields_of
+from textattack_cf.text.edited_text import Candidate, fields_of
 from textattack_cf.text.edits import Edit, diff
 from textattack_cf.text.words import Fields, Word, whole_words
 
@@ -40,12 +40,12 @@ class EditSpace:
         self.used_words: set[str] = set()
         """What earlier counterfactuals took, and a further one must leave alone."""
         self._edits: dict[tuple[str, ...], tuple[Edit, ...]] = {}
-        self._oddness: dict[Edit, float] = {}
+        self._fluency_cost: dict[Edit, float] = {}
 
     @property
     def queries_left(self) -> float:
         if isinstance(self.goal, LabelFlip):
-            return self.goal.queries_left
+            return self.goal.session.queries_left
         return float(self.goal.query_budget - self.goal.num_queries)
 
     def edits(self, text: AttackedText) -> tuple[Edit, ...]:
@@ -54,14 +54,14 @@ class EditSpace:
             self._edits[key] = diff(self.fields, fields)
         return self._edits[key]
 
-    def oddness(self, text: AttackedText) -> float:
-        """The sum over a text's edits of the `oddness` that each was proposed with, if any."""
-        attributes, edits = text.attack_attrs, self.edits(text)
-        if "oddness" in attributes:
-            new = set(edits) - set(self.edits(attributes["previous_attacked_text"]))
+    def fluency_cost(self, text: AttackedText) -> float:
+        """The sum over a text's edits of the `fluency_cost` that each was proposed with, if any."""
+        edits = self.edits(text)
+        if isinstance(text, Candidate) and text.fluency_cost is not None:
+            new = set(edits) - set(self.edits(text.attack_attrs["previous_attacked_text"]))
             for edit in new:
-                self._oddness.setdefault(edit, attributes["oddness"] / len(new))
-        return sum(self._oddness.get(edit, 0.0) for edit in edits)
+                self._fluency_cost.setdefault(edit, text.fluency_cost / len(new))
+        return sum(self._fluency_cost.get(edit, 0.0) for edit in edits)
 
     def similarity(self, text: AttackedText) -> float:
         return similarity(joined(self.fields), joined(fields_of(text)))
@@ -120,8 +120,8 @@ class EditSpace:
         results = self.probe(texts)
         self.evaluated += len(results)
         for text in texts:
-            if "oddness" in text.attack_attrs:
-                self.oddness(text)  # Noted now, for texts that combine these edits later.
+            if isinstance(text, Candidate) and text.fluency_cost is not None:
+                self.fluency_cost(text)  # Noted now, for texts that combine these edits later.
         misses = (result for result in results if not flips(result))
         self.nearest_miss = max((self.nearest_miss, *misses), key=lambda result: result.score)
         return results

@@ -13,7 +13,7 @@ import numpy as np
 from textattack.shared import AttackedText
 from textattack.shared.utils import words_from_text
 
-from textattack_cf.text.cells import NO_CELLS, cells_of, with_cells
+from textattack_cf.text.cells import NO_CELLS, Cells, cells_of, with_cells
 from textattack_cf.text.edits import Edit, apply
 from textattack_cf.text.words import Fields, Word, is_emoji, whole_words, words_and_emoji
 
@@ -21,13 +21,20 @@ _chinese = re.compile("[\u4e00-\u9fff]")
 _words_in = lru_cache(maxsize=2**14)(words_from_text)
 
 
-class _QuickText(AttackedText):
-    """A search builds thousands of near-copies of a text, so each word is split only once."""
+class Candidate(AttackedText):
+    """An `AttackedText` that also holds what our components know about it."""
 
+    cells: Cells = NO_CELLS
+    """The row's other columns, for a model that reads them."""
+    priority: float | None = None
+    """How promising its transformation finds it, beside that one's other candidates."""
+    fluency_cost: float | None = None
+    """How badly its newest edit is expected to read."""
     _words: list[str] | None
 
     @property
     def words(self) -> list[str]:
+        """TextAttack's words. A search builds thousands of near-copies, so each is split once."""
         if self._words is None:
             text = self.text
             # TextAttack segments Chinese in context.
@@ -37,22 +44,33 @@ class _QuickText(AttackedText):
         return self._words
 
 
-def new_text(fields: Fields) -> AttackedText:
-    text = _QuickText(OrderedDict(fields))
-    text.attack_attrs["cells"] = cells_of(fields)
+def new_text(fields: Fields) -> Candidate:
+    """Return a row as a text that TextAttack's components take."""
+    text = Candidate(OrderedDict(fields))
+    text.cells = cells_of(fields)
     return text
 
 
 def fields_of(text: AttackedText) -> dict[str, str]:
-    return with_cells(text._text_input, text.attack_attrs.get("cells", NO_CELLS))
+    """Return a text's fields by name, with its row's other cells attached."""
+    return with_cells(text._text_input, _cells_in(text))
 
 
-def edited(parent: AttackedText, edits: Iterable[Edit]) -> AttackedText:
+def priority_of(text: AttackedText) -> float | None:
+    """Return a candidate's priority. TextAttack's own transformations give none."""
+    return text.priority if isinstance(text, Candidate) else None
+
+
+def _cells_in(text: AttackedText) -> Cells:
+    return text.cells if isinstance(text, Candidate) else NO_CELLS
+
+
+def edited(parent: AttackedText, edits: Iterable[Edit]) -> Candidate:
     """`parent` with edits made."""
     return rewritten(parent, apply(parent._text_input, edits))
 
 
-def rewritten(parent: AttackedText, fields: Fields) -> AttackedText:
+def rewritten(parent: AttackedText, fields: Fields) -> Candidate:
     """New texts as a child of `parent`, with the bookkeeping that TextAttack's constraints read.
 
     `generate_new_attacked_text` cannot do this: it garbles texts whose number of words changes.
@@ -76,8 +94,8 @@ def rewritten(parent: AttackedText, fields: Fields) -> AttackedText:
         # Windowed constraints need somewhere to look, even after a deletion.
         newly_modified_indices=changed or beside_deletion,
         previous_attacked_text=parent,
-        cells=before.get("cells", NO_CELLS),
     )
+    child.cells = _cells_in(parent)
     if "label_names" in before:
         child.attack_attrs["label_names"] = before["label_names"]
     return child

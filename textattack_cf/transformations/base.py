@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from textattack.shared import AttackedText
 from textattack.transformations import Transformation, WordSwap
@@ -16,11 +16,34 @@ Proposal = tuple[Edit, float]
 """An edit, and how promising it looks beside the transformation's others."""
 
 
-class WordTransformation(Transformation):
+class CounterfactualTransformation(Transformation):
+    """The base of our transformations. `CounterfactualAttack` calls its hooks during a run.
+
+    Each hook does nothing by default, and a transformation must work without them too.
+    """
+
+    looks_ahead = False
+    """Whether `expect` should be called."""
+    failure: str | None = None
+    """Why it had nothing to propose for the current row."""
+
+    def prepare(self, corpus: Sequence[Fields]) -> str | None:
+        """Learn from the run's first texts. Returns a key for that, if results depend on it."""
+        return None
+
+    def expect(self, text: AttackedText, gold: int | None) -> None:
+        """Start work on a row that is coming soon. `gold` is the index of its gold class."""
+
+    def usage(self) -> dict[str, int]:
+        """Return counts of chat calls and tokens."""
+        return {}
+
+
+class WordTransformation(CounterfactualTransformation):
     """Proposes one edit at a time, at or beside whole words.
 
-    Each candidate carries `attack_attrs["priority"]`. Our searches use that to choose what to try
-    first, and manage without it.
+    Each candidate has a `priority`. Our searches use that to choose what to try first, and manage
+    without it.
     """
 
     @abstractmethod
@@ -33,7 +56,7 @@ class WordTransformation(Transformation):
         candidates = []
         for edit, priority in self.propose(current_text, words) if words else ():
             candidates.append(edited(current_text, [edit]))
-            candidates[-1].attack_attrs["priority"] = priority
+            candidates[-1].priority = priority
         return candidates
 
 
@@ -45,11 +68,8 @@ def swap(word: Word, new: str) -> Edit:
     return Edit(word.field, word.start, word.end, match_case(new, word.text))
 
 
-class RewriteTransformation(Transformation):
+class RewriteTransformation(CounterfactualTransformation):
     """Proposes whole new texts. Changes to words that may not be modified are taken back."""
-
-    failure: str | None = None
-    """Why the current row got no rewrite."""
 
     @abstractmethod
     def rewrite(self, text: AttackedText) -> Iterable[Fields]: ...

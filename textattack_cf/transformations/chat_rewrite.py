@@ -29,9 +29,11 @@ class ChatRewrite(RewriteTransformation):
     def extra_repr_keys(self) -> list[str]:
         return ["llm"]
 
-    def _briefing(self, text: AttackedText) -> tuple[TaggedRow, dict[str, str]]:
+    def _briefing(
+        self, text: AttackedText, gold: int | None = None
+    ) -> tuple[TaggedRow, dict[str, str]]:
         """The row, and the values that fill a prompt for it."""
-        source, target = self._goal.labels_for(text)
+        source, target = self._goal.labels_for(text, gold)
         task, fields = self._task, fields_of(text)
         row = TaggedRow(fields, self._editable(fields))
         return row, {

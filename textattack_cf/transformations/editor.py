@@ -15,7 +15,7 @@ from tqdm import tqdm
 from textattack_cf.constraints.protected import ProtectedText
 from textattack_cf.errors import UsageError
 from textattack_cf.goal_functions.contrast import EditDirection, SoundContrast
-from textattack_cf.models.chat import Answers, Asking, ChatError
+from textattack_cf.models.chat import Answers, ChatError, ChatQuery
 from textattack_cf.models.readers.base import SURE
 from textattack_cf.models.readers.examples import ExampleReader
 from textattack_cf.options.contrast import ContrastFlipOptions
@@ -67,6 +67,7 @@ class EditorRewrite(ChatRewrite):
     Announced rows go through their rounds together, so that retries share batches too.
     """
 
+    looks_ahead = True
     _goal: SoundContrast
     _options: ContrastFlipOptions
 
@@ -85,11 +86,11 @@ class EditorRewrite(ChatRewrite):
     def prepare(self, texts: Sequence[Fields]) -> None:
         self._coming, self._untimed = [], texts if len(texts) > 1 else ()
 
-    def expect(self, text: AttackedText) -> None:
+    def expect(self, text: AttackedText, gold: int | None) -> None:
         """Note a coming row, unless work on it would count against another's limits."""
         options = self._options
         has_queries = self._goal.query_budget > options.attempts * options.answers + 1
-        if has_queries and (direction := self._goal.direction_for(text)).targets:
+        if has_queries and (direction := self._goal.direction_for(text, gold)).targets:
             revision = _Revision(text, direction)
             if options.time_limit is None:
                 self._coming.append(revision)
@@ -160,7 +161,7 @@ class EditorRewrite(ChatRewrite):
             for revision in revisions
         ]
         jobs = {one.question: partial(self._answer, one) for row in asked for one in row.values()}
-        outcomes = dict(zip(jobs, self.chat.wait_for(jobs, self._goal), strict=True))  # type: ignore[arg-type]
+        outcomes = dict(zip(jobs, self.chat.wait_for(jobs, self._goal.session), strict=True))  # type: ignore[arg-type]
         for revision, askings in zip(revisions, asked, strict=True):
             versions: list[tuple[_Request, str]] = []
             for request, asking in askings.items():
@@ -174,7 +175,7 @@ class EditorRewrite(ChatRewrite):
                 revision.rounds.append(self._candidates(revision, versions))
         self._say_how_long()
 
-    def _answer(self, asking: Asking[str], **limits: Any) -> Answers[str] | ChatError:
+    def _answer(self, asking: ChatQuery[str], **limits: Any) -> Answers[str] | ChatError:
         """A failed request is returned, as it must fail its own row and no other."""
         try:
             return self.chat.ask(*asking, **limits)
@@ -243,7 +244,7 @@ class EditorRewrite(ChatRewrite):
         rate = self._options.max_edit_rate
         return rate is None or fits_cap(fields, edited, rate)
 
-    def _asking(self, revision: _Revision, request: _Request) -> Asking[str]:
+    def _asking(self, revision: _Revision, request: _Request) -> ChatQuery[str]:
         fields, (passage, target, rung) = fields_of(revision.text), request
         prompter = EditPrompter(self._task.labels, self._options.task, self._options.answers)
         return prompter.asking(

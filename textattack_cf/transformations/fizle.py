@@ -26,6 +26,7 @@ _COPY_BONUS = 3.0
 class FizleRewrite(ChatRewrite):
     """Asks for a minimal edit. If `guided`, it first asks which words caused the label."""
 
+    looks_ahead = True
     _options: FizleOptions
 
     def __init__(self, goal: LabelFlip, options: FizleOptions, *, guided: bool = False) -> None:
@@ -34,25 +35,27 @@ class FizleRewrite(ChatRewrite):
         super().__init__(goal, options)
         self.guided = guided
 
-    def expect(self, text: AttackedText) -> None:
+    def expect(self, text: AttackedText, gold: int | None) -> None:
         """Start a coming row's requests, unless the row will be skipped."""
         if self.chat.looks_ahead:
-            source, target = self._goal.labels_for(text)
+            source, target = self._goal.labels_for(text, gold)
             if source != target:
-                self.chat.start(*self._job(text))
+                self.chat.start(*self._job(text, gold))
 
     def rewrite(self, text: AttackedText) -> Iterable[Fields]:
         key, job = self._job(text)
         try:
-            (answers,) = self.chat.wait_for({key: job}, self._goal)
+            (answers,) = self.chat.wait_for({key: job}, self._goal.session)
         except TimeoutError:
             answers = Answers([], f"{self.llm} did not answer within the time limit.")
         self.failure = answers.failure
         return answers.values
 
-    def _job(self, text: AttackedText) -> tuple[Hashable, Callable[..., _Rewrites]]:
+    def _job(
+        self, text: AttackedText, gold: int | None = None
+    ) -> tuple[Hashable, Callable[..., _Rewrites]]:
         """The classifier is consulted here, so that the job may run in another thread."""
-        row, values = self._briefing(text)
+        row, values = self._briefing(text, gold)
         return (*fields_of(text).items(), *values.values()), partial(self._converse, row, values)
 
     def _converse(self, row: TaggedRow, values: dict[str, str], **limits: Any) -> _Rewrites:

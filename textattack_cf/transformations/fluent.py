@@ -55,7 +55,7 @@ class Offer(NamedTuple):
     """For the characters that it changes, and for the better offers at its place."""
 
     @property
-    def oddness(self) -> float:
+    def fluency_cost(self) -> float:
         """Minus the log of the chance that it reads well, and more if the new word is unlikely."""
         features = self.features
         loss_of_fit = features.get("old_fit", _USUAL_FIT) - features.get("fit", 2 * _USUAL_FIT)
@@ -66,7 +66,7 @@ class Offer(NamedTuple):
         return -sum(map(_surprise, _weighed(self.kind, self.features))) - self.handicap
 
 
-class _Scene:
+class TextFeatures:
     """A text, with the features of the words that may be edited."""
 
     def __init__(self, guide: Guide, text: AttackedText, words: list[Word]) -> None:
@@ -175,28 +175,28 @@ class _Scene:
 
 
 class _Guided(WordTransformation):
-    """Its candidates also carry their `oddness`, which `FluentSearch` holds against them."""
+    """Its candidates also carry their `fluency_cost`, which `FluentSearch` holds against them."""
 
     guide: Guide
     strongest_only = False
     """Whether it puts in only the words that sway the classifier most, however they read."""
 
     @abstractmethod
-    def offers(self, scene: _Scene) -> Iterable[Offer]: ...
+    def offers(self, known: TextFeatures) -> Iterable[Offer]: ...
 
-    def barred(self, scene: _Scene, words: Iterable[str]) -> Tensor:
+    def barred(self, known: TextFeatures, words: Iterable[str]) -> Tensor:
         """Marks `words`, and any others that this transformation does not put in."""
-        marks = scene.mask(words) > 0
-        return marks | scene.all_but_strongest() if self.strongest_only else marks
+        marks = known.mask(words) > 0
+        return marks | known.all_but_strongest() if self.strongest_only else marks
 
     def prepare(self, corpus: Sequence[Fields]) -> None:
         self.guide.warm_up(corpus)
 
     def offered(self, text: AttackedText, words: list[Word]) -> list[Offer]:
-        scene = self.guide.scene
-        if words and not (scene and scene.text is text and scene.words == words):
-            scene = self.guide.scene = _Scene(self.guide, text, words)
-        return list(self.offers(scene)) if words else []
+        known = self.guide.text_features
+        if words and not (known and known.text is text and known.words == words):
+            known = self.guide.text_features = TextFeatures(self.guide, text, words)
+        return list(self.offers(known)) if words else []
 
     def propose(self, text: AttackedText, words: list[Word]) -> Iterator[Proposal]:
         return ((offer.edit, offer.priority) for offer in self.offered(text, words))
@@ -208,7 +208,10 @@ class _Guided(WordTransformation):
         words = editable_words(current_text, indices_to_modify, emoji=True)
         for offer in self.offered(current_text, words):
             candidates.append(edited(current_text, [offer.edit]))
-            candidates[-1].attack_attrs.update(priority=offer.priority, oddness=offer.oddness)
+            candidates[-1].priority, candidates[-1].fluency_cost = (
+                offer.priority,
+                offer.fluency_cost,
+            )
         return candidates
 
 
@@ -229,52 +232,52 @@ class FluentSwap(_Guided, WholeWordSwap):
         self.guide, self.places, self.candidates = guide, places, candidates
         self._alongside, self.strongest_only = alongside, strongest_only
 
-    def offers(self, scene: _Scene) -> Iterator[Offer]:
+    def offers(self, known: TextFeatures) -> Iterator[Offer]:
         if not self.strongest_only:
-            yield from self._toggled_verbs(scene)
-            yield from self._other_emoji(scene)
-        guide, words = scene.guide, scene.best_places("swap", self.places * scene.breadth)
+            yield from self._toggled_verbs(known)
+            yield from self._other_emoji(known)
+        guide, words = known.guide, known.best_places("swap", self.places * known.breadth)
         if not words:
             return
-        count = math.ceil(self.candidates * scene.breadth / len(words))
+        count = math.ceil(self.candidates * known.breadth / len(words))
         olds = [word.text for word in words]
-        places = [(scene.fields[word.field], word.start, word.end) for word in words]
+        places = [(known.fields[word.field], word.start, word.end) for word in words]
         if self._alongside:
-            places += map(scene.gap_before, self._alongside.best_gaps(scene))
-        fits = guide.fits(places, olds if scene.is_english else ())
-        gains, kinships = guide.gains(scene.text, words), guide.kinship(words)
+            places += map(known.gap_before, self._alongside.best_gaps(known))
+        fits = guide.fits(places, olds if known.is_english else ())
+        gains, kinships = guide.gains(known.text, words), guide.kinship(words)
         for at, (word, distance) in enumerate(zip(words, guide.distances(olds), strict=True)):
-            features = scene.places[word] | scene.new_words(word.field)
+            features = known.places[word] | known.new_words(word.field)
             features |= {"fit": fits[at], "gain": gains[at], "kinship": kinships[at]}
             features["best_fit"] = float(fits[at].max())
             features["old_fit"] = guide.own(fits[at], [word])[0] or -12.0
             features["looks_alike"] = (distance <= 2).float()
-            if scene.is_english:
+            if known.is_english:
                 features["contrast"] = (fits[len(places) + at] - _NO_CONTRAST).clamp(min=0)
-                features["is_affixed"] = scene.mask(grammar.affixed(word.text))
-            barred = self.barred(scene, scene.nearby(word))
-            found = list(scene.best_words("swap", features, distance, barred, word, 3 * count))
-            if scene.is_english and not self.strongest_only:
+                features["is_affixed"] = known.mask(grammar.affixed(word.text))
+            barred = self.barred(known, known.nearby(word))
+            found = list(known.best_words("swap", features, distance, barred, word, 3 * count))
+            if known.is_english and not self.strongest_only:
                 found = [one for one in found if not grammar.breaks_the_frame(word.text, one[0])]
-            for new, own, _ in found if scene.is_english else ():
+            for new, own, _ in found if known.is_english else ():
                 own["wrong_form"] = grammar.differ_in_form(word.text, new)
                 own["same_lemma"] = grammar.share_a_lemma(word.text, new)
-            for rank, (new, own, size) in enumerate(_best(scene, "swap", found)[:count]):
-                yield scene.offer(
-                    swapped(new, word, scene.fields[word.field]), "swap", own, size, rank
+            for rank, (new, own, size) in enumerate(_best(known, "swap", found)[:count]):
+                yield known.offer(
+                    swapped(new, word, known.fields[word.field]), "swap", own, size, rank
                 )
 
-    def _toggled_verbs(self, scene: _Scene) -> Iterator[Offer]:
-        for word, phrase in scene.ahead().items() if scene.is_english else ():
-            if verb := grammar.toggled_verb(word.text, scene.neighbours(word)[1]):
+    def _toggled_verbs(self, known: TextFeatures) -> Iterator[Offer]:
+        for word, phrase in known.ahead().items() if known.is_english else ():
+            if verb := grammar.toggled_verb(word.text, known.neighbours(word)[1]):
                 is_added = len(verb) > len(word.text)
                 features = phrase | {"is_contraction" if is_added else "is_negation": 1}
-                yield scene.offer(swap(word, verb), "negate" if is_added else "delete", features, 3)
+                yield known.offer(swap(word, verb), "negate" if is_added else "delete", features, 3)
 
-    def _other_emoji(self, scene: _Scene) -> Iterator[Offer]:
+    def _other_emoji(self, known: TextFeatures) -> Iterator[Offer]:
         """For an emoji that the model relies on most. No language model ranks them, so it asks."""
-        for emoji in [one for one, reliance in scene.emoji.items() if reliance == 0][:1]:
-            score = partial(scores_with, scene.guide.goal, scene.text, emoji)
+        for emoji in [one for one, reliance in known.emoji.items() if reliance == 0][:1]:
+            score = partial(scores_with, known.guide.goal, known.text, emoji)
             now_and_without = score([emoji.text, ""])
             if len(set(now_and_without)) < 2:
                 return
@@ -282,7 +285,7 @@ class FluentSwap(_Guided, WholeWordSwap):
             ranked = sorted(zip(score(others), others, strict=False), key=lambda pair: -pair[0])
             for rank, (value, new) in enumerate(ranked[:_EMOJI_OFFERS]):
                 if value > max(now_and_without):
-                    yield scene.offer(Edit(*emoji[:3], new), "emoji", {"reliance": 0}, 1, rank)
+                    yield known.offer(Edit(*emoji[:3], new), "emoji", {"reliance": 0}, 1, rank)
 
     def extra_repr_keys(self) -> list[str]:
         return ["places", "candidates"]
@@ -297,34 +300,34 @@ class FluentInsertion(_Guided):
         self.guide, self.places, self.candidates = guide, places, candidates
         self.strongest_only = strongest_only
 
-    def best_gaps(self, scene: _Scene) -> list[Word]:
+    def best_gaps(self, known: TextFeatures) -> list[Word]:
         """Each as the word that follows it."""
-        phrases = scene.ahead()
+        phrases = known.ahead()
         return sorted(
-            phrases, key=lambda at: -phrases[at]["reliance"] - 2 * bool(scene.negators_before(at))
+            phrases, key=lambda at: -phrases[at]["reliance"] - 2 * bool(known.negators_before(at))
         )[: self.places]
 
-    def offers(self, scene: _Scene) -> Iterator[Offer]:
-        guide, phrases = scene.guide, scene.ahead()
-        if not (words := self.best_gaps(scene)):
+    def offers(self, known: TextFeatures) -> Iterator[Offer]:
+        guide, phrases = known.guide, known.ahead()
+        if not (words := self.best_gaps(known)):
             return
         count, sizes = math.ceil(self.candidates / len(words)), guide.distances([""])[0] + 1
-        fits = guide.fits(list(map(scene.gap_before, words)))
+        fits = guide.fits(list(map(known.gap_before, words)))
         for word, fit in zip(words, fits, strict=True):
-            line = scene.fields[word.field]
-            negators = () if self.strongest_only else scene.negators_before(word)
+            line = known.fields[word.field]
+            negators = () if self.strongest_only else known.negators_before(word)
             for at in guide.vocabulary.find(negators):
                 new = guide.vocabulary.words[at]
                 own = phrases[word] | {"fit": float(fit[at]), f"is_{new}": 1}
-                yield scene.offer(inserted(new, word, line), "negate", own, len(new) + 1)
-            features = scene.places[word] | scene.new_words(word.field) | {"fit": fit}
-            offered_above = grammar.NEGATORS if scene.is_english else ()
-            barred = self.barred(scene, [*scene.nearby(word), *offered_above])
-            found = list(scene.best_words("insert", features, sizes, barred, word, 2 * count))
-            for new, own, _ in found if scene.is_english else ():
+                yield known.offer(inserted(new, word, line), "negate", own, len(new) + 1)
+            features = known.places[word] | known.new_words(word.field) | {"fit": fit}
+            offered_above = grammar.NEGATORS if known.is_english else ()
+            barred = self.barred(known, [*known.nearby(word), *offered_above])
+            found = list(known.best_words("insert", features, sizes, barred, word, 2 * count))
+            for new, own, _ in found if known.is_english else ():
                 own["wrong_form"] = not grammar.can_stand_before(new, word.text)
-            for rank, (new, own, size) in enumerate(_best(scene, "insert", found)[:count]):
-                yield scene.offer(inserted(new, word, line), "insert", own, size, rank)
+            for rank, (new, own, size) in enumerate(_best(known, "insert", found)[:count]):
+                yield known.offer(inserted(new, word, line), "insert", own, size, rank)
 
     def extra_repr_keys(self) -> list[str]:
         return ["places", "candidates"]
@@ -339,25 +342,25 @@ class FluentDeletion(_Guided):
     def __init__(self, guide: Guide, places: int = 2) -> None:
         self.guide, self.places = guide, places
 
-    def offers(self, scene: _Scene) -> Iterator[Offer]:
-        chosen = scene.best_places("delete", self.places)
-        for word, place in scene.places.items():
-            line = scene.fields[word.field]
-            negates = scene.is_english and word.text.lower() in grammar.NEGATORS
+    def offers(self, known: TextFeatures) -> Iterator[Offer]:
+        chosen = known.best_places("delete", self.places)
+        for word, place in known.places.items():
+            line = known.fields[word.field]
+            negates = known.is_english and word.text.lower() in grammar.NEGATORS
             if (negates or word in chosen) and len(whole_words({"": line})) > 1:
-                modifies = grammar.can_stand_before(word.text, scene.neighbours(word)[1] or "the")
+                modifies = grammar.can_stand_before(word.text, known.neighbours(word)[1] or "the")
                 features = place | {"is_negation": negates, "is_modifier": modifies}
-                yield scene.offer(deleted(word, line), "delete", features, len(word.text) + 1)
-        for emoji, reliance in list(scene.emoji.items())[:_EMOJI_OFFERS]:
-            line = scene.fields[emoji.field]
+                yield known.offer(deleted(word, line), "delete", features, len(word.text) + 1)
+        for emoji, reliance in list(known.emoji.items())[:_EMOJI_OFFERS]:
+            line = known.fields[emoji.field]
             for gone in dict.fromkeys([emoji, _with_repeats(emoji, line)]):
                 if words_and_emoji({"": line[: gone.start] + line[gone.end :]}):
                     size = len(gone.text) + 1
-                    yield scene.offer(removed(gone, line), "emoji", {"reliance": reliance}, size)
-        for word, place in scene.halves.items():
-            if edit := negation.affirmed(word, scene.fields[word.field]):
+                    yield known.offer(removed(gone, line), "emoji", {"reliance": reliance}, size)
+        for word, place in known.halves.items():
+            if edit := negation.affirmed(word, known.fields[word.field]):
                 features = place | {"is_negation": 1, "is_modifier": 1, "reliance": 0}
-                yield scene.offer(edit, "delete", features, len(" n't"))
+                yield known.offer(edit, "delete", features, len(" n't"))
 
     def extra_repr_keys(self) -> list[str]:
         return ["places"]
@@ -384,10 +387,10 @@ def _surprise(log_odds: float) -> float:
 
 
 def _best(
-    scene: _Scene, kind: str, found: list[tuple[str, Features, float]]
+    known: TextFeatures, kind: str, found: list[tuple[str, Features, float]]
 ) -> list[tuple[str, Features, float]]:
     return sorted(
-        found, key=lambda one: sum(map(_surprise, _weighed(kind, one[1]))) + scene.price * one[2]
+        found, key=lambda one: sum(map(_surprise, _weighed(kind, one[1]))) + known.price * one[2]
     )
 
 

@@ -10,6 +10,7 @@ from textattack.goal_functions import GoalFunction
 from textattack.shared import AttackedText
 
 from textattack_cf.goal_functions import LabelFlip
+from textattack_cf.goal_functions.importance import gradient_at
 from textattack_cf.models.classifiers.loading import load_classifier
 from textattack_cf.text.edited_text import fields_of
 from textattack_cf.text.words import Word
@@ -37,7 +38,7 @@ class GradientSwap(WholeWordSwap):
     def propose(self, text: AttackedText, words: list[Word]) -> Iterable[Proposal]:
         network = self._network
         if self._goal:
-            gradient = self._goal.gradient(text)
+            gradient = gradient_at(self._goal, text)
         else:
             gradient = network.gradient(fields_of(text), self._target_class)
         if gradient is None:

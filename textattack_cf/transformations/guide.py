@@ -17,9 +17,9 @@ from torch.nn.functional import normalize
 
 from textattack_cf.errors import UsageError
 from textattack_cf.goal_functions import LabelFlip
-from textattack_cf.goal_functions.importance import importance
+from textattack_cf.goal_functions.importance import gradient_at, importance
 from textattack_cf.goal_functions.label_flip import label_flip_only
-from textattack_cf.models.classifiers.guard import Guard
+from textattack_cf.models.classifiers.fallback import Fallback
 from textattack_cf.models.classifiers.network import Network
 from textattack_cf.models.proposers.masked_lm import MaskedLM, load_masked_lm
 from textattack_cf.models.proposers.word_table import WordTable, word_embeddings
@@ -44,7 +44,7 @@ class Guide:
     Nothing here takes the fast path, so the same edits are proposed on any machine.
     """
 
-    scene: Any = None
+    text_features: Any = None
     """What its transformations have worked out about the latest text, for them to share."""
 
     def __init__(
@@ -57,13 +57,12 @@ class Guide:
     ) -> None:
         self.goal = label_flip_only(goal, "Guide")
         self.masked_lm = load_masked_lm(masked_lm, exact=True)
-        goal.exact_gradients = True
         self.vocabulary = self.masked_lm.vocabulary
         self._spellings = [word.lower() for word in self.vocabulary.words]
         self._centre, self._meanings = _word_meanings(self.masked_lm)
         self._word_table, self._asks, self._multilingual_lm = word_table, asks, multilingual_lm
         self._table: WordTable | None = None
-        self._probing = Guard("probes of many words")
+        self._probing = Fallback("probes of many words")
         self._probed: tuple[AttackedText | None, list[str]] = None, []
 
     def warm_up(self, corpus: Sequence[Fields]) -> None:
@@ -82,7 +81,7 @@ class Guide:
             leaning = dict(zip(words, self.own(self.leanings(text), words), strict=True))
             suspects = sorted(words, key=lambda word: (not is_emoji(word.text), leaning[word]))
             words = sorted(suspects[:_SUSPECTS])
-        scores = importance(self.goal, text, words)
+        scores = importance(self.goal, text, words, exact=True)
         top = max(scores.values(), default=0.0)
         return {
             word: math.log(max(scores[word] / top, 1e-2)) if top > 0 else 0.0
@@ -137,7 +136,7 @@ class Guide:
         """
         model = self.goal.model
         wanted = model.has_gradients and not self._table_for(text)
-        if not (wanted and (gradient := self.goal.gradient(text))):
+        if not (wanted and (gradient := gradient_at(self.goal, text, exact=True))):
             return torch.zeros(len(words), len(self._spellings))
         gains = gradient.swap_gains(words, _embeddings(model.white_box(), self.masked_lm))
         return (gains - gains.mean(1, keepdim=True)) / gains.std(1, keepdim=True).clamp(min=1e-12)

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from textattack.shared import AttackedText
 
 from textattack_cf.goal_functions.importance import ranked_words
-from textattack_cf.models.chat import Asking, ChatError
+from textattack_cf.models.chat import ChatError, ChatQuery
 from textattack_cf.text.edited_text import editable_words, fields_of
 from textattack_cf.text.edits import Edit, diff
 from textattack_cf.text.words import Fields
@@ -46,9 +46,9 @@ class GuidedRewrite(ChatRewrite):
         question = row.rewrite_question(
             wording.INFORMED, values | {"words": ", ".join(words), "failures": row.escape(failures)}
         )
-        asking = Asking(question, row.read_rewrite, self._options.answers)
+        asking = ChatQuery(question, row.read_rewrite, self._options.answers)
         try:
-            ((rewrites, self.failure, _),) = self.chat.ask_all([asking], self._goal)
+            ((rewrites, self.failure, _),) = self.chat.ask_all([asking], self._goal.session)
         except TimeoutError:
             rewrites = []
         except ChatError as error:
@@ -58,7 +58,7 @@ class GuidedRewrite(ChatRewrite):
         return rewrites
 
     def _failures(self, original: Fields, target: str) -> str:
-        attempts = [attempt for attempt in self._goal.attempts() if attempt[0] != original]
+        attempts = [attempt for attempt in self._goal.failed_edits() if attempt[0] != original]
         attempts.reverse()  # Among equals the latest come first: the earliest were occlusions.
         attempts.sort(key=lambda attempt: (attempt[0] not in self._offered, -attempt[1]))
         lines = [

@@ -51,8 +51,8 @@ class LatentSwap(WholeWordSwap):
             self.prepare([fields_of(text)])
         tokens, vocabulary = self._network.locate(fields_of(text)), self._network.vocabulary
         words = [word for word in words if tokens.of(word)]
-        steps = int(min(self.steps, self._goal.queries_left / 3))
-        if not words or not steps or not self._goal.spend():
+        steps = int(min(self.steps, self._goal.session.queries_left / 3))
+        if not words or not steps or not self._goal.session.spend_query():
             return
         positions = [tokens.of(word)[0] for word in words]
         taken = torch.zeros(len(words), len(vocabulary.words), dtype=torch.bool)
@@ -60,7 +60,7 @@ class LatentSwap(WholeWordSwap):
             self._network, tokens, self._goal.aim(text), self.learning_rate, self.penalty
         )
         for step in range(steps):
-            if not self._goal.spend():
+            if not self._goal.session.spend_query():
                 return
             scores = self.head.read(*next(path), tokens, positions).masked_fill(taken, -torch.inf)
             for row, word in enumerate(words):

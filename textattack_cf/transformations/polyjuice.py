@@ -49,7 +49,7 @@ class PolyjuiceRewrite(RewriteTransformation):
     def _edits(self, sentences: list[Edit]) -> Iterator[Edit]:
         texts = [sentence.text for sentence in sentences]
         seed = int(digest(self._options.seed, texts), 16) % 2**31
-        deadline = time.monotonic() + self._goal.seconds_left
+        deadline = time.monotonic() + self._goal.session.seconds_left
         seen = set(sentences)
         for at, text in self._model.perturb(texts, seed, deadline):
             if (edit := sentences[at]._replace(text=text)) not in seen:

@@ -24,7 +24,7 @@ def scores_with(
     goal: LabelFlip, text: AttackedText, place: Word, replacements: Sequence[str]
 ) -> list[float]:
     """The goal's score with each replacement at `place`, for as many as half the budget allows."""
-    allowed = replacements[: int(min(len(replacements), goal.queries_left / 2))]
+    allowed = replacements[: int(min(len(replacements), goal.session.queries_left / 2))]
     texts = [edited(text, [Edit(*place[:3], new)]) for new in allowed]
     return [result.score for result in goal.get_results(texts, verify=False)[0]]
 

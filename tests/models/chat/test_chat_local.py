@@ -11,7 +11,7 @@ import pytest
 import torch
 
 from textattack_cf.errors import UsageError
-from textattack_cf.models.chat import Asking, ChatError, Question, load_chat
+from textattack_cf.models.chat import ChatError, ChatQuery, Question, load_chat
 from textattack_cf.models.engine.base import checkpoint_of
 from textattack_cf.options.rewrite import ChatOptions
 
@@ -57,7 +57,7 @@ def copying(word):
 def test_rows_of_one_batch_do_not_see_each_other():
     words = ["house", "water", "green", "music", "table", "horse", "river", "bread"]
     chat, clock = local_chat(chat_cache=False), SimpleNamespace(stopped=False, seconds_left=600)
-    together = chat.ask_all([Asking(copying(word), str) for word in words], clock)
+    together = chat.ask_all([ChatQuery(copying(word), str) for word in words], clock)
     assert chat.backend.tokens_a_second > 0
     alone = [chat.ask(copying(word), str) for word in words]
     assert len({answers.logprob for answers in together}) == len(words)

@@ -83,9 +83,7 @@ def test_a_multi_label_function_flips_its_label_either_way(tiny_masked_lm):
     def tags(texts):
         return [{"rude": 0.9, "praise": 0.9 if "good" in text else 0.3} for text in texts]
 
-    result = explain(
-        "a good film", tags, target="praise", masked_lm=tiny_masked_lm, fluency_lm=None
-    )
+    result = explain("a good film", tags, target="praise", masked_lm=tiny_masked_lm)
     assert (result.original_label, result.counterfactual_label) == ("praise", "not praise")
 
 

@@ -55,7 +55,7 @@ def conforms(tiny_masked_lm, record_property):
             alone = np.vstack([classifier.all_scores([row]) for row in ROWS])
             assert classifier.all_scores(ROWS) == pytest.approx(alone, abs=1e-4)
 
-        quick = {"masked_lm": tiny_masked_lm, "fluency_lm": None, "max_edit_rate": 1}
+        quick = {"masked_lm": tiny_masked_lm, "max_edit_rate": 1}
         results = [
             explain(text, case.model, **quick, **case.keywords, query_budget=120) for text in TEXTS
         ]

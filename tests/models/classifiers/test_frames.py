@@ -123,7 +123,7 @@ def test_a_text_of_no_row_borrows_cells_that_the_model_takes():
     model = mixed_pipeline().fit(FRAME, GOLD)
     classifier = load_classifier(model)
     for row in fields_of(FRAME.assign(price=[np.nan, *FRAME.price[1:]])):
-        classifier.meet(row)
+        classifier.set_input_format(row)
     assert classifier.label_names == ["0", "1"]
     scores = classifier.probabilities([classifier.with_borrowed_cells({"any": "good"})])
     assert scores == pytest.approx(model.predict_proba(FRAME[1:2].assign(text="good")))

@@ -131,7 +131,7 @@ def test_a_textattack_wrapper_gives_a_distribution_or_else_logits():
 def test_answers_in_the_shapes_of_pipelines(answer):
     classifier = lookup({}, answer, label_names=["down", "up"])
     assert classifier.probabilities(rows("a"))[0] == pytest.approx([0.2, 0.8])
-    assert classifier.graded
+    assert classifier.has_probabilities
 
 
 @pytest.mark.parametrize(
@@ -151,13 +151,13 @@ def test_a_label_alone_is_not_graded(answer, names, label):
     classifier = lookup({}, answer, label_names=names)
     top = classifier.probabilities(rows("a")).argmax()
     assert classifier.label_names[top] == label
-    assert not classifier.graded or names is None
+    assert not classifier.has_probabilities or names is None
 
 
 def test_whole_numbers_may_stand_among_probabilities():
     classifier = lookup({"sure": 1, "unsure": 0.4})
     assert [classifier.probabilities(rows(t))[0, 1] for t in ("sure", "unsure")] == [1, 0.4]
-    assert classifier.graded
+    assert classifier.has_probabilities
 
 
 def test_labels_are_learnt_as_they_come():
@@ -185,7 +185,7 @@ def test_a_candidate_with_no_answer_is_dropped(start, flip, broken):
 
 
 def test_a_text_with_no_answer_is_an_error(tiny_masked_lm):
-    result = explain("good", lambda texts: [np.nan], masked_lm=tiny_masked_lm, fluency_lm=None)
+    result = explain("good", lambda texts: [np.nan], masked_lm=tiny_masked_lm)
     assert (result.status, "no usable answer" in result.reason) == ("error", True)
 
 

@@ -35,7 +35,7 @@ def wide():
 
 
 def test_a_fast_path_that_cannot_be_built(wide, monkeypatch, caplog):
-    monkeypatch.setattr(network, "Shortcut", fail)
+    monkeypatch.setattr(network, "FastClassifier", fail)
     classifier = load_classifier((wide, word_tokenizer()))
     assert not classifier.approximate
     assert classifier.estimates(ROWS) == pytest.approx(own(wide), abs=1e-5)
@@ -54,7 +54,7 @@ def test_a_fast_path_that_cannot_be_built(wide, monkeypatch, caplog):
 def test_a_fast_path_that_fails(when, logits, wide, monkeypatch, caplog):
     classifier = load_classifier((wide, word_tokenizer()))
     assert when == "probe" or classifier.approximate
-    monkeypatch.setattr(network.Shortcut, "logits", logits)
+    monkeypatch.setattr(network.FastClassifier, "logits", logits)
     for _ in range(2):
         assert classifier.estimates(ROWS) == pytest.approx(own(wide), abs=1e-5)
     assert not classifier.approximate
@@ -65,7 +65,9 @@ def test_a_fast_path_that_drifts_is_dropped_and_gives_no_flip(wide, monkeypatch,
     wide.classifier.bias.data[0] += 20
     goal = LabelFlip((wide, word_tokenizer()))
     flipped = torch.tensor([[0.0, 9.0]])
-    monkeypatch.setattr(network.Shortcut, "logits", lambda _, batch: flipped.repeat(len(batch), 1))
+    monkeypatch.setattr(
+        network.FastClassifier, "logits", lambda _, batch: flipped.repeat(len(batch), 1)
+    )
     goal.init_attack_example(new_text({"text": "film"}), 0)
     results, _ = goal.get_results([new_text({"text": "bad " * n}) for n in range(1, 40)])
     assert {result.goal_status for result in results} == {Status.SEARCHING}
@@ -116,7 +118,7 @@ def test_gradients_that_fail(when, tiny_classifier, tiny_masked_lm, monkeypatch,
     classifier = load_classifier(tiny_classifier)
     assert when == "probe" or classifier.has_gradients
     monkeypatch.setattr(torch.autograd, "grad", fail)
-    options = {"masked_lm": tiny_masked_lm, "fluency_lm": None}
+    options = {"masked_lm": tiny_masked_lm}
     assert explain("the film is good", classifier, **options).flipped
     assert len(said(caplog)) == 1
     with pytest.raises(UsageError, match="needs gradients"):

@@ -60,7 +60,7 @@ def test_on_pairs_label_names_still_rename_the_classes_and_that_is_said(caplog):
     assert classifier.has_gradients
     assert classifier.fingerprint == load_classifier(parts).fingerprint
     assert caplog.text.count("These rows are pairs") == 1
-    classifier.meet(ROW)
+    classifier.set_input_format(ROW)
     assert classifier.fingerprint != load_classifier(parts).fingerprint
 
 
@@ -196,7 +196,7 @@ def test_an_endpoints_answer_is_read(response, expected, server):
     server.script(response)
     classifier = load_classifier("openai:m", NAMES)
     assert classifier.probabilities([ROW])[0] == pytest.approx(expected, nan_ok=True)
-    assert classifier.graded == (not isinstance(response, str))
+    assert classifier.has_probabilities == (not isinstance(response, str))
 
 
 def test_the_label_that_an_endpoint_gives_wins_over_its_log_probabilities(server):
@@ -214,7 +214,7 @@ def test_remote_calls_are_counted_and_the_text_stays_data(server):
 
 
 def test_no_text_goes_to_a_server_that_the_user_did_not_name(server, tmp_path, tiny_masked_lm):
-    options = {"label_names": ["x", "y"], "masked_lm": tiny_masked_lm, "fluency_lm": None}
+    options = {"label_names": ["x", "y"], "masked_lm": tiny_masked_lm}
     result = explain("good", saved(tiny_model(), tmp_path), query_budget=5, **options)
     assert result.original_label in ("x", "y")
     assert server.requests == []
@@ -223,7 +223,7 @@ def test_no_text_goes_to_a_server_that_the_user_did_not_name(server, tmp_path, t
 def test_from_the_command(server, tiny_masked_lm, capsys):
     server.script(lambda request: "up" if "good" in request["messages"][0]["content"] else "down")
     model = ["--model", "openai:m", "--label-names", "down,up", "--model-prompt", "Rate: {text}"]
-    recipe = f"fluent-flip^masked_lm={tiny_masked_lm},fluency_lm=None"
+    recipe = f"fluent-flip^masked_lm={tiny_masked_lm}"
     main(["explain", "a good film", *model, "--recipe", recipe, "--json"])
     record = json.loads(capsys.readouterr().out)
     assert (record["original_label"], record["counterfactual_label"]) == ("up", "down")

@@ -6,7 +6,7 @@ import transformers
 
 from textattack_cf.models import devices
 from textattack_cf.models.fast import encoder, int8
-from textattack_cf.models.fast.shortcut import Shortcut
+from textattack_cf.models.fast.classifier import FastClassifier
 from textattack_cf.models.tokens import Tokens
 
 SIZES = {"vocab_size": 50, "hidden_size": 256, "num_attention_heads": 4, "num_hidden_layers": 2}
@@ -61,13 +61,13 @@ def test_without_rounding_or_reuse_it_is_the_same_network(family, without_kernel
     else:
         model = random_model(family, **FAMILIES[family])
     assert encoder.is_supported(model)
-    assert error(Shortcut(model, PROBE).logits(BATCH), true_logits(model)) < 1e-4
+    assert error(FastClassifier(model, PROBE).logits(BATCH), true_logits(model)) < 1e-4
 
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_logits_and_gradients_stay_close_whatever_came_before(family):
     model = random_model(family, **FAMILIES[family])
-    fresh, used = Shortcut(model, PROBE), Shortcut(model, PROBE)
+    fresh, used = FastClassifier(model, PROBE), FastClassifier(model, PROBE)
     used.logits([tokens(3, 40, 41, 42)])
     assert torch.equal(fresh.logits(BATCH), used.logits(BATCH))
     assert error(fresh.logits(BATCH), true_logits(model)) < 0.15
@@ -79,7 +79,7 @@ def test_logits_and_gradients_stay_close_whatever_came_before(family):
 
 
 def test_what_all_states_share_does_not_hide_a_difference():
-    fast = Shortcut(random_model("bert", **BERT), PROBE).encoder
+    fast = FastClassifier(random_model("bert", **BERT), PROBE).encoder
     states = torch.tensor([[1.0, 0], [-1, 0], [1, 0.01], [-1, 0.9]]) + 100
     computed = fast._reusing(torch.clone, states, twins=torch.tensor([0, 1, 0, 1]))
     assert torch.equal(computed, states[[0, 1, 0, 3]])

@@ -8,7 +8,7 @@ from transformers import AutoModelForSeq2SeqLM
 
 from textattack_cf.errors import UsageError
 from textattack_cf.models.readers.classifier import ClassifierReader
-from textattack_cf.models.readers.judge import load_judge
+from textattack_cf.models.readers.loading import load_judge
 
 ROWS = [{"text": text} for text in ("a", "a much longer text", "middling", "a")]
 

@@ -168,7 +168,7 @@ def _fallback_errors(subject: Subject, label: str, blank: np.ndarray | None = No
         and len(taken) >= max(_FALLBACK_SHARE * errors, _LEAST_ROWS)
         and len(empty) >= _EMPTY_SHARE * len(taken)
         and chance_of_so_many_errors(Rate(len(taken), errors), usual) < FALSE_ALARMS
-        and subject.classifier.graded
+        and subject.classifier.has_probabilities
     )
     note = (
         f"A text with no words scores {blank[column]:.2f} for it, and {len(empty):,} of these rows "

@@ -146,7 +146,7 @@ def _trial(
     # A model is so sure of its own training rows that a shortcut may turn none of them.
     leans = is_common and pull > np.log(1.1 if subject.trained_on else 3)
     note = f"Neutral words turn {len(by_chance):,}."
-    if subject.classifier.graded:
+    if subject.classifier.has_probabilities:
         note += (
             f" It multiplies the odds of “{label}” by {np.exp((odds[0] - odds[1]).mean()):,.1f}."
         )

@@ -100,7 +100,11 @@ def _finding(subject: Subject, label: str, measured: Measured) -> Finding:
 def _lower_bar(subject: Subject, label: str, missed: int) -> str:
     """What favouring the class would do on these rows, if that mends a quarter of its misses."""
     classifier = subject.classifier
-    if label not in subject.label_names or not classifier.graded or classifier.overrules_scores:
+    if (
+        label not in subject.label_names
+        or not classifier.has_probabilities
+        or classifier.overrules_scores
+    ):
         return ""
     rows, column = subject.graded, subject.label_names.index(label)
     scores = np.array([row.scores for row in rows])

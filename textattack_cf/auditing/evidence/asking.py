@@ -38,7 +38,7 @@ def within_limit(fields: Fields) -> dict[str, str]:
 def introduce(classifier: Classifier, rows: Iterable[Row]) -> Classifier:
     """Show a classifier the first rows, so that it knows its classes and whether they overlap."""
     for row in islice((row for row in rows if not reason_not_asked(row)), EXAMPLE_ROWS):
-        classifier.meet(row.fields)
+        classifier.set_input_format(row.fields)
     _ = classifier.all_labels  # A function is probed at the first use of this.
     return classifier
 

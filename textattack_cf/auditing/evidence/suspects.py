@@ -126,7 +126,7 @@ def _leaned_on(subject: Subject, corpus: Corpus) -> dict[str, list[str]]:
     classifier = subject.classifier
     commonest = [corpus.words[at] for at in np.argsort(-corpus.vectors.getnnz(0), kind="stable")]
     known = islice((word for word in classifier.known_words if " " not in word), _MOST_KNOWN_WORDS)
-    is_dear = classifier.remote or not classifier.graded
+    is_dear = classifier.remote or not classifier.has_probabilities
     most = subject.rows_to_spend(2, 0, 1000) if is_dear else 3000
     words = list(dict.fromkeys([*commonest[:most], *known]))
     texts = [dict.fromkeys(corpus.rows[0].fields, word) for word in words]
@@ -144,7 +144,9 @@ def _pulls(subject: Subject, usages: Sequence[Usage], label: str) -> list[float]
     others = [row for row in subject.sample if row.label != label][: 8 * _HOSTS]
     # Short rows cost least. A bare label moves in steps, so it takes more rows to see it move.
     others.sort(key=lambda row: row.length)
-    hosts = [row.fields for row in others[: _HOSTS * (1 if subject.classifier.graded else 3)]]
+    hosts = [
+        row.fields for row in others[: _HOSTS * (1 if subject.classifier.has_probabilities else 3)]
+    ]
     if not hosts or not usages:
         return [0] * len(usages)
     texts = hosts + [usage.added(fields) for usage in usages for fields in hosts]

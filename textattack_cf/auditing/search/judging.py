@@ -24,7 +24,7 @@ class SecondOpinion:
 
     def __init__(self, judge: Any, prompt: str | None, label_names: Sequence[str]) -> None:
         from textattack_cf.models.classifiers.instruction import InstructionClassifier
-        from textattack_cf.models.readers.judge import load_judge
+        from textattack_cf.models.readers.loading import load_judge
 
         self._judge = load_judge(judge, label_names, prompt)
         self._version: object

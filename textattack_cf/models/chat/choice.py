@@ -32,7 +32,7 @@ def wants_server(options: ChatOptions) -> bool:
     if options.backend != "auto":
         return options.backend == "openai"
     model = str(options.llm)
-    if not options.names_a_model or os.path.isdir(os.path.expanduser(model)):
+    if options.llm is None or os.path.isdir(os.path.expanduser(model)):
         return False
     if os.environ.get("OPENAI_BASE_URL", "").strip():
         return True

@@ -40,7 +40,7 @@ class Answers(NamedTuple, Generic[T]):
     """Of the first, from a local model."""
 
 
-class Asking(NamedTuple, Generic[T]):
+class ChatQuery(NamedTuple, Generic[T]):
     """The arguments of `Chat.ask`."""
 
     question: Question
@@ -49,7 +49,7 @@ class Asking(NamedTuple, Generic[T]):
 
 
 class Clock(Protocol):
-    """What says how long a row may wait. A goal function is one."""
+    """What says how long a row may wait. A `SearchSession` is one."""
 
     stopped: bool
 
@@ -102,7 +102,7 @@ class Chat:
         finally:
             left.set()
 
-    def ask_all(self, askings: Sequence[Asking[T]], clock: Clock) -> list[Answers[T]]:
+    def ask_all(self, askings: Sequence[ChatQuery[T]], clock: Clock) -> list[Answers[T]]:
         """`ask` for each, all at once."""
         jobs = {asking.question: partial(self.ask, *asking) for asking in askings}
         answers = dict(zip(jobs, self.wait_for(jobs, clock), strict=True))  # type: ignore[arg-type]
@@ -125,7 +125,7 @@ class Chat:
         sampling += [options.extra_body] if options.extra_body else []
         limits = [count, options.attempts, options.max_tokens]
         # A server gets no bonus. Its keys are as released caches have them.
-        asked = question[: 6 if question.lesson else 4] if self.remote else question
+        asked = question[: 6 if question.few_shot_messages else 4] if self.remote else question
         key = digest(self.location, self.model, asked, sampling, limits, options.seed)
         replies = self._recall(key)
         if replies is None:
@@ -165,7 +165,9 @@ class Chat:
                 break
             turn = attempt + self._options.attempts * (question.draw or 0)
             seed = int(digest(self._options.seed, question.prompt, turn), 16) % 2**31
-            request = wanted._replace(answers=count - len(usable), seed=seed, room=room)
+            request = wanted._replace(
+                answers=count - len(usable), seed=seed, max_tokens_factor=room
+            )
             try:
                 latest = self._complete(request)
             except ChatError:

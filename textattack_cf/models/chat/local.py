@@ -83,7 +83,7 @@ class LocalBackend:
         # The prefix's last token may have merged with the text after it.
         shared = len(list(takewhile(bool, map(eq, prefix, prompt[:-1]))))
         # A small model that runs on is rambling, so it is given little more room next time.
-        usual_limit = (32 + question.answer_size // 2) * min(request.room, 2)
+        usual_limit = (32 + question.answer_size // 2) * min(request.max_tokens_factor, 2)
         copy = question.originals[opening] + question.closing if question.originals else ""
         return GenerationRequest(
             prompt,

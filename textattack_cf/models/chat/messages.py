@@ -23,7 +23,7 @@ class Question(NamedTuple):
     """Ways to begin the answer. A local model is started on one, as small models ignore formats."""
     closing: str
     """What ends the answer. Without one, a local model answers in a single token."""
-    lesson: tuple[tuple[str, str], ...] = ()
+    few_shot_messages: tuple[tuple[str, str], ...] = ()
     """The role and text of earlier turns, which many questions share."""
     draw: int | None = None
     """Set by a caller that does its own asking again: 0 for the likeliest answer, then 1, 2..."""
@@ -34,7 +34,7 @@ class Question(NamedTuple):
 
     @property
     def messages(self) -> list[dict[str, str]]:
-        turns = (*self.lesson, ("user", self.prompt))
+        turns = (*self.few_shot_messages, ("user", self.prompt))
         return [{"role": role, "content": content} for role, content in turns]
 
 
@@ -50,7 +50,7 @@ class Request(NamedTuple):
     question: Question
     answers: int
     seed: int
-    room: int
+    max_tokens_factor: int
     """A multiplier on the usual limit on tokens, raised after an answer was cut off."""
     deadline: float
     """On the clock of `time.monotonic`."""

@@ -141,7 +141,7 @@ class RemoteBackend:
             greedy = {"max_tokens": request.question.answer_size, "temperature": 0}
             return greedy | {"logprobs": True, "top_logprobs": _TOP_LOGPROBS}
         options = self._options
-        usual_limit = (256 + request.question.answer_size) * request.room
+        usual_limit = (256 + request.question.answer_size) * request.max_tokens_factor
         parameters: dict[str, Any] = {
             "max_tokens": options.max_tokens or usual_limit,
             "temperature": 0 if request.question.draw == 0 else options.temperature,
@@ -166,11 +166,12 @@ class RemoteBackend:
             self._client = self._client or openai.OpenAI(
                 base_url=self.location, api_key=_key() or "none", max_retries=0
             )
+        turns: Any = without_system_role(messages) if SYSTEM_ROLE in refusals else messages
         seconds = min(self._options.request_timeout, max(request.deadline - time.monotonic(), 0.01))
         try:
             raw = self._client.chat.completions.with_raw_response.create(
                 model=self._model,
-                messages=without_system_role(messages) if SYSTEM_ROLE in refusals else messages,
+                messages=turns,
                 timeout=openai.Timeout(seconds, connect=_CONNECT_SECONDS),
                 extra_body=parameters | (self._options.extra_body or {}),
             )

@@ -12,7 +12,7 @@ from textattack.models.wrappers import ModelWrapper
 
 from textattack_cf.cache import digest
 from textattack_cf.errors import UsageError, names_of
-from textattack_cf.models.classifiers.guard import Guard
+from textattack_cf.models.classifiers.fallback import Fallback
 from textattack_cf.models.classifiers.network import FAR_OFF, PROBES, Network
 from textattack_cf.text.labels import absent_present, find_label
 from textattack_cf.text.words import Fields
@@ -36,7 +36,7 @@ class Classifier(ModelWrapper):
     multi_label = False
     """If so, the two classes are the absence and the presence of `flip_label`."""
     flip_label: str | None = None
-    graded = True
+    has_probabilities = True
     """False where answers do not say how near each other class is. Known after the first."""
     gives_logits = False
     """Whether the model's own scores are logits or margins, and not probabilities."""
@@ -91,12 +91,12 @@ class Classifier(ModelWrapper):
         return self.probabilities(rows)
 
     @cached_property
-    def batching(self) -> Guard:
-        return Guard("batches")
+    def batching(self) -> Fallback:
+        return Fallback("batches")
 
     @cached_property
-    def estimating(self) -> Guard:
-        return Guard("the fast path")
+    def estimating(self) -> Fallback:
+        return Fallback("the fast path")
 
     @property
     def answers_alone(self) -> bool:
@@ -111,7 +111,7 @@ class Classifier(ModelWrapper):
         elif miss > _BATCH_NOISE:
             self.batching.drop(f"a probability differs by {miss:.2f} when its text is scored alone")
 
-    def meet(self, row: Fields) -> None:
+    def set_input_format(self, row: Fields) -> None:
         """Show a row of the coming run. Some kinds of model cannot name their classes without."""
 
     def as_read(self, row: Fields) -> dict[str, str]:
@@ -119,7 +119,7 @@ class Classifier(ModelWrapper):
         return dict(row)
 
     def with_borrowed_cells(self, fields: Fields) -> Fields:
-        """Return texts that belong to no row with the cells of a row that `meet` was shown."""
+        """Return texts that belong to no row, with the other cells of an example row."""
         return fields
 
     def usage(self) -> dict[str, int]:
@@ -170,7 +170,7 @@ class Classifier(ModelWrapper):
             )
         return find_label(self.flip_label, self.all_labels)
 
-    def _proven(self, batching: Guard) -> Guard:
+    def _proven(self, batching: Fallback) -> Fallback:
         """The guard, once a batch of probes has had to score as they do alone."""
         if batching.is_on:
             alone = np.vstack([self._scores([row]) for row in PROBES])

@@ -16,8 +16,7 @@ from textattack_cf.models.chat.messages import Reply
 from textattack_cf.models.chat.short import ShortAnswers
 from textattack_cf.models.classifiers.base import Classifier, favouring
 from textattack_cf.models.classifiers.prompt import Prompt, as_text
-from textattack_cf.models.classifiers.settings import ModelSettings
-from textattack_cf.models.classifiers.source import ENDPOINT_OPTIONS
+from textattack_cf.models.classifiers.settings import ENDPOINT_OPTIONS, ModelSettings
 from textattack_cf.models.tokens import tokenizable
 from textattack_cf.options import check_options, split_recipe
 from textattack_cf.options.rewrite import ChatOptions
@@ -65,7 +64,7 @@ class EndpointClassifier(Classifier):
         prompts = [self._prompt.fill(escape_markup(tokenizable(as_text(row)))) for row in rows]
         replies = self._chat.ask(prompts)
         if answered := [reply for reply in replies if reply.text]:
-            self.graded = any(reply.logprobs for reply in answered)
+            self.has_probabilities = any(reply.logprobs for reply in answered)
         return np.array([self._read(reply) for reply in replies])
 
     def _read(self, reply: Reply) -> np.ndarray:

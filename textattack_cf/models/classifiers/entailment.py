@@ -12,7 +12,7 @@ from torch import Tensor
 
 from textattack_cf.cache import digest
 from textattack_cf.errors import UsageError
-from textattack_cf.models.classifiers.guard import Guard
+from textattack_cf.models.classifiers.fallback import Fallback
 from textattack_cf.models.classifiers.network import Network, evaluating
 from textattack_cf.models.classifiers.settings import ModelSettings
 from textattack_cf.models.classifiers.transformer import HeadClassifier, TransformersClassifier
@@ -116,7 +116,7 @@ class ZeroShotPipeline(EntailmentClassifier):
         )
 
     @cached_property
-    def batching(self) -> Guard:
+    def batching(self) -> Fallback:
         return self._proven(self._head.batching)
 
     def _scores(self, rows: Sequence[Fields]) -> np.ndarray:
@@ -149,7 +149,7 @@ class RenamedOrZeroShot(TransformersClassifier):
         self._zero_shot = EntailmentClassifier(model, tokenizer, self._labels, head=self._head)
         self._met: set[int] = set()
 
-    def meet(self, row: Fields) -> None:
+    def set_input_format(self, row: Fields) -> None:
         self.network = self._head if len(row) > 1 else None
         if len(row) not in self._met:
             self._met.add(len(row))
@@ -167,11 +167,11 @@ class RenamedOrZeroShot(TransformersClassifier):
         return (self.network or self._zero_shot).fingerprint
 
     def estimates(self, rows: Sequence[Fields]) -> np.ndarray:
-        self.meet(rows[0])
+        self.set_input_format(rows[0])
         return super().estimates(rows) if self.network else self._zero_shot.estimates(rows)
 
     def _scores(self, rows: Sequence[Fields]) -> np.ndarray:
-        self.meet(rows[0])
+        self.set_input_format(rows[0])
         return super()._scores(rows) if self.network else self._zero_shot._scores(rows)
 
 

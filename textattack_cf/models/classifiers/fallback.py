@@ -13,7 +13,7 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
-class Guard:
+class Fallback:
     """Whether a shortcut is still in use. Dropping it is said once."""
 
     def __init__(self, shortcut: str, is_on: bool = True) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -11,15 +10,14 @@ import torch
 import transformers
 
 from textattack_cf.cache import cache_path, digest, write_atomically
+from textattack_cf.models.pretrained import model_version
 
 _checkpoints: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
 
 def note_checkpoint(model: Any, name: str) -> None:
     """For a model that we have just loaded: its weights are hashed once for these files."""
-    files = [(str(file.resolve()), file.stat()) for file in sorted(Path(name).glob("*.*"))]
-    version = [(path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for path, stat in files]
-    if revision := version or model.config._commit_hash:
+    if revision := model_version(name):
         _checkpoints[model] = digest(name, revision, type(model).__name__, transformers.__version__)
 
 

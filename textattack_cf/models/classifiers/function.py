@@ -65,7 +65,7 @@ class FunctionClassifier(Classifier):
     def _two_classes(self) -> list[str]:
         return absent_present(self._columns.names[0]) if self._columns.names else ["0", "1"]
 
-    def meet(self, row: Fields) -> None:
+    def set_input_format(self, row: Fields) -> None:
         if len(self._examples) < EXAMPLE_ROWS and cells_of(row).values:
             self._examples.append(row)
 
@@ -116,7 +116,7 @@ class FunctionClassifier(Classifier):
         if isinstance(answers, list):
             self._has_slope |= any(top and top.score is not None for top in answers)
             table = self._columns.spread(answers, self.flip_label)
-            self.graded = self._has_slope and table.shape[1] == 2
+            self.has_probabilities = self._has_slope and table.shape[1] == 2
             return table
         usable = np.isfinite(answers).all(axis=1)
         width = answers.shape[1]
@@ -126,7 +126,9 @@ class FunctionClassifier(Classifier):
             self._check(answers[usable], self._kind)
             self.gives_logits = self._kind.logits
             table[usable] = self._kind.probabilities(answers[usable])
-            self.graded = self._has_slope = self._has_slope or bool((table[usable] % 1).any())
+            self.has_probabilities = self._has_slope = self._has_slope or bool(
+                (table[usable] % 1).any()
+            )
             if width > 1 and not self._columns.names:
                 self._columns.names = [str(index) for index in range(width)]
             check_label_count(self.all_labels, max(width, 2))

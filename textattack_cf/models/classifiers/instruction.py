@@ -19,8 +19,8 @@ from textattack_cf.models.chat import defuse
 from textattack_cf.models.chat.messages import THINKING_TAG
 from textattack_cf.models.classifiers.answers import Answer, Answers
 from textattack_cf.models.classifiers.base import Classifier
+from textattack_cf.models.classifiers.fallback import Fallback
 from textattack_cf.models.classifiers.fingerprint import fingerprint
-from textattack_cf.models.classifiers.guard import Guard
 from textattack_cf.models.classifiers.network import evaluating, is_half_precision
 from textattack_cf.models.classifiers.prompt import Prompt, as_text
 from textattack_cf.models.pretrained import load, load_pretrained
@@ -68,8 +68,8 @@ class InstructionClassifier(Classifier):
         return digest(fingerprint(self._model, self._tokenizer), self._labels, question)
 
     @cached_property
-    def batching(self) -> Guard:
-        return self._proven(Guard("batches", not self._rounds))
+    def batching(self) -> Fallback:
+        return self._proven(Fallback("batches", not self._rounds))
 
     @property
     def approximate(self) -> bool:

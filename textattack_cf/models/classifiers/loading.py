@@ -36,8 +36,7 @@ from textattack_cf.models.classifiers.frames import columns_read
 from textattack_cf.models.classifiers.function import FunctionClassifier
 from textattack_cf.models.classifiers.instruction import InstructionClassifier
 from textattack_cf.models.classifiers.scikit import ScikitClassifier, vocabulary_of
-from textattack_cf.models.classifiers.settings import ModelSettings
-from textattack_cf.models.classifiers.source import ENDPOINT
+from textattack_cf.models.classifiers.settings import ENDPOINT, ModelSettings
 from textattack_cf.models.classifiers.transformer import TransformersClassifier
 from textattack_cf.models.pretrained import load_tokenizer
 from textattack_cf.text.labels import renamed

@@ -16,12 +16,12 @@ import torch
 from torch import Tensor, nn
 
 from textattack_cf.models import tokens
+from textattack_cf.models.classifiers.fallback import Fallback
 from textattack_cf.models.classifiers.fingerprint import fingerprint
 from textattack_cf.models.classifiers.gradients import Embedded, Gradient, lead
-from textattack_cf.models.classifiers.guard import Guard
 from textattack_cf.models.devices import best_device
 from textattack_cf.models.fast import encoder
-from textattack_cf.models.fast.shortcut import Shortcut
+from textattack_cf.models.fast.classifier import FastClassifier
 from textattack_cf.models.memory import release_freed_memory
 from textattack_cf.models.tokens import Tokens
 from textattack_cf.models.vocabulary import Vocabulary
@@ -54,7 +54,7 @@ class Network:
         own = pipeline._preprocess_params if pipeline else {}
         self.window = own.get("max_length") or tokens.window(model, tokenizer)
         self._cutting = {"truncation": own.get("truncation") or True, "max_length": self.window}
-        self._shortcut: Shortcut | None = None
+        self._shortcut: FastClassifier | None = None
         self._batches_are_close = False
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -112,8 +112,8 @@ class Network:
         return self.gradients.run(lambda: self._gradient(fields, aim, exact), lambda: None)
 
     @cached_property
-    def batching(self) -> Guard:
-        guard = Guard("batches")
+    def batching(self) -> Fallback:
+        guard = Fallback("batches")
         if (logits := guard.run(lambda: self._padding[1], lambda: None)) is None:
             return guard
         self._batches_are_close = self._miss(logits) <= FAR_OFF
@@ -125,21 +125,21 @@ class Network:
         return guard
 
     @cached_property
-    def estimating(self) -> Guard:
-        guard = Guard("the fast path", self._fast)
+    def estimating(self) -> Fallback:
+        guard = Fallback("the fast path", self._fast)
         guard.run(partial(self._prove_quick_route, guard), lambda: None)
         return guard
 
     @cached_property
-    def gradients(self) -> Guard:
+    def gradients(self) -> Fallback:
         # Only a fast tokenizer says which characters a gradient belongs to.
-        guard = Guard("gradients", self.tokenizer.is_fast)
+        guard = Fallback("gradients", self.tokenizer.is_fast)
         guard.run(partial(self._prove_gradients, guard), lambda: None)
         return guard
 
-    def _prove_quick_route(self, guard: Guard) -> None:
+    def _prove_quick_route(self, guard: Fallback) -> None:
         if encoder.is_supported(self.model):
-            self._shortcut = Shortcut(self.model, self._tokenized(PROBES)[0])
+            self._shortcut = FastClassifier(self.model, self._tokenized(PROBES)[0])
         elif self.batching.is_on:
             guard.is_on = self._working_model is not self.model
         else:
@@ -147,7 +147,7 @@ class Network:
         if guard.is_on and (miss := self._miss(_finite(self._quickly(PROBES)))) > FAR_OFF:
             guard.drop(f"it misses a probability by {miss:.2f}")
 
-    def _prove_gradients(self, guard: Guard) -> None:
+    def _prove_gradients(self, guard: Fallback) -> None:
         text = self.locate(PROBES[0])
         with torch.no_grad():
             logits, _ = self.run_from(self.embeddings[text.ids], text)

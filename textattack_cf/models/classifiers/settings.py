@@ -8,6 +8,9 @@ from dataclasses import dataclass
 from textattack_cf.errors import UsageError, unknown
 
 SCORES = ("probabilities", "logits", "margins")
+ENDPOINT = "openai:"
+"""Only a name that starts so sends texts to a server."""
+ENDPOINT_OPTIONS = ("chat_cache", "concurrency", "request_timeout", "retries")
 
 
 @dataclass(frozen=True)

@@ -12,14 +12,12 @@ from typing import TYPE_CHECKING, Any
 
 from textattack_cf.cache import digest
 from textattack_cf.errors import UsageError, first_line
+from textattack_cf.models.classifiers.settings import ENDPOINT, ENDPOINT_OPTIONS
 
 if TYPE_CHECKING:
     from textattack_cf.models.classifiers.base import Classifier
 
 KEYWORDS = ("label_names", "model_prompt", "scores", "multi_label")
-ENDPOINT = "openai:"
-"""Only a name that starts so sends texts to a server."""
-ENDPOINT_OPTIONS = ("chat_cache", "concurrency", "request_timeout", "retries")
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from textattack_cf.models.classifiers.base import Classifier, regression_error
-from textattack_cf.models.classifiers.guard import Guard
+from textattack_cf.models.classifiers.fallback import Fallback
 from textattack_cf.models.classifiers.network import Network
 from textattack_cf.models.classifiers.settings import ModelSettings
 from textattack_cf.text.labels import absent_present, check_label_count, renamed
@@ -26,11 +26,11 @@ class HeadClassifier(Classifier):
         return self._head.approximate
 
     @cached_property
-    def batching(self) -> Guard:
+    def batching(self) -> Fallback:
         return self._head.batching
 
     @cached_property
-    def estimating(self) -> Guard:
+    def estimating(self) -> Fallback:
         return self._head.estimating
 
 

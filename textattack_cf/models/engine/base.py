@@ -5,23 +5,21 @@ from __future__ import annotations
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import lru_cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
-import huggingface_hub as hub
 from more_itertools import always_iterable
 from transformers import AutoConfig, GenerationConfig
 
 from textattack_cf.cache import digest
 from textattack_cf.errors import UsageError
-from textattack_cf.models.pretrained import load, load_tokenizer
+from textattack_cf.models.pretrained import load, load_tokenizer, model_version
+from textattack_cf.models.store import MODELS
 
 ADVICE = (
     "Set llm to a chat model's hub id or folder; "
     "for a model on a server, set OPENAI_API_KEY or OPENAI_BASE_URL."
 )
-_tokenizer = lru_cache(maxsize=2)(load_tokenizer)
+_tokenizer = MODELS.kept(2)(load_tokenizer)
 _encoding = threading.Lock()  # A fast tokenizer refuses a second thread.
 
 
@@ -56,12 +54,7 @@ class Checkpoint(NamedTuple):
 def checkpoint_of(name: str) -> Checkpoint:
     """Identify the weights behind a hub id or folder, without downloading them."""
     load(AutoConfig, name, "language model", ADVICE)
-    if not Path(name).is_dir():
-        commit = Path(hub.snapshot_download(name, local_files_only=True)).name
-        return Checkpoint(name, digest(name, commit))
-    # Weights retrained in the same folder must not get the old ones' answers.
-    files = [(f.name, f.stat().st_size, f.stat().st_mtime) for f in sorted(Path(name).glob("*.*"))]
-    return Checkpoint(name, digest(files))
+    return Checkpoint(name, digest(name, model_version(name)))
 
 
 class GenerationRequest(NamedTuple):

@@ -9,7 +9,6 @@ import weakref
 from collections.abc import Callable, Sequence
 from concurrent.futures import InvalidStateError, wait
 from contextlib import suppress
-from functools import lru_cache
 from typing import Any
 
 import torch
@@ -26,6 +25,7 @@ from textattack_cf.models.engine.decoding import Abandoned, Batch, Row
 from textattack_cf.models.engine.loading import load_chat_model
 from textattack_cf.models.memory import release_freed_memory
 from textattack_cf.models.sampling import Sample
+from textattack_cf.models.store import MODELS
 
 _LONGEST_PROMPT = 8000
 _LOOK_SECONDS = 0.05
@@ -33,18 +33,12 @@ _CPU_CACHE_BYTES = 2**30  # for a batch's keys and values
 _MOST_ROWS = 128
 _PREFIXES_IN_MEMORY, _PREFIXES_ON_DISK = 3, 24
 
-_loading = threading.Lock()
 _engines: weakref.WeakSet[Engine] = weakref.WeakSet()
 
 
+@MODELS.kept(1)
 def load_engine(checkpoint: Checkpoint) -> Engine:
     """The same engine for all callers, whose requests then share its batches."""
-    with _loading:
-        return _engine(checkpoint)
-
-
-@lru_cache(maxsize=1)
-def _engine(checkpoint: Checkpoint) -> Engine:
     return Engine(load_chat_model(checkpoint), checkpoint)
 
 

@@ -88,6 +88,7 @@ class PackedRows:
         first, end = chunk[0].row, chunk[-1].row + 1
         # A slice of the cache costs nothing to take, but it includes the rows that have ended.
         is_dense = 2 * len(starts) > end - first
+        self._present: slice | Tensor
         self._present, places = (
             (slice(first, end), rows - first) if is_dense else rows.unique(return_inverse=True)
         )

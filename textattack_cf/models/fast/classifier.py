@@ -12,7 +12,7 @@ from textattack_cf.models.fast import encoder
 from textattack_cf.models.tokens import Tokens
 
 
-class Shortcut:
+class FastClassifier:
     """The fast encoder under the classifier's own head."""
 
     def __init__(self, model: Any, probe: Tokens) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
 import torch
@@ -15,6 +14,7 @@ from textattack_cf.models import tokens
 from textattack_cf.models.fast import encoder
 from textattack_cf.models.fast.linear import fast_linear
 from textattack_cf.models.pretrained import load_pretrained
+from textattack_cf.models.store import MODELS
 from textattack_cf.models.tokens import Tokens
 from textattack_cf.models.vocabulary import Vocabulary
 from textattack_cf.text.words import Fields, Word
@@ -27,7 +27,7 @@ _CONTEXT = 7
 _REMEMBERED = 128
 
 
-@lru_cache(maxsize=2)
+@MODELS.kept(2)
 def load_masked_lm(name: str, exact: bool = False) -> MaskedLM:
     return MaskedLM(name, exact)
 

@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from textattack_cf.cache import cache_path, digest, write_atomically
 from textattack_cf.models.classifiers.base import Classifier
-from textattack_cf.models.classifiers.guard import Guard
+from textattack_cf.models.classifiers.fallback import Fallback
 from textattack_cf.models.classifiers.network import Network
 
 _TABLE_VERSION = 2
@@ -46,7 +46,7 @@ class WordTable:
         self._classifier, self._words = classifier, words
         asked = words[:: math.ceil(len(words) / _SAMPLE)] if classifier.has_gradients else words
         self._rows = [classifier.with_borrowed_cells({"text": word}) for word in asked]
-        self._guard = Guard("the word table")
+        self._guard = Fallback("the word table")
         self._leanings: dict[tuple[int, int], Tensor] = {}
         self._logits = self._guard.run(self._proven, lambda: None)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +18,16 @@ from textattack_cf.models.classifiers.instruction import (
     is_instruction_model,
     load_instruction_model,
 )
+from textattack_cf.models.classifiers.loading import load_classifier
 from textattack_cf.models.classifiers.source import ModelSource
 from textattack_cf.models.pretrained import load
 from textattack_cf.models.readers import zero_shot
 from textattack_cf.models.readers.base import Reader
 from textattack_cf.models.readers.classifier import ClassifierReader
 from textattack_cf.models.readers.examples import ExampleReader
+from textattack_cf.models.store import MODELS
+
+_JUDGE_TEXT_TOKENS = 448
 
 
 def load_reader(reader: Any, label_names: Sequence[str], task: str | None = None) -> Reader:
@@ -44,11 +47,27 @@ def load_reader(reader: Any, label_names: Sequence[str], task: str | None = None
     return ClassifierReader(ModelSource(reader).load(fast=False), names)
 
 
+def load_judge(
+    judge: Any, label_names: Sequence[str], prompt: str | None = None
+) -> ClassifierReader:
+    """Any second classifier, or the name of an instruction model that is asked which label fits."""
+    if isinstance(judge, str | os.PathLike) and is_instruction_model(str(judge)):
+        if prompt is not None and "{text}" not in prompt:
+            raise UsageError("`judge_prompt=` needs {text} where the text goes.")
+        model, tokenizer = load_instruction_model(str(judge), "judge")
+        judge = InstructionClassifier(
+            model, tokenizer, label_names, prompt, text_tokens=_JUDGE_TEXT_TOKENS
+        )
+    elif prompt is not None:
+        raise UsageError("The judge is not an instruction model. Drop `judge_prompt=`.")
+    return ClassifierReader(load_classifier(judge, fast=False), label_names, "judge")
+
+
 def _predicts(model: Any) -> bool:
     return callable(model) or hasattr(model, "predict")
 
 
-@lru_cache(maxsize=4)  # Recipes and checks share them, and what they have read.
+@MODELS.kept(4)  # Recipes and checks share them, and what they have read.
 def _by_name(name: str, names: tuple[str, ...], task: str | None) -> Reader:
     infers = zero_shot.is_inference(names)
     if name == "default":

@@ -6,7 +6,7 @@ import math
 import re
 import textwrap
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import lemminflect
 import numpy as np
@@ -21,6 +21,7 @@ from textattack_cf.models.embeddings import load_embedder
 from textattack_cf.models.odds import log_odds
 from textattack_cf.models.pretrained import load_pretrained
 from textattack_cf.models.readers.base import Reader
+from textattack_cf.models.store import MODELS
 from textattack_cf.text.words import Fields
 
 ZERO_SHOT_MODEL = "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33"
@@ -49,7 +50,7 @@ def is_inference(label_names: Sequence[str]) -> bool:
     return "entailment" in map(spoken, label_names)
 
 
-@lru_cache(maxsize=2)
+@MODELS.kept(2)
 def _load_network(name: str) -> Network:
     return Network(*load_pretrained(AutoModelForSequenceClassification, name, "reader"), None, True)
 

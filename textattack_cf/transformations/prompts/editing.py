@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import lemminflect
 
-from textattack_cf.models.chat import Asking, Question, Unusable
+from textattack_cf.models.chat import ChatQuery, Question, Unusable
 from textattack_cf.models.readers.zero_shot import denies, spoken
 from textattack_cf.text.edits import apply
 from textattack_cf.text.language import is_english, may_be_foreign
@@ -60,7 +60,7 @@ class EditPrompter(NamedTuple):
         other_fields: Fields,
         examples: Sequence[str],
         rules: str,
-    ) -> Asking[str]:
+    ) -> ChatQuery[str]:
         """Ask for `text` with the label `target` in place of `source`.
 
         Args:
@@ -108,7 +108,7 @@ class EditPrompter(NamedTuple):
         def read(answer: str) -> str:
             return _checked(text, row.read_rewrite(answer)["text"], new, names)
 
-        return Asking(question, read, self.samples if rung.draw else 1)
+        return ChatQuery(question, read, self.samples if rung.draw else 1)
 
 
 def _checked(text: str, answer: str, label: str, forbidden: Sequence[str]) -> str:
