@@ -33,6 +33,7 @@ _ADVICE = (
 )
 # In the order in which transformers looks for them.
 _WEIGHT_FILES = ("model*.safetensors", "pytorch_model*.bin", "adapter_model.*")
+_LOADERS_WITHOUT_WEIGHTS = ("AutoTokenizer", "AutoConfig", "GenerationConfig")
 
 
 def load_pretrained(
@@ -92,7 +93,7 @@ def load(loader: Any, name: str, role: str, advice: str = _ADVICE, **how: Any) -
             # Each kind of tokenizer fails in a way of its own when a file is missing.
             with suppress(Exception):
                 return _from_cache(loader, name, **how)
-            if loader.__name__ not in ("AutoTokenizer", "AutoConfig", "GenerationConfig"):
+            if getattr(loader, "__name__", None) not in _LOADERS_WITHOUT_WEIGHTS:
                 _announce(name, role)
         return loader.from_pretrained(name, **how)
     except Exception as error:  # Broken files and libraries raise all kinds.
