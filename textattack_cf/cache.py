@@ -1,4 +1,7 @@
-"""Where fitted heads, word tables and chat answers are kept between runs."""
+"""The cache on disk, and safe writing of files.
+
+The cache keeps fitted heads, word tables and chat answers between runs.
+"""
 
 from __future__ import annotations
 
@@ -19,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 
 def digest(*parts: object) -> str:
-    """A short key that changes with any of the parts, which must be JSON values."""
+    """Return a short hash of the parts, which must be JSON values."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
@@ -32,10 +35,10 @@ def files_version(path: str | os.PathLike[str]) -> str | None:
 
 
 def cache_path(kind: str, name: str) -> Path:
-    """Return where to read and write an entry.
+    """Return the path at which to read and write the entry `name` in the cache's folder `kind`.
 
-    If the cache cannot be written, that is in a temporary folder, which links to an entry that the
-    cache already has.
+    If the cache cannot be written, the path is in a temporary folder. An entry that the read-only
+    cache already holds is linked there, so that it is still found.
     """
     root = os.environ.get("TEXTATTACK_CF_CACHE") or platformdirs.user_cache_dir("textattack_cf")
     folder = Path(root, kind).absolute()
@@ -53,6 +56,7 @@ def cache_path(kind: str, name: str) -> Path:
 
 @cache
 def _temporary_cache(root: str) -> TemporaryDirectory[str]:
+    """Warn once that `root` cannot be written, and return a folder that lasts until exit."""
     logger.warning(
         "Cannot write to the cache %s, so what this run works out is not kept. Name another "
         "folder with the variable TEXTATTACK_CF_CACHE.",
@@ -63,7 +67,7 @@ def _temporary_cache(root: str) -> TemporaryDirectory[str]:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a file to write, which then takes the place of `path` whole or not at all."""
+    """Yield a temporary path to write, which replaces `path` only if the block succeeds."""
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
     try:
         yield partial
@@ -73,6 +77,6 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """Write so that neither a kill nor a second writer can leave half a file."""
+    """Write a file so that neither a kill nor a second writer can leave half of it."""
     with replacing(path) as partial:
         partial.write_bytes(content)

@@ -1,4 +1,4 @@
-"""The error that ends a run, as opposed to one that spoils a single row."""
+"""`UsageError`, and helpers that word its messages for Python and for the command line."""
 
 from __future__ import annotations
 
@@ -7,15 +7,25 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 
-# A message quotes users' text, which must come through as it is.
+# Quoted text, which must come through as it is, or `keyword=value` (groups 1 and 2).
 _QUOTED_OR_KEYWORD = re.compile(r"“[^”]*”|(?<!\w)'[^']*'(?!\w)|`([a-z_]+)=([^`]*)`")
-_OTHER_FLAGS = {"format": "input_format", "text_columns": "text_column"}
+# The keywords whose flag has another name.
+_FLAG_NAMES = {"format": "input_format", "text_columns": "text_column"}
 
 
 class UsageError(ValueError):
-    """Something that the user must put right. The message is one line, and names the fix.
+    """A mistake that the user must put right, such as an unknown option or an unreadable file.
 
-    It names a setting as a keyword in backticks, `label_names=`, which a command shows as a flag.
+    It ends the run, whereas a fault in one row only gives that row the status `error`. Its one
+    argument is the message, a single line that names the fix. The message writes a setting as a
+    keyword in backticks, such as `label_names=`, which the command line shows as a flag.
+
+    Example:
+        >>> try:
+        ...     explain_all("missing.csv", model)
+        ... except UsageError as error:
+        ...     print(error)
+        No such file: missing.csv.
     """
 
 
@@ -26,7 +36,7 @@ def refuse_to_replace(input_name: str | None, output: str | os.PathLike[str]) ->
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> UsageError:
-    """The error for a name that is not one of `known`."""
+    """Return the error for a `name` that is not in `known`. `kind` is a noun, such as "column"."""
     choices = list(known)
     close = difflib.get_close_matches(str(name), choices, n=1)
     guess = f" Did you mean {close[0]!r}?" if close else ""
@@ -34,12 +44,12 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> UsageError:
 
 
 def names_of(names: Iterable[str]) -> str:
-    """List labels or columns in a message. One that could pass for a keyword is quoted."""
+    """Join names for a message, quoting any that `with_flags` could take for a keyword."""
     return ", ".join(f"“{name}”" if "`" in name else name for name in names)
 
 
 def first_line(error: BaseException) -> str:
-    """Another library's error, cut down to fit inside one of ours."""
+    """Return an error's type and the first line of its message, to quote in one of ours."""
     lines = str(error).strip().splitlines()
     return f"{type(error).__name__}: {lines[0]}" if lines else type(error).__name__
 
@@ -55,7 +65,7 @@ def with_flags(message: str, arguments: Sequence[str] = ()) -> str:
         keyword, value = match.groups()
         if keyword is None or any(match[0] in argument for argument in arguments):
             return match[0]
-        name = _OTHER_FLAGS.get(keyword, keyword).replace("_", "-")
+        name = _FLAG_NAMES.get(keyword, keyword).replace("_", "-")
         return f"--{name} {value.removesuffix('True')}".rstrip()
 
     return _QUOTED_OR_KEYWORD.sub(flag, message)

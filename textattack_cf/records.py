@@ -1,4 +1,4 @@
-"""The result for one row, and the JSONL format that stores it."""
+"""`Explanation`, the result for one row, and the JSONL format that stores it."""
 
 from __future__ import annotations
 
@@ -12,10 +12,10 @@ from typing import Any, Literal
 from textattack_cf.errors import UsageError, first_line
 from textattack_cf.text.cells import Cells, cells_of, with_cells
 from textattack_cf.text.edits import Edit, segments
-from textattack_cf.text.effects import WordEffects
-from textattack_cf.text.typography import printable
+from textattack_cf.text.effects import WordEffects, printable
 
 FORMAT_VERSION = 1
+"""Written into every record. A record with a higher version is refused."""
 
 Status = Literal["flipped", "not_flipped", "skipped", "error"]
 Meaning = Literal["changed", "kept", "unclear"]
@@ -23,7 +23,7 @@ Meaning = Literal["changed", "kept", "unclear"]
 
 @dataclass(frozen=True)
 class Alternative:
-    """A further counterfactual for the same row."""
+    """A further counterfactual for the same row. Its fields are those of `Explanation`."""
 
     counterfactual: dict[str, str]
     counterfactual_label: str
@@ -35,7 +35,36 @@ class Alternative:
 
 @dataclass(frozen=True, kw_only=True)
 class Explanation:
-    """What a recipe found for one row. docs/reference.md describes each field."""
+    """What a recipe found for one row. Printing it shows the edits, as does a notebook.
+
+    Attributes:
+        row: The position of the row in the input, from 0.
+        status: "flipped" if a counterfactual was found, "not_flipped" if the search found none,
+            "skipped" if the row was not searched, or "error".
+        reason: Why the row was not flipped.
+        original: The row's texts, by column name.
+        counterfactual: The edited texts. If the row was not flipped, the best attempt or None.
+        original_label: The classifier's label for the original.
+        counterfactual_label: Its label for the counterfactual.
+        gold_label: The input's label, by the classifier's name for it where it has one.
+        original_probabilities: The probability of each label for the original.
+        counterfactual_probabilities: The same for the counterfactual.
+        edits: The `Edit`s that turn `original` into `counterfactual`.
+        meaning: Whether a second model, the reader, found the meaning "changed", "kept" or
+            "unclear". None if no reader ran.
+        change: The kinds of change in a paraphrase, such as "synonym".
+        alternatives: Further counterfactuals, each with its own texts, label and edits.
+        notes: Remarks, such as that the classifier saw only part of the text.
+        word_effects: The effect of each word on the label, if that was asked for.
+        queries: How many texts the search had the classifier score.
+        seconds: The wall time of the search, without loading models.
+        settings: The recipe, its options and the model's fingerprint.
+
+    Example:
+        >>> result = explain("A dull film.", model)
+        >>> if result.flipped:
+        ...     print(result.counterfactual["text"], result.counterfactual_label)
+    """
 
     row: int = 0
     status: Status
@@ -59,6 +88,7 @@ class Explanation:
 
     @property
     def flipped(self) -> bool:
+        """Whether a counterfactual was found."""
         return self.status == "flipped"
 
     @property
@@ -67,7 +97,7 @@ class Explanation:
         return cells_of(self.original).values
 
     def to_dict(self) -> dict[str, Any]:
-        """The row's JSONL record."""
+        """Return the JSON object that stands for this row in a result file."""
         record = {"format_version": FORMAT_VERSION, **asdict(self)}
         record |= cells_of(self.original).to_json()
         for holder in (record, *record["alternatives"]):
@@ -78,7 +108,7 @@ class Explanation:
 
     @classmethod
     def from_dict(cls, record: dict[str, Any]) -> Explanation:
-        """The inverse of `to_dict`. Keys that the user has added are ignored."""
+        """Rebuild an explanation from `to_dict`'s result. Keys that the user added are ignored."""
         if record["format_version"] > FORMAT_VERSION:
             raise UsageError(
                 f"These results have format version {record['format_version']}. "
@@ -108,6 +138,14 @@ class Explanation:
         return '<div style="white-space:pre-wrap">' + "\n".join(lines) + "</div>" + effects
 
     def _lines(self, escape: Callable[[str], str], removed: str, added: str) -> Iterator[str]:
+        """Yield the lines to show: each prediction, then the texts with their edits marked.
+
+        Args:
+            escape: Makes text safe for the terminal or for HTML.
+            removed: The format string for removed text.
+            added: The format string for added text.
+        """
+
         def marked(name: str, edits: list[Edit]) -> str:
             runs = segments(self.original[name], (edit for edit in edits if edit.field == name))
             return "".join(
@@ -124,8 +162,10 @@ class Explanation:
                 after = _prediction(
                     result.counterfactual_label, result.counterfactual_probabilities
                 )
-                after += f", meaning {result.meaning}" if result.meaning else ""
-                after += f" ({result.change})" if result.change else ""
+                if result.meaning:
+                    after += f", meaning {result.meaning}"
+                if result.change:
+                    after += f" ({result.change})"
             else:
                 after = f"{self.status.replace('_', ' ')}: {self.reason}"
             yield escape(f"{before} -> {after}" if before else after)
@@ -136,6 +176,7 @@ class Explanation:
 
 
 def _known_values(kind: type[Explanation | Alternative], record: dict[str, Any]) -> dict[str, Any]:
+    """Return those of a record's values that are fields of `kind`, with its edits rebuilt."""
     values = {key: record[key] for key in kind.__dataclass_fields__ if key in record}
     return values | {"edits": [Edit(**edit) for edit in record.get("edits") or []]}
 
@@ -145,7 +186,20 @@ def _prediction(label: str | None, probabilities: dict[str, float] | None) -> st
 
 
 def read_records(path: str | PathLike[str]) -> Iterator[Explanation]:
-    """Stream the explanations in a JSONL result file."""
+    """Read the explanations in a JSONL result file, one at a time.
+
+    Args:
+        path: A file that `textattack-cf explain` or `explain_all` wrote.
+
+    Yields:
+        An `Explanation` for each row, in the order of the file.
+
+    Raises:
+        UsageError: A line is not a result record, or a newer release wrote it.
+
+    Example:
+        >>> flips = [result for result in read_records("results.jsonl") if result.flipped]
+    """
     with open(path, "rb") as lines:
         for number, line in enumerate(lines, start=1):
             if line.strip():
@@ -153,6 +207,7 @@ def read_records(path: str | PathLike[str]) -> Iterator[Explanation]:
 
 
 def parse_record(line: bytes, where: str) -> Explanation:
+    """Parse one line of a result file. `where` names the line in an error message."""
     try:
         return Explanation.from_dict(json.loads(line))
     except UsageError:

@@ -36,7 +36,7 @@ def test_values_are_those_of_each_text_alone(kind, settings, is_batched):
     model = tiny_model(kind, **settings)
     scorer = LanguageModel(model, character_tokenizer())
     assert scorer.perplexities(TEXTS) == pytest.approx([alone(model, t) for t in TEXTS], rel=1e-4)
-    assert bool(scorer.tokens_a_tree) == is_batched
+    assert bool(scorer.max_tree_tokens) == is_batched
 
 
 def test_a_loaded_model_gives_the_stock_values(tmp_path):

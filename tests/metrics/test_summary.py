@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scoring_samples import result, saved, tiny_model
 
-from textattack_cf.metrics import measures
+from textattack_cf import metrics
 from textattack_cf.metrics.intervals import estimate, paired_difference
 from textattack_cf.metrics.perplexity import perplexities
 from textattack_cf.metrics.summary import Figure, summarize
@@ -27,12 +27,12 @@ def figures(summary):
 
 
 def test_measures_of_one_row():
-    assert measures.similarity("kitten", "sitting") == pytest.approx(1 - 3 / 7)
-    assert measures.similarity("", "") == 1
+    assert metrics.similarity("kitten", "sitting") == pytest.approx(1 - 3 / 7)
+    assert metrics.similarity("", "") == 1
     pair = {"question": "who won", "answer": "she did"}
-    assert measures.joined(pair) == "who won [SEP] she did"
-    assert measures.word_edit_rate(pair, {"question": "who won she did not"}) == 1 / 4
-    assert measures.word_edit_rate({"text": "!"}, {"text": "yes"}) is None
+    assert metrics.joined(pair) == "who won [SEP] she did"
+    assert metrics.word_edit_rate(pair, {"question": "who won she did not"}) == 1 / 4
+    assert metrics.word_edit_rate({"text": "!"}, {"text": "yes"}) is None
 
 
 def test_every_figure_counts_the_rows_that_it_says():

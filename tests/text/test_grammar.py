@@ -1,8 +1,7 @@
 import pytest
 
-from textattack_cf.text.edits import apply
+from textattack_cf.text.edits import apply, deleted, inserted
 from textattack_cf.text.english import grammar
-from textattack_cf.text.typography import deleted, inserted
 from textattack_cf.text.words import whole_words
 from textattack_cf.transformations.base import swap
 

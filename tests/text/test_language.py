@@ -1,6 +1,6 @@
 import pytest
 
-from textattack_cf.text.language import is_english
+from textattack_cf.text.english import is_english
 
 
 @pytest.mark.parametrize(

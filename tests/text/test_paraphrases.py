@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from textattack_cf.constraints.whole_units import keeps_units_whole
 from textattack_cf.text.edits import apply
-from textattack_cf.text.paraphrasing.paraphrases import CHANGES, changes, recognised
+from textattack_cf.text.paraphrasing import CHANGES, changes, recognised
 
 
 def variants(text, kind):

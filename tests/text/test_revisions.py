@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from textattack_cf.text.edits import apply
 from textattack_cf.text.revisions import revisions
-from textattack_cf.text.sentences import passages, sentences
+from textattack_cf.text.words import passages, sentences
 
 
 def revised(before, after):

@@ -1,1 +1,1 @@
-"""Edits, words, English grammar and typography: plain functions, with no model."""
+"""Plain functions on text: words, edits, labels, English grammar and paraphrases. No models."""

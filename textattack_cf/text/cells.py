@@ -1,4 +1,8 @@
-"""A row's other cells, such as a plan or a price, which travel unedited with its texts."""
+"""Attach a row's other cells, such as a plan or a price, to its texts.
+
+Most code passes a row around as a dict of texts. Some classifiers also read other columns, so that
+dict carries the row's other cells as an attribute. They are never edited.
+"""
 
 from __future__ import annotations
 
@@ -10,14 +14,14 @@ from pydantic_core import to_jsonable_python
 from textattack_cf.text.words import Fields
 
 EXAMPLE_ROWS = 20
-"""How many of a run's first rows a classifier is shown, so that it can borrow whole cells."""
+"""How many of a run's first rows a classifier gets as examples of what the columns hold."""
 
 Dtype = str | dict[str, Any]
 """The name of a pandas dtype, or a categorical one's `categories` and `ordered`."""
 
 
 class Cells(NamedTuple):
-    """Values by column, with None for a missing one, and each column's type."""
+    """A row's other cells: the values by column, with None if missing, and each column's type."""
 
     values: Mapping[str, Any]
     dtypes: Mapping[str, Dtype]
@@ -31,7 +35,7 @@ class Cells(NamedTuple):
 
     @classmethod
     def from_json(cls, record: Mapping[str, Any]) -> Cells:
-        """The inverse of `to_json`."""
+        """Read the cells back from a stored record."""
         return cls(record.get("cells") or {}, record.get("cell_types") or {})
 
 
@@ -39,13 +43,13 @@ NO_CELLS = Cells({}, {})
 
 
 class _FieldsWithCells(dict[str, str]):
-    """To all but a classifier that reads other columns, a plain dict of texts."""
+    """A plain dict of texts, with the row's other cells as an attribute."""
 
     cells = NO_CELLS
 
 
 def with_cells(fields: Fields, cells: Cells) -> dict[str, str]:
-    """Return a copy of the texts that takes `cells` along to the classifier."""
+    """Return a copy of the texts with `cells` attached."""
     if not cells.values:
         return dict(fields)
     carrier = _FieldsWithCells(fields)
@@ -54,5 +58,5 @@ def with_cells(fields: Fields, cells: Cells) -> dict[str, str]:
 
 
 def cells_of(fields: Fields) -> Cells:
-    """Return the cells that travel with the texts. `dict(fields)` and `fields | ...` drop them."""
+    """Return the cells attached to the texts. `dict(fields)` and `fields | ...` drop them."""
     return getattr(fields, "cells", NO_CELLS)

@@ -1,4 +1,8 @@
-"""Between edits and TextAttack's `AttackedText`. The only place that builds one."""
+"""Convert between rows and edits on one side, and TextAttack's `AttackedText` on the other.
+
+This is the only place that builds an `AttackedText`, and the only module of `text` that imports
+TextAttack.
+"""
 
 from __future__ import annotations
 
@@ -18,34 +22,38 @@ from textattack_cf.text.edits import Edit, apply
 from textattack_cf.text.words import Fields, Word, is_emoji, whole_words, words_and_emoji
 
 _chinese = re.compile("[\u4e00-\u9fff]")
-_words_in = lru_cache(maxsize=2**14)(words_from_text)
+_cached_words_from_text = lru_cache(maxsize=2**14)(words_from_text)
 
 
 class Candidate(AttackedText):
-    """An `AttackedText` that also holds what our components know about it."""
+    """An `AttackedText` that also holds what this package's components know about it.
+
+    Attributes:
+        cells: The row's other columns, for a classifier that reads them.
+        priority: How promising its transformation finds it, compared with that transformation's
+            other candidates.
+        fluency_cost: How badly its newest edit is expected to read.
+    """
 
     cells: Cells = NO_CELLS
-    """The row's other columns, for a model that reads them."""
     priority: float | None = None
-    """How promising its transformation finds it, beside that one's other candidates."""
     fluency_cost: float | None = None
-    """How badly its newest edit is expected to read."""
     _words: list[str] | None
 
     @property
     def words(self) -> list[str]:
-        """TextAttack's words. A search builds thousands of near-copies, so each is split once."""
+        """TextAttack's words, cached by chunk, as a search makes many near-copies."""
         if self._words is None:
             text = self.text
             # TextAttack segments Chinese in context.
             chunks = [text] if _chinese.search(text) else text.split()
-            split = words_from_text if len(chunks) == 1 else _words_in
+            split = words_from_text if len(chunks) == 1 else _cached_words_from_text
             self._words = [word for chunk in chunks for word in split(chunk)]
         return self._words
 
 
 def new_text(fields: Fields) -> Candidate:
-    """Return a row as a text that TextAttack's components take."""
+    """Return a row as the `AttackedText` that TextAttack's components take."""
     text = Candidate(OrderedDict(fields))
     text.cells = cells_of(fields)
     return text
@@ -66,17 +74,18 @@ def _cells_in(text: AttackedText) -> Cells:
 
 
 def edited(parent: AttackedText, edits: Iterable[Edit]) -> Candidate:
-    """`parent` with edits made."""
+    """Return a child of `parent` with the edits made."""
     return rewritten(parent, apply(parent._text_input, edits))
 
 
 def rewritten(parent: AttackedText, fields: Fields) -> Candidate:
-    """New texts as a child of `parent`, with the bookkeeping that TextAttack's constraints read.
+    """Return `fields` as a child of `parent`, with the indices that TextAttack's constraints read.
 
-    `generate_new_attacked_text` cannot do this: it garbles texts whose number of words changes.
+    TextAttack's `generate_new_attacked_text` garbles a text whose number of words changes.
     """
     child = new_text(fields)
-    moved_to = np.full(parent.num_words + 1, -1)  # The last entry sends -1 to -1.
+    # Each parent word's index in the child, or -1 if deleted. The extra entry maps -1 to -1.
+    moved_to = np.full(parent.num_words + 1, -1)
     changed: set[int] = set()
     beside_deletion: set[int] = set()
     for kind, start, end, new_start, new_end in Levenshtein.opcodes(parent.words, child.words):
@@ -102,7 +111,10 @@ def rewritten(parent: AttackedText, fields: Fields) -> Candidate:
 
 
 class WordIndex:
-    """Where TextAttack's words stand. It numbers them across fields, and splits `3.5` in two."""
+    """Maps spans of characters to TextAttack's word indices.
+
+    TextAttack numbers words across all fields, and splits them differently: `3.5` is two words.
+    """
 
     def __init__(self, text: AttackedText) -> None:
         self._fields = fields_of(text)
@@ -119,7 +131,7 @@ class WordIndex:
             position += len(value) + 1
 
     def within(self, field: str, start: int, end: int) -> range:
-        """The indices of the words that overlap a span."""
+        """Return the indices of the words that overlap a span of one field."""
         offset = self._offsets[field]
         return range(
             bisect.bisect_right(self._ends, offset + start),
@@ -127,12 +139,14 @@ class WordIndex:
         )
 
     def of_field(self, field: str) -> range:
+        """Return the indices of all the words of one field."""
         return self.within(field, 0, len(self._fields[field]))
 
     def permits(self, edit: Edit | Word, indices: Collection[int]) -> bool:
-        """Whether every word that an edit touches is in `indices`; between words, a neighbour.
+        """Test whether an edit touches only words whose index is in `indices`.
 
-        TextAttack gives an emoji no index, so one may be edited unless its whole field is closed.
+        An edit between words needs one of its neighbours to be in `indices`. TextAttack gives an
+        emoji no index, so an emoji may be edited unless no word of its field may be.
         """
         touched = self.within(edit.field, edit.start, edit.end)
         if touched:
@@ -145,13 +159,15 @@ class WordIndex:
 
 
 def editable_words(text: AttackedText, indices: Collection[int], emoji: bool = False) -> list[Word]:
-    """The whole words that TextAttack's word `indices` cover, with the emoji if asked for."""
+    """Return the whole words that TextAttack's word `indices` cover, and emoji if asked for."""
     index, allowed = WordIndex(text), set(indices)
-    words = (words_and_emoji if emoji else whole_words)(fields_of(text))
+    fields = fields_of(text)
+    words = words_and_emoji(fields) if emoji else whole_words(fields)
     return [word for word in words if index.permits(word, allowed)]
 
 
 def indices_of(text: AttackedText, words: Iterable[Word]) -> tuple[int, ...]:
-    """TextAttack's indices for whole words."""
+    """Return TextAttack's word indices for whole words, in order."""
     index = WordIndex(text)
-    return tuple(sorted({i for word in words for i in index.within(*word[:3])}))
+    indices = {i for word in words for i in index.within(word.field, word.start, word.end)}
+    return tuple(sorted(indices))

@@ -1,4 +1,4 @@
-"""Class labels, as users type them."""
+"""Match the labels that users type, or that files hold, to a model's class names."""
 
 from __future__ import annotations
 
@@ -10,7 +10,9 @@ from functools import lru_cache
 from textattack_cf.errors import UsageError, names_of, unknown
 
 _number = re.compile(r"-?\d+(?:\.\d+)?")
+# Any number in a name. A hyphen is a minus sign in "score -1", but not in "tier-1".
 _number_in_name = re.compile(r"(?:(?<![^\W_])-)?\d+(?:\.\d+)?")
+# A number that is a word of its own, as in "4 stars" but not "w2".
 _number_as_word = re.compile(rf"(?<![^\W_]){_number.pattern}(?![^\W_])")
 
 
@@ -21,12 +23,14 @@ class ClassNumber(str):
 
     @classmethod
     def of(cls, number: int, classes: Sequence[str]) -> ClassNumber:
+        """Return the label for the class at position `number` of `classes`."""
         label = cls(number)
         label.classes = classes
         return label
 
     @property
     def name(self) -> str:
+        """The data set's name for the class."""
         return self.classes[int(self)]
 
 
@@ -38,7 +42,7 @@ def find_label(label: str | int, names: Sequence[str]) -> int:
     """
     if label in names:
         return names.index(label)
-    key, keys = _key(str(label)), list(map(_key, names))
+    key, keys = _label_key(str(label)), list(map(_label_key, names))
     if key in keys:
         return keys.index(key)
     if _number.fullmatch(key):
@@ -54,14 +58,19 @@ def find_label(label: str | int, names: Sequence[str]) -> int:
 def check_numbering(
     typed: Iterable[str | None], names: Sequence[str], *, is_sample: bool = False
 ) -> None:
-    """Refuse gold labels that would be read as positions, and may mean something else.
+    """Refuse gold labels that would be read as class positions, but may mean something else.
 
-    Such are -1/0/1 and 1/2/3. `is_sample` says that they may lack a 0 only because they are few.
+    Labels such as -1/0/1 or 1/2/3 do not say which named class each one is.
+
+    Args:
+        typed: The gold labels as the input has them.
+        names: The model's class names.
+        is_sample: Whether these are only a few rows, which may lack a 0 by chance.
     """
     if _class_numbers(tuple(names)):
         return
-    keys = {_key(label) for label in typed if label and not isinstance(label, ClassNumber)}
-    numbers = sorted(filter(_number.fullmatch, keys - set(map(_key, names))), key=float)
+    keys = {_label_key(label) for label in typed if label and not isinstance(label, ClassNumber)}
+    numbers = sorted(filter(_number.fullmatch, keys - set(map(_label_key, names))), key=float)
     positions = [number for number in numbers if gold_label(number, names) in names]
     # With two classes, a 1 alone means "true".
     may_count_from_one = "0" not in positions and len(names) > 2 and not is_sample
@@ -76,34 +85,39 @@ def check_numbering(
 @lru_cache(maxsize=8)
 def _class_numbers(names: tuple[str, ...]) -> list[set[float]]:
     """Return the numbers in each class's name, or nothing if the classes are not numbered."""
-    numbers = [set(map(float, _number_in_name.findall(_key(name)))) for name in names]
+    numbers = [set(map(float, _number_in_name.findall(_label_key(name)))) for name in names]
     if all(numbers):
         return numbers
-    # Of "1 star", "2 stars" and "unrated" only some are. "w2" and "top 40" are merely names.
-    words = [set(map(float, _number_as_word.findall(_key(name)))) for name in names]
+    # A scale may have a class with no number, such as "unrated". "w2" and "top 40" are no scale.
+    words = [set(map(float, _number_as_word.findall(_label_key(name)))) for name in names]
     is_scale = any(abs(number) <= len(names) for own in words for number in own)
     return words if is_scale else []
 
 
 def renamed(own: Sequence[str], given: Sequence[str] | None) -> list[str]:
-    """A model's classes under the user's names, which go by position unless they are its own."""
-    by_key = {_key(name): name for name in given or ()}
-    if len(given or ()) != len(own) or by_key.keys() != set(map(_key, own)):
+    """Return a model's class names, `own`, under the names that the user has `given`.
+
+    The given names go by position, unless they are the model's own names in another order.
+    """
+    by_key = {_label_key(name): name for name in given or ()}
+    if len(given or ()) != len(own) or by_key.keys() != set(map(_label_key, own)):
         return list(given or own)
-    return [by_key[_key(name)] for name in own]
+    return [by_key[_label_key(name)] for name in own]
 
 
 def spelt_like(names: Sequence[str], others: Sequence[str]) -> list[str]:
     """Return the names, each in the spelling that `others` have for it, if they have it."""
-    spelling = {_key(name): name for name in others if name not in names}
-    return [name if name in others else spelling.get(_key(name), name) for name in names]
+    spelling = {_label_key(name): name for name in others if name not in names}
+    return [name if name in others else spelling.get(_label_key(name), name) for name in names]
 
 
 def absent_present(label: str) -> list[str]:
+    """Return the two class names for one label of a multi-label model: `not X` and `X`."""
     return [f"not {label}", label]
 
 
 def check_label_count(names: Sequence[str], classes: int) -> None:
+    """Raise a `UsageError` unless there is one distinct name for each class."""
     if len(set(names)) != classes or len(names) != classes:
         raise UsageError(
             f"The model has {classes} classes, but the label names are {names_of(names)}. Give "
@@ -112,9 +126,9 @@ def check_label_count(names: Sequence[str], classes: int) -> None:
 
 
 def gold_label(typed: str | None, names: Sequence[str]) -> str | None:
-    """A file's label by the model's name for it, or as typed if the model has no such class."""
+    """Return the model's name for a file's label, or the label as typed if it has none."""
     if isinstance(typed, ClassNumber) and names:
-        return _matched(tuple(typed.classes), tuple(names)).get(typed.name, typed.name)
+        return _match_classes(tuple(typed.classes), tuple(names)).get(typed.name, typed.name)
     try:
         return None if typed is None else names[find_label(typed, names)]
     except UsageError:
@@ -122,14 +136,12 @@ def gold_label(typed: str | None, names: Sequence[str]) -> str | None:
 
 
 @lru_cache(maxsize=8)
-def _matched(classes: tuple[str, ...], names: tuple[str, ...]) -> dict[str, str]:
-    """A data set's classes by a model's names: by name or abbreviation, and the rest in order."""
+def _match_classes(classes: tuple[str, ...], names: tuple[str, ...]) -> dict[str, str]:
+    """Map a data set's classes to a model's names: by name or abbreviation, the rest in order."""
     found = {}
     for theirs in classes:
-        keys = [(name, *sorted([_letters(name), _letters(theirs)], key=len)) for name in names]
-        alike = [name for name, short, long in keys if short == long] or [
-            name for name, short, long in keys if len(short) > 2 and long.startswith(short)
-        ]
+        same = [name for name in names if _letters(name) == _letters(theirs)]
+        alike = same or [name for name in names if _one_abbreviates_other(name, theirs)]
         if len(alike) == 1:
             found[theirs] = alike[0]
     if found and len(classes) != len(names):
@@ -138,15 +150,20 @@ def _matched(classes: tuple[str, ...], names: tuple[str, ...]) -> dict[str, str]
     return found | dict(zip((c for c in classes if c not in found), free, strict=False))
 
 
+def _one_abbreviates_other(one: str, other: str) -> bool:
+    short, long = sorted([_letters(one), _letters(other)], key=len)
+    return len(short) > 2 and long.startswith(short)
+
+
 @lru_cache(maxsize=4096)
-def _key(name: str) -> str:
-    """Spreadsheets and pandas save 1 as 1.0 or as True."""
+def _label_key(name: str) -> str:
+    """Return a label in a standard spelling, in which 1, 1.0, +1 and True are the same."""
     folded = unicodedata.normalize("NFKC", name).casefold().strip().removesuffix(".")
-    folded = folded.removeprefix("__label__")  # fastText's mark
+    folded = folded.removeprefix("__label__")  # fastText's prefix
     signed = folded.replace("−", "-").removeprefix("+")
     whole = signed.removesuffix(".0") if _number.fullmatch(signed) else folded
     return {"true": "1", "false": "0"}.get(whole, whole)
 
 
 def _letters(name: str) -> str:
-    return "".join(filter(str.isalnum, _key(name)))
+    return "".join(filter(str.isalnum, _label_key(name)))

@@ -1,4 +1,8 @@
-"""What a writer really changed in a text, apart from tidying it."""
+"""Find the real changes in a language model's rewrite of a text.
+
+A model that is asked to change a few words also tidies the spacing, case, punctuation and HTML.
+`revisions` keeps the changes of words, and drops that tidying.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +16,8 @@ from textattack_cf.text.edits import Edit
 from textattack_cf.text.words import TOKEN, is_ideograph
 
 _markup = regex.compile(r"<[^<>]+>")
-_spaced = regex.compile(rf"((?:\s|{_markup.pattern})*)(.*?)((?:\s|{_markup.pattern})*)", regex.S)
+# Splits a span into its leading spaces and tags, its words, and its trailing spaces and tags.
+_padded = regex.compile(rf"((?:\s|{_markup.pattern})*)(.*?)((?:\s|{_markup.pattern})*)", regex.S)
 _punctuation = regex.compile(r"\p{P}+")
 _tidying = regex.compile(rf"{_markup.pattern}|[\s\p{{P}}`]")
 
@@ -24,78 +29,83 @@ class _Token(NamedTuple):
 
 
 def revisions(before: str, after: str, field: str = "") -> list[Edit]:
-    """Edits that give `after`'s words, and keep `before`'s spacing, case, punctuation and markup.
+    """Return edits of `before` that give it the words of `after`, but keep its own formatting.
 
-    Changes with only a word between them are one edit, as they seldom make sense apart.
+    Changes with only one token between them become one edit, as they seldom make sense apart.
     """
     if before.islower():
         after = after.lower()
     old, new = _tokens(before), _tokens(after)
-    runs: list[list[Edit]] = []
-    reached = -2
-    for i, j, k, m in _changed_spans(old, new):
-        was, now = (
-            before[old[i - 1].end : old[j].start],
-            after[new[k - 1].end : new[m].start],
-        )
-        if _bare(was) == _bare(now):
+    edits: list[Edit] = []
+    previous_end = 0
+    for old_start, old_end, new_start, new_end in _changed_spans(old, new):
+        left, right = old[old_start - 1], old[old_end]
+        was = before[left.end : right.start]
+        now = after[new[new_start - 1].end : new[new_end].start]
+        if _letters_only(was) == _letters_only(now):
             continue
-        if i - reached > 1 or not runs:
-            runs.append([])
-        runs[-1].append(_edit(field, old[i - 1], old[j], was, now, new[m]))
-        reached = j
-    return [_joined(run, before) for run in runs]
+        edit = Edit(field, left.end, right.start, _with_old_padding(was, now, right.text))
+        opens_sentence = left.text in ("", ".", "!", "?")
+        if opens_sentence and new[new_end].text != right.text:
+            # The next word has become, or is no longer, the first, so its capital changes too.
+            edit = edit._replace(end=right.end, text=edit.text + new[new_end].text)
+        if edits and old_start - previous_end <= 1:
+            last = edits.pop()
+            text = last.text + before[last.end : edit.start] + edit.text
+            edit = Edit(field, last.start, edit.end, text)
+        edits.append(edit)
+        previous_end = old_end
+    return edits
 
 
 def _tokens(text: str) -> list[_Token]:
-    """Between two empty ones, so that every token has neighbours."""
+    """Return the text's tokens between two empty ones, so that every token has neighbours."""
     found = (_Token(match.start(), match.end(), match[0]) for match in TOKEN.finditer(text))
     return [_Token(0, 0, ""), *found, _Token(len(text), len(text), "")]
 
 
 def _changed_spans(old: list[_Token], new: list[_Token]) -> Iterator[tuple[int, int, int, int]]:
-    was, now = ([token.text.casefold() for token in side[1:-1]] for side in (old, new))
-    for kind, i, j, k, m in SequenceMatcher(None, was, now, autojunk=False).get_opcodes():
-        if kind != "equal":
-            was_closed, is_closed = (_punctuation.fullmatch(t.text) for t in (old[j], new[m]))
-            # A closing mark that is swapped, or left off at the very end, is only tidying.
-            if j > i and m - k >= bool(is_closed) and was_closed and (is_closed or j == len(was)):
-                j, m = j - 1, m - bool(is_closed)
-            yield i + 1, j + 1, k + 1, m + 1
+    """Yield (old start, old end, new start, new end) for each run of tokens that differs."""
+    old_keys = [token.text.casefold() for token in old[1:-1]]
+    new_keys = [token.text.casefold() for token in new[1:-1]]
+    for kind, *bounds in SequenceMatcher(None, old_keys, new_keys, autojunk=False).get_opcodes():
+        if kind == "equal":
+            continue
+        old_start, old_end, new_start, new_end = (bound + 1 for bound in bounds)
+        # A closing mark that is swapped for another, or left off at the very end, is only tidying.
+        if old_end > old_start and _punctuation.fullmatch(old[old_end - 1].text):
+            if _punctuation.fullmatch(new[new_end - 1].text):
+                if new_end > new_start:
+                    old_end, new_end = old_end - 1, new_end - 1
+            elif old_end == len(old) - 1:
+                old_end -= 1
+        yield old_start, old_end, new_start, new_end
 
 
-def _bare(text: str) -> str:
+def _letters_only(text: str) -> str:
+    """Return the text in lower case, without tags, spaces and punctuation."""
     return str(_tidying.sub("", text).casefold())
 
 
-def _edit(field: str, left: _Token, right: _Token, was: str, now: str, new_right: _Token) -> Edit:
-    """The edit of all that lies between two tokens that stay."""
-    lead, old, trail = _spaced.fullmatch(was).groups()
-    new_lead, words, new_trail = _spaced.fullmatch(now).groups()
-    lost = "".join(tag for tag in _markup.findall(old) if tag not in words)
-    if words and old:
-        # The old spaces stay where they part the same kinds of token as before.
-        is_alike = [_is_word(words[at]) == _is_word(old[at]) for at in (0, -1)]
-        lead = lead if is_alike[0] or lead.strip() else new_lead
-        trail = trail if is_alike[1] or trail.strip() else new_trail
-        now = lead + words + lost + trail
-    elif (lead + trail).strip() or (right.text and not _is_word(right.text[0])):
-        # No word follows that would need the new spaces, or markup stands in for them.
-        now = now.rstrip() + lost + (trail if old and not lead.strip() else lead + trail)
-    else:
-        now += lost
-    if not (left.text and left.text not in ".!?") and new_right.text != right.text:
-        # A sentence's first word has moved, and its capital with it.
-        return Edit(field, left.end, right.end, now + new_right.text)
-    return Edit(field, left.end, right.start, now)
+def _with_old_padding(was: str, now: str, next_token: str) -> str:
+    """Return the span `now` with the spaces and tags of the span `was`, where they still fit."""
+    lead, old_words, trail = _padded.fullmatch(was).groups()
+    new_lead, new_words, new_trail = _padded.fullmatch(now).groups()
+    lost_tags = "".join(tag for tag in _markup.findall(old_words) if tag not in new_words)
+    if new_words and old_words:
+        # Old spaces stay if they hold a tag, or stand beside the same kind of token as before.
+        if not lead.strip() and _needs_space(new_words[0]) != _needs_space(old_words[0]):
+            lead = new_lead
+        if not trail.strip() and _needs_space(new_words[-1]) != _needs_space(old_words[-1]):
+            trail = new_trail
+        return lead + new_words + lost_tags + trail
+    if (lead + trail).strip() or (next_token and not _needs_space(next_token[0])):
+        # No word follows that would need the new spaces, or a tag stands in for them.
+        padding = trail if old_words and not lead.strip() else lead + trail
+        return now.rstrip() + lost_tags + padding
+    return now + lost_tags
 
 
-def _is_word(character: str) -> bool:
+def _needs_space(character: str) -> bool:
+    """Test whether a character belongs to a word that spaces must set apart."""
     return character.isalnum() and not is_ideograph(character)
-
-
-def _joined(run: list[Edit], before: str) -> Edit:
-    text, end = run[0].text, run[0].end
-    for edit in run[1:]:
-        text, end = text + before[end : edit.start] + edit.text, edit.end
-    return run[0]._replace(end=end, text=text)

@@ -1,4 +1,7 @@
-"""Taking an English negation out, and putting one in."""
+"""Remove a negation from an English text, or add one.
+
+The tags, such as VBZ, are explained in `grammar`.
+"""
 
 from __future__ import annotations
 
@@ -6,11 +9,11 @@ import re
 
 import lemminflect
 
-from textattack_cf.text.edits import Edit
+from textattack_cf.text.edits import Edit, neighbours, replace_word
 from textattack_cf.text.english.grammar import forms
-from textattack_cf.text.typography import neighbours
 from textattack_cf.text.words import Word, match_case, whole_words
 
+# Each negating word, and what replaces it.
 _AFFIRMED = {
     "not": "",
     "never": "always",
@@ -29,9 +32,10 @@ _AFFIRMED = {
     "without": "with",
     "cannot": "can",
 }
-_STEMS = {"ca": "can", "wo": "will", "ai": "is", "sha": "shall"}
-# What a negation brings with it, and what stands there without one.
-_DEPENDENTS = {
+# The verbs behind can't, won't, ain't and shan't.
+_IRREGULAR_STEMS = {"ca": "can", "wo": "will", "ai": "is", "sha": "shall"}
+# Words that need a negation before them, and what replaces each when the negation goes.
+_POLARITY_ITEMS = {
     " any": " some",
     " anything": " something",
     " anyone": " everyone",
@@ -44,84 +48,90 @@ _DEPENDENTS = {
     " ever": "",
 }
 _NEGATORS = "|".join(sorted(_AFFIRMED, reverse=True))
+# Group 1 or 2 is the verb of a contraction. Idioms such as "not only" and "no doubt" are left out.
 _negation = re.compile(
     rf"\b(?:(\w+?) ?n['’]t|(do|does|did|is|was|ca|could|would)nt|{_NEGATORS})"
     r"\b(?!-| (?:only|just|doubt|matter|wonder|less|but|short of|to mention|more than|help)\b)",
     re.IGNORECASE,
 )
 _scope_end = re.compile(r" ?(?:[.,;:!?()<]|--| - |\Z)| (?:but|and|because|so|when|if|which)\b")
-_dependent = re.compile(rf"(?:{'|'.join(_DEPENDENTS)})\b")
-_hedge = re.compile(r"^ (?:even|exactly|quite|(?:all )?(?:too|that|so)(?= (\w+)))\b")
-_SCOPE = 60  # characters
-_SUBJECTS = frozenset({"i", "you", "he", "she", "it", "we", "they", "who", "which", "that", "this"})
-_HELPERS = {"VBZ": "does", "VBD": "did", "VBP": "do"}
+_polarity_item = re.compile(rf"(?:{'|'.join(_POLARITY_ITEMS)})\b")
+# The "too" of "not too good". Group 1 is the word that it modifies.
+_degree_word = re.compile(r"^ (?:even|exactly|quite|(?:all )?(?:too|that|so)(?= (\w+)))\b")
+_MAX_SCOPE = 60  # characters
+_SUBJECTS = frozenset({"i", "you", "he", "she", "it", "we", "they", "who", "which"})
+_DO_FORMS = {"VBZ": "does", "VBD": "did", "VBP": "do"}
 
 
 def negations(text: str) -> list[tuple[int, int]]:
-    """Where each negation starts, and where its reach ends."""
-    return [(match.start(), reach(text, match.end())) for match in _negation.finditer(text)]
+    """Return the span of each negation, from its first word to the end of what it negates."""
+    return [(match.start(), _end_of_scope(text, match.end())) for match in _negation.finditer(text)]
 
 
-def reach(text: str, start: int) -> int:
+def _end_of_scope(text: str, start: int) -> int:
+    """Return where the clause that runs on from `start` ends, or a word's end if it is long."""
     end = _scope_end.search(text, start)
     assert end is not None
-    return end.start() if end.start() <= start + _SCOPE else text.rfind(" ", 0, start + _SCOPE)
+    return (
+        end.start() if end.start() <= start + _MAX_SCOPE else text.rfind(" ", 0, start + _MAX_SCOPE)
+    )
 
 
 def affirmed(word: Word, text: str) -> Edit | None:
-    """Without the negation that starts at `word`, and without any "at all" that it brought."""
+    """Return the edit that removes the negation which starts at `word`, or None if there is none.
+
+    Words that depend on it change too: "isn't funny at all" becomes "is funny".
+    """
     match = _negation.match(text, word.start)
     if not match:
         return None
-    end = max(reach(text, match.end()), match.end())
+    end = max(_end_of_scope(text, match.end()), match.end())
     stem = (match[1] or match[2] or "").lower()
-    new = _STEMS.get(stem, stem) or _AFFIRMED[match[0].lower()]
-    rest = _dependent.sub(lambda found: _DEPENDENTS[found[0]], text[match.end() : end])
+    new = _IRREGULAR_STEMS.get(stem, stem) or _AFFIRMED[match[0].lower()]
+    rest = _polarity_item.sub(lambda found: _POLARITY_ITEMS[found[0]], text[match.end() : end])
     previous, following = neighbours(word._replace(end=match.end()), text)
     if not following and not stem:
         return None  # "No.", "or not", "next to nothing"
     if new == "always" and (previous in ("have", "has", "had") or previous.endswith("ve")):
         new = "often"
-    if (hedge := _hedge.match(rest)) and (not hedge[1] or forms(hedge[1]) & {"JJ", "RB"}):
-        rest = (" very" if hedge[1] else " really") + rest[hedge.end() :]
+    if (degree := _degree_word.match(rest)) and (not degree[1] or forms(degree[1]) & {"JJ", "RB"}):
+        rest = (" very" if degree[1] else " really") + rest[degree.end() :]
     if new:
         return Edit(word.field, word.start, end, match_case(new, match[0]) + rest)
     rest = rest.lstrip()
-    return Edit(
-        word.field, word.start, end, rest[:1].upper() + rest[1:] if match[0] == "Not" else rest
-    )
+    if match[0] == "Not":
+        rest = rest[:1].upper() + rest[1:]
+    return Edit(word.field, word.start, end, rest)
 
 
 def negated(word: Word, text: str) -> Edit | None:
-    """With `word` negated, if it looks like the verb of a clause that has no negation yet."""
+    """Return an edit to negate `word`, if it looks like the verb of a clause not yet negated."""
     previous, following = neighbours(word, text)
     plain, own, after = word.text.lower(), forms(word.text), forms(following)
-    if not following or any(a <= word.end + 12 and word.start <= b for a, b in negations(text)):
+    if not following:
         return None
-    if following in _SUBJECTS - {"that", "this"} and not previous:
+    # The verb is inside a negation, or one follows within a word or two.
+    if any(start <= word.end + 12 and word.start <= end for start, end in negations(text)):
+        return None
+    if following in _SUBJECTS and not previous:
         return None  # a question
     is_finite_be = "be" in own and plain not in ("be", "been", "being")
-    if is_finite_be or "modal" in own or ("helper" in own and after & {"VB", "VBD", "VBN"}):
+    if is_finite_be or "modal" in own or ("auxiliary" in own and after & {"VB", "VBD", "VBN"}):
         new = match_case("cannot", word.text) if plain == "can" else f"{word.text} not"
-        return Edit(*word[:3], new)
+        return replace_word(word, new)
     lemmas = lemminflect.getAllLemmas(plain)
-    tag = next((tag for tag in _HELPERS if tag in own), "VBZ" if plain == "has" else None)
+    tag = next((tag for tag in _DO_FORMS if tag in own), "VBZ" if plain == "has" else None)
     before = forms(previous)
-    only_a_verb = lemmas.keys() == {"VERB"} and not before & {"be", "helper", "modal", "RB"}
+    only_a_verb = lemmas.keys() == {"VERB"} and not before & {"be", "auxiliary", "modal", "RB"}
     takes_object = after & {"determiner", "pronoun"} and not before & {"determiner", "JJ"}
-    if (
-        tag
-        and "VERB" in lemmas
-        and (
-            previous in _SUBJECTS - {"that", "this"}
-            or (tag == "VBZ" and (only_a_verb or takes_object))
-        )
-    ):
-        return Edit(*word[:3], match_case(f"{_HELPERS[tag]} not {lemmas['VERB'][0]}", word.text))
+    is_main_verb = previous in _SUBJECTS or (tag == "VBZ" and (only_a_verb or takes_object))
+    if tag and "VERB" in lemmas and is_main_verb:
+        new = f"{_DO_FORMS[tag]} not {lemmas['VERB'][0]}"
+        return replace_word(word, match_case(new, word.text))
     return None
 
 
 def toggled(field: str, text: str) -> Edit | None:
-    """Without the text's first negation, or else with its first verb negated."""
+    """Return the edit that removes the text's first negation, or else negates its first verb."""
     change = affirmed if negations(text) else negated
     return next(filter(None, (change(word, text) for word in whole_words({field: text}))), None)

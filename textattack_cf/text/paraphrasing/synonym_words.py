@@ -1,7 +1,8 @@
-"""Everyday English words and phrases that say the same.
+"""Lists of everyday English words and phrases with the same meaning.
 
-`;` parts the groups. The members of a group replace one another, but those after `>` are never
-replaced, because they have other senses too. Nouns and verbs are inflected where they are used.
+A `;` separates the groups. The members of a group replace one another. Those after a `>` are only
+put in and never replaced, because they have other senses too: in "tale > story", "tale" may become
+"story", but not the reverse. Nouns and verbs are inflected where they are used.
 """
 
 NOUNS = """
@@ -56,6 +57,7 @@ thrill > kick; touch > hint; theme > motif; mood > atmosphere; pace > tempo;
 disappointment > letdown; bore > drag; premise > setup; spirit > soul; vision > outlook
 """
 
+# Nouns that are not put in the plural.
 MASS_NOUNS = """
 help, assistance; information, info; money > funds, cash; cash > money; advice > guidance;
 luggage, baggage; clothes, clothing; staff > personnel; people > folks; happiness > joy;
@@ -118,7 +120,8 @@ change > alter, modify; keep > retain; show > display; close > shut; track > tra
 request > ask for; end > terminate; stop > halt; add > put in; pick > choose; handle > deal with
 """
 
-DESCRIPTIONS = """
+# Adjectives, adverbs and other words that are not inflected.
+MODIFIERS = """
 good > fine; great > excellent, terrific; excellent, superb, outstanding, first-rate;
 wonderful, marvelous, terrific, fantastic, fabulous > splendid; brilliant > superb, dazzling;
 amazing, astonishing, astounding > incredible; remarkable, extraordinary, exceptional;
@@ -208,11 +211,12 @@ hi, hello; thanks, thank you
 """
 
 # These say the same only before a noun, as in "the wrong key" but not "it went wrong".
-ATTRIBUTES = """
+ATTRIBUTIVE_ADJECTIVES = """
 wrong > incorrect; whole > entire; extra > additional; hard > difficult, tough; fun > enjoyable;
 fine > good; right > correct; real > genuine; fast > quick, rapid; long > lengthy; short > brief
 """
 
+# Phrases that are replaced wherever they occur.
 REWORDINGS = """
 how do I, how can I > how would I; where do I, where can I; what do I do, what should I do;
 can I > could I, may I, am I able to; could I, may I, am I able to > can I; can you, could you;
@@ -246,6 +250,7 @@ won't work, will not work > fails to function; I don't know, I do not know > I a
 I don't understand, I do not understand > I fail to see; need help > require assistance
 """
 
+# American and British spellings, and other variants of one word.
 SPELLINGS = """
 color, colour; colors, colours; colorful, colourful; favor, favour; favorite, favourite;
 flavor, flavour; honor, honour; humor, humour; labor, labour; behavior, behaviour;
