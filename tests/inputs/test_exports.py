@@ -147,3 +147,41 @@ def test_any_nested_field_has_a_path(tmp_path):
     for path, said in [("votes.for", "No record has"), ("votes[", "neither a column nor a path")]:
         with pytest.raises(UsageError, match=said):
             read(tmp_path, "a.jsonl", content, "письмо.the body", path)
+
+
+@pytest.mark.parametrize("answer", ["ACCEPT", "accept.", " accept ", "ａｃｃｅｐｔ"])
+def test_prodigys_answers_are_read_however_they_are_spelt(tmp_path, answer):
+    tasks = [prodigy("Hi.", one, label="spam") for one in (answer, "reject")]
+    assert read(tmp_path, "a.json", json.dumps(tasks)) == [("Hi.", "spam"), ("Hi.", None)]
+
+
+def test_an_unknown_answer_gives_no_label_to_what_prodigy_rejected(tmp_path, caplog):
+    tasks = [prodigy("Hi.", answer, label="spam") for answer in ("unsure", "accept", "reject")]
+    labels = [label for _, label in read(tmp_path, "a.json", json.dumps(tasks))]
+    assert labels == [None, "spam", None]
+    assert "2 row(s) were not accepted" in caplog.text
+
+
+def test_a_first_task_without_data_costs_one_row(tmp_path):
+    tasks = [task("") | {"data": {}}, task("Loud.", annotation(sentiment=["bad"]))]
+    assert read(tmp_path, "a.json", json.dumps(tasks)) == [("", None), ("Loud.", "bad")]
+
+
+def test_a_tag_is_the_same_in_either_unicode_form(tmp_path):
+    tasks = [task("Loud.", annotation(**{tag: ["bad"]})) for tag in ("th\u00e8me", "the\u0300me")]
+    for column in (None, "the\u0300me"):
+        assert read(tmp_path, "a.json", json.dumps(tasks), [], column) == [("Loud.", "bad")] * 2
+
+
+def test_indented_json_below_a_comment_is_not_read_line_by_line(tmp_path):
+    content = "// Exported on Friday\n" + json.dumps(RECORDS["Label Studio"], indent=2)
+    with pytest.raises(UsageError, match="Line 1 is not JSON"):
+        read(tmp_path, "a.json", content)
+
+
+def test_a_fasttext_label_that_swallows_its_text_is_reported(tmp_path):
+    path = tmp_path / "a.txt"
+    path.write_bytes("__label__very\xa0bad Loud.\n__label__bad\xa0Awful\xa0room.\n".encode())
+    good, swallowed = open_input(path)
+    assert (good.fields, good.label) == ({"text": "Loud."}, "very\xa0bad")
+    assert "Line 2" in swallowed.problem and "no-break space" in swallowed.problem

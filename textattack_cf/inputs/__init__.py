@@ -1,34 +1,38 @@
-"""Rows from a file, a pipe or a data set. docs/inputs.md gives the rules."""
+"""Read input rows from a file, standard input or a Hugging Face data set.
+
+This module works out the format of an input. `delimited` and `formats` turn each format into a
+`Table`, and `rows` picks the texts and the label out of that table.
+"""
 
 from __future__ import annotations
 
-import json
-import logging
-import math
+import codecs
 import os
+import re
+import shutil
+import sys
+import tempfile
 import weakref
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, suppress
-from itertools import islice
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
 
-from textattack_cf.errors import UsageError
-from textattack_cf.inputs.cell_types import CellReader
-from textattack_cf.inputs.columns import named_column, obvious_label, obvious_texts
-from textattack_cf.inputs.exports import from_export
-from textattack_cf.inputs.nested import with_paths
-from textattack_cf.inputs.rows import Row
-from textattack_cf.inputs.sources import FORMATS, open_table
-from textattack_cf.inputs.table import Broken, Record, Table
-from textattack_cf.text.cells import with_cells
-from textattack_cf.text.labels import ClassNumber
+from textattack_cf.errors import UsageError, unknown
+from textattack_cf.inputs import formats
+from textattack_cf.inputs.columns import USUAL_NAMES
+from textattack_cf.inputs.delimited import delimited_table
+from textattack_cf.inputs.rows import TableRows, table_rows
+from textattack_cf.inputs.table import HEAD_ROWS, Lines, Table
 
-logger = logging.getLogger(__name__)
+__all__ = ["FORMATS", "TableRows", "open_input"]
 
-__all__ = ["FORMATS", "open_input"]
-
-_SHORT = 200
-# However low the limit, a column gets its type from at least so many rows.
-_TYPED_ROWS = 1000
+FORMATS = ("csv", "tsv", "jsonl", "parquet", "xlsx", "txt", "fasttext")
+_HUB_PREFIX = "hf:"
+_SUFFIX_ALIASES = {"json": "jsonl", "ndjson": "jsonl", "pq": "parquet", "tab": "tsv", "md": "csv"}
+_FASTTEXT_SUFFIXES = ("train", "valid", "val", "dev", "test", "ft", "fasttext")
+_MARKDOWN_FENCE = re.compile(r"(```+|~~~+)\w*\s*")
 
 
 def open_input(
@@ -43,146 +47,165 @@ def open_input(
     split: str | None = None,
     no_header: bool = False,
 ) -> TableRows:
-    """The rows of a file, of `-` (standard input), or of `hf:NAME[:CONFIG]` (a hub data set).
+    """Open a file or a data set, and return its rows.
 
-    A fault in the whole input is a UsageError here, before any model loads. A fault in one row is
-    that row's `problem`. `label_column=""` reads no labels.
+    Args:
+        source: The path of a file or of a data set's folder, `-` for standard input, or
+            `hf:NAME[:CONFIG]` for a data set on the Hugging Face hub.
+        text_columns: The column that holds the text, or the two columns of a pair. A name may be a
+            path into nested records, such as `data.text`. By default the text is found from the
+            columns' names and contents.
+        label_column: The column of gold labels, or "" to read none. By default a column with a
+            usual name, such as `label`, is used.
+        limit: Read only this many rows from the start.
+        format: One of csv, tsv, jsonl, parquet, xlsx, txt and fasttext. By default the file's
+            suffix or its content decides.
+        encoding: The encoding of a text file. The default is UTF-8.
+        sheet: The worksheet of an xlsx file. The default is the one with a text column.
+        split: The split of a data set. The default is the first of validation, test and train.
+        no_header: Treat the first line as data, and call the columns "1", "2" and so on.
+
+    Returns:
+        Rows that have a length and can be iterated any number of times. Each has an `index`, its
+        texts by column as `fields`, and a gold `label` or None. A row that could not be read has
+        the reason as its `problem`.
+
+    Raises:
+        UsageError: The input as a whole cannot be read, has no rows, or has no clear text column.
+
+    Example:
+        >>> for row in open_input("reviews.csv", ["text"], "label", limit=3):
+        ...     print(row.index, row.fields["text"], row.label)
     """
     source = os.fspath(source)
     names = [text_columns] if isinstance(text_columns, str) else list(text_columns)
     wanted = [*names, label_column] if label_column else names
     with ExitStack() as cleanup:
-        table = open_table(
-            source,
-            wanted,
-            cleanup,
-            format=format,
-            encoding=encoding,
-            sheet=sheet,
-            split=split,
-            no_header=no_header,
-        )
+        if source.startswith(_HUB_PREFIX):
+            name, _, config = source.removeprefix(_HUB_PREFIX).partition(":")
+            table = formats.dataset_table(name, config or None, split)
+        elif (path := Path(source).expanduser()).is_dir():
+            table = formats.dataset_table(str(path), None, split)
+        else:
+            path = _rereadable_file(source, cleanup)
+            table = _file_table(path, source, wanted, format, encoding, sheet, no_header)
         if next(table.records(), None) is None:
             raise UsageError(f"{'Standard input' if source == '-' else source} has no rows.")
         rows = table_rows(table, names, label_column, limit)
+        # The copy of a pipe must last as long as the rows do.
         weakref.finalize(rows, cleanup.pop_all().close)
     return rows
 
 
-def table_rows(
-    table: Table,
-    text_columns: Sequence[str] = (),
-    label_column: str | None = None,
-    limit: int | None = None,
-) -> TableRows:
-    names = [text_columns] if isinstance(text_columns, str) else list(text_columns)
-    if len(names) > 2 or len(set(names)) < len(names):
-        raise UsageError("Name one column with `text_column=`, or the two columns of a pair.")
-    table = from_export(table, label_column)
-    # An export's `data.text` has become its column `text`.
-    lifted = {f"data.{column}": column for column in table.columns if "data" not in table.columns}
-    names = [name if name in table.columns else lifted.get(name, name) for name in names]
-    table = with_paths(table, filter(None, [*names, label_column]))
-    texts = {name: named_column(name, table.columns) for name in names}
-    if label_column is None:
-        label = obvious_label([name for name in table.columns if name not in texts.values()])
-    else:
-        label = named_column(label_column, table.columns) if label_column else None
-    texts = texts or {column.strip(): column for column in obvious_texts(table, label)}
-    others = [column for column in table.columns if column not in texts.values()]
-    if label_column is None and not table.has_header and len(others) == 1:
-        label = others[0]
-        logger.info("Reading the labels from the column %r.", label)
-    return TableRows(table, texts, label, limit)
+def _rereadable_file(source: str, cleanup: ExitStack) -> Path:
+    """Return the file itself, or a temporary copy of a pipe, which can be read only once."""
+    path = Path(source).expanduser()
+    if source != "-" and path.is_file():
+        return path
+    if source != "-" and not path.exists():
+        hint = "" if path.suffix else f" For a hub data set, write {_HUB_PREFIX}{source}."
+        raise UsageError(f"No such file: {source}.{hint}")
+    copy = Path(cleanup.enter_context(tempfile.TemporaryDirectory()), "input")
+    with ExitStack() as files:
+        pipe = sys.stdin.buffer if source == "-" else files.enter_context(path.open("rb"))
+        shutil.copyfileobj(pipe, files.enter_context(copy.open("wb")))
+    return copy
 
 
-class TableRows:
-    def __init__(
-        self, table: Table, texts: dict[str, str], label: str | None, limit: int | None
-    ) -> None:
-        self._table, self._texts, self._limit = table, texts, limit
-        self.label_column = label
-        self._others = [name for name in table.columns if name not in (*texts.values(), label)]
-        self._cells = CellReader(table, self._others, limit and max(limit, _TYPED_ROWS))
-        self._count = several = 0
-        for record in islice(table.records(), limit):
-            self._count += 1
-            cell = None if isinstance(record, Broken) else _unpacked(record.get(label or ""))
-            several += isinstance(cell, list) and len(cell) > 1
-        if several:
-            logger.info(
-                "%d row(s) have several labels, which only a multi-label model is graded on.",
-                several,
-            )
+def _file_table(
+    path: Path,
+    source: str,
+    wanted: Collection[str],
+    given_format: str | None,
+    encoding: str | None,
+    sheet: str | None,
+    no_header: bool,
+) -> Table:
+    """Read a file in the given format, or else in the one that its name or content shows.
 
-    def __len__(self) -> int:
-        return self._count
-
-    def __iter__(self) -> Iterator[Row]:
-        for index, record in enumerate(islice(self._table.records(), self._limit)):
-            try:
-                yield self._row(index, record)
-            except _Unreadable as error:
-                yield Row(index, dict.fromkeys(self._texts, ""), problem=str(error))
-
-    def label_values(self) -> dict[str, object]:
-        """Return the number or truth value that each label stands for, where the table has one."""
-        column = self.label_column or ""
-        reader = CellReader(self._table, [column], self._limit)
-        values = (
-            reader.read(record).values[column]
-            for record in islice(self._table.records(), self._limit)
-            if not isinstance(record, Broken)
-        )
-        return {_as_text(v, column): v for v in values if isinstance(v, int | float)}
-
-    def _row(self, index: int, record: Record) -> Row:
-        if isinstance(record, Broken):
-            raise _Unreadable(record.problem)
-        if missing := [column for column in self._texts.values() if column not in record]:
-            raise _Unreadable(f"The record has no {missing[0]!r}.")
-        fields = {name: _as_text(record[column], column) for name, column in self._texts.items()}
-        label = _unpacked(record.get(self.label_column)) if self.label_column else None
-        # A multi-label list names no single class, but the row's text is still good.
-        gold = "" if isinstance(label, list | dict) else _as_text(label, "label").strip()
-        if (classes := self._table.classes.get(self.label_column or "")) is not None:
-            # -1 marks a label that is withheld.
-            known = gold.isdecimal() and int(gold) < len(classes)
-            gold = ClassNumber.of(int(gold), classes) if known else ""
-        cells = {name: str(record[name]) for name in self._others if record.get(name) is not None}
-        others = {name: cell.strip() for name, cell in cells.items() if len(cell) <= _SHORT}
-        if isinstance(label, list):
-            others[str(self.label_column)] = str(label)
-        return Row(index, with_cells(fields, self._cells.read(record)), gold or None, others=others)
-
-
-class _Unreadable(Exception):
-    pass
-
-
-def _unpacked(label: object) -> object:
-    """A label cell without the wrapping that annotation tools give it.
-
-    A list of one number stays a list, as a multi-label model must tell it from a 0 or a 1.
+    `source` is the name that the user typed, and `wanted` holds the column names that they gave.
     """
-    if isinstance(label, str) and label.startswith('{"choices"'):
-        with suppress(ValueError):
-            label = json.loads(label)
-    if isinstance(label, dict):
-        label = label.get("choices", label)
-    is_one_name = isinstance(label, list) and len(label) == 1 and type(label[0]) is str
-    return label[0] if is_one_name and isinstance(label, list) else label
+    suffix = Path(source).suffix.lower().removeprefix(".")
+    format = given_format or _SUFFIX_ALIASES.get(suffix, suffix)
+    lines: Lines = partial(_read_lines, path, encoding or "utf-8")
+    if format in ("", "csv", "tsv", "jsonl", "txt") and given_format != "txt":
+        lines = inside_fence(lines)
+    has_columns = no_header or bool(set(wanted) - {"text"})
+    if not given_format and format in ("", "txt", *_FASTTEXT_SUFFIXES) and _is_fasttext(lines):
+        format = "fasttext"
+    elif not given_format and format in ("", "txt") and _is_tab_separated(lines):
+        format = "tsv"
+    elif not format or (format == "txt" and has_columns):
+        format = _format_from_first_line(lines, has_columns)
+    match format:
+        case "csv" | "tsv":
+            return delimited_table(lines, wanted, "," if format == "csv" else "\t", no_header)
+        case "jsonl":
+            return formats.json_table(lines)
+        case "txt":
+            return formats.text_table(lines)
+        case "fasttext":
+            return formats.fasttext_table(lines)
+        case "parquet":
+            return formats.parquet_table(path)
+        case "xlsx":
+            return formats.xlsx_table(path, wanted, sheet, no_header)
+    raise UsageError(
+        f"Cannot read the format {format!r}. Convert {source}, or name its format with "
+        f"`format=`: {', '.join(FORMATS)}."
+    )
 
 
-def _as_text(cell: object, column: str) -> str:
-    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
-        return ""
-    if isinstance(cell, list | dict):
-        raise _Unreadable(f"{column!r} holds a {type(cell).__name__}, not a text.")
-    if isinstance(cell, float) and cell.is_integer():
-        return str(int(cell))
+def _read_lines(path: Path, encoding: str) -> Iterator[str]:
+    """Yield a text file's lines with their line ends. UTF-8 may start with a byte-order mark."""
     try:
-        # Encoding finds half of a surrogate pair, which JSON allows and tokenizers do not.
-        return (cell if isinstance(cell, bytes) else str(cell).encode()).decode()
-    except UnicodeError:
-        raise _Unreadable(f"{column!r} is not valid Unicode.") from None
+        name = codecs.lookup(encoding).name
+        with path.open(encoding="utf-8-sig" if name == "utf-8" else name, newline="") as file:
+            yield from file
+    except LookupError:
+        raise unknown("encoding", encoding, ["utf-8", "utf-16", "cp1252", "latin-1"]) from None
+    except UnicodeError as error:
+        raise UsageError(
+            f"The input is not {encoding} text. Save it as UTF-8, or name its encoding, as in "
+            "`encoding=cp1252` or `encoding=utf-16`."
+        ) from error
+
+
+def inside_fence(lines: Lines) -> Lines:
+    """Return only the lines inside a Markdown code fence, if the input starts with one.
+
+    Chat models give a table that way, often after a line such as "Here it is:".
+    """
+    head = [line.strip() for line in islice(lines(), 4)]
+    start = next((at for at, line in enumerate(head) if _MARKDOWN_FENCE.fullmatch(line)), None)
+    if start is None or any(line and not line.endswith(":") for line in head[:start]):
+        return lines
+    end = max(at for at, line in enumerate(lines()) if _MARKDOWN_FENCE.fullmatch(line))
+    # Blank lines stand in for those above, so that messages number lines as the file does.
+    above = ["\n"] * (start + 1)
+    return lambda: chain(above, islice(lines(), start + 1, end if end > start else None))
+
+
+def _is_fasttext(lines: Lines) -> bool:
+    """Test whether a line starts with `__label__`, or most hold it, and there is no header."""
+    head = list(islice(filter(str.strip, lines()), HEAD_ROWS))
+    found = [label for line in head if (label := formats.FASTTEXT_LABEL.search(line))]
+    is_labelled = 2 * len(found) > len(head) or any(label.start() == 0 for label in found)
+    return is_labelled and _format_from_first_line(lines, has_columns=False) == "txt"
+
+
+def _is_tab_separated(lines: Lines) -> bool:
+    head = list(islice(filter(None, map(str.strip, lines())), HEAD_ROWS))
+    return len(head) > 1 and all("\t" in line for line in head) and not head[0].startswith("{")
+
+
+def _format_from_first_line(lines: Lines, has_columns: bool) -> str:
+    """Return "jsonl" for JSON, "csv" for a header or if columns are expected, and else "txt"."""
+    first = next(filter(str.strip, lines()), "").strip()
+    if first.startswith(('{"', "[{")) or first == "[":
+        return "jsonl"
+    for separator in ",\t;|":
+        cells = [cell.strip('" ').lower() for cell in first.split(separator)]
+        if USUAL_NAMES.intersection(cells) and not any(" " in cell for cell in cells):
+            return "csv"
+    return "csv" if has_columns else "txt"

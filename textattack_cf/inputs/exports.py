@@ -1,22 +1,27 @@
-"""The exports of annotation tools as plain tables, in which only a settled answer is a label."""
+"""Turn the exports of the annotation tools Label Studio and Prodigy into plain tables.
+
+A row gets a label only if its annotators settled on one. Both tools call a row a task.
+"""
 
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterator, Mapping
+import unicodedata
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 from typing import Any
 
 from textattack_cf.errors import UsageError
-from textattack_cf.inputs.columns import obvious_label
-from textattack_cf.inputs.nested import with_columns
+from textattack_cf.inputs.columns import guess_label, name_key
 from textattack_cf.inputs.table import HEAD_ROWS, Broken, Table
 
 logger = logging.getLogger(__name__)
 
-_PRODIGY_ANSWERS = ("accept", "reject", "ignore")
+Task = Mapping[str, Any]
+
+_PRODIGY_ANSWERS = {"accept", "reject", "ignore"}
+_PRODIGY_COLUMNS = {"answer", "accept", "options", "config", "label"}
 
 
 def from_export(table: Table, label_column: str | None) -> Table:
@@ -25,14 +30,15 @@ def from_export(table: Table, label_column: str | None) -> Table:
     The tool's own bookkeeping leaves the list of columns, but paths can still reach it.
     """
     columns = set(table.columns)
-    if {"data", "annotations"} <= columns and _data(next(_records(table), {})):
-        return _label_studio(table, label_column)
+    if {"data", "annotations"} <= columns and any(map(_task_data, table.readable(HEAD_ROWS))):
+        return _label_studio_table(table, label_column)
     if "answer" in columns and columns & {"label", "accept", "_task_hash"}:
-        answers = [record.get("answer") for record in islice(_records(table), HEAD_ROWS)]
-        if any(answers) and all(answer in _PRODIGY_ANSWERS for answer in answers if answer):
-            return _prodigy(table, label_column)
-    is_flat_export = {"annotation_id", "annotator"} <= columns
-    if is_flat_export and label_column is None and not obvious_label(table.columns):
+        answers = set(map(_prodigy_answer, table.readable(HEAD_ROWS))) - {None}
+        # Only Prodigy writes `_task_hash`, so there an unknown answer casts no doubt on the format.
+        if answers & _PRODIGY_ANSWERS and (answers <= _PRODIGY_ANSWERS or "_task_hash" in columns):
+            return _prodigy_table(table, label_column)
+    is_flat_label_studio = {"annotation_id", "annotator"} <= columns
+    if is_flat_label_studio and label_column is None and not guess_label(table.columns):
         logger.warning(
             "This export does not say which column holds the labels, so none are read. Name it "
             "with `label_column=`."
@@ -40,97 +46,102 @@ def from_export(table: Table, label_column: str | None) -> Table:
     return table
 
 
-def _label_studio(table: Table, label_column: str | None) -> Table:
-    """A column for each key of a task's `data`, and one for each Choices tag, by its name."""
-    keys: dict[str, None] = {}
-    tags: dict[str, list[int]] = {}  # with the rows on which their annotations differ
+def _label_studio_table(table: Table, label_column: str | None) -> Table:
+    """Make a column of each key of the tasks' `data`, and of each question (a Choices tag)."""
+    columns: dict[str, Callable[[Task], object]] = {}
+    disputed_rows: dict[str, list[int]] = {}  # by tag
     for row, task in enumerate(table.records()):
-        if not isinstance(task, Broken):
-            keys |= dict.fromkeys(_data(task))
-            for tag, answers in _choices(task).items():
-                tags.setdefault(tag, []).extend([row] * (len(answers) > 1))
-    names = {tag: tag for tag in tags}
-    if label_column is None and len(tags) == 1:
-        names = dict.fromkeys(tags, "label")
-    elif label_column is None and tags and not obvious_label(list(tags)):
+        if isinstance(task, Broken):
+            continue
+        columns |= {key: partial(_data_value, key) for key in _task_data(task)}
+        for tag, answers in _answers_by_tag(task).items():
+            disputed_rows.setdefault(tag, [])
+            if len(answers) > 1:
+                disputed_rows[tag].append(row)
+    tags = list(disputed_rows)
+    if label_column is None and len(tags) > 1 and not guess_label(tags):
         raise UsageError(
             f"The annotations answer several questions: {', '.join(tags)}. Name the one that the "
             "classifier answers with `label_column=`, or give it '' for none."
         )
-    elif label_column is None and not tags:
+    if label_column is None and not tags:
         logger.warning("No annotation in this export holds `choices`, so none gives a label.")
-    for tag, rows in tags.items():
+    for tag, rows in disputed_rows.items():
+        name = "label" if label_column is None and len(tags) == 1 else tag
+        columns[name] = partial(_agreed_answer, tag)
         if rows:
             logger.warning(
-                "The annotations of %d row(s) disagree on %s, the first being row %d. They get no "
-                "label, unless one is marked as ground truth.",
-                *(len(rows), tag, rows[0]),
+                f"The annotations of {len(rows)} row(s) disagree on {tag}, the first being row "
+                f"{rows[0]}. They get no label, unless one is marked as ground truth."
             )
-    columns: dict[str, Callable[[Any], object]] = {key: partial(_datum, key) for key in keys}
-    columns |= {name: partial(_agreed, tag) for tag, name in names.items()}
-    return replace(with_columns(table, columns), columns=list(columns))
+    return replace(table.with_columns(columns), columns=list(columns))
 
 
-def _data(task: Mapping[str, Any]) -> Mapping[str, object]:
+def _task_data(task: Task) -> Mapping[str, object]:
     return task["data"] if isinstance(task.get("data"), dict) else {}
 
 
-def _datum(key: str, task: Mapping[str, Any]) -> object:
-    return _data(task).get(key)
+def _data_value(key: str, task: Task) -> object:
+    return _task_data(task).get(key)
 
 
-def _choices(task: Mapping[str, Any]) -> dict[str, set[tuple[str, ...]]]:
-    """For each Choices tag, the different answers among the annotations that count."""
-    given = [each for each in task.get("annotations") or () if isinstance(each, dict)]
-    done = [each for each in given if not each.get("was_cancelled")]
-    found: dict[str, set[tuple[str, ...]]] = {}
-    for annotation in [each for each in done if each.get("ground_truth")] or done:
+def _answers_by_tag(task: Task) -> dict[str, set[tuple[str, ...]]]:
+    """Return the different answers that a task's annotations give to each Choices tag.
+
+    Cancelled annotations do not count. If any is marked as ground truth, only those count.
+    """
+    annotations = [one for one in task.get("annotations") or () if isinstance(one, dict)]
+    finished = [one for one in annotations if not one.get("was_cancelled")]
+    ground_truth = [one for one in finished if one.get("ground_truth")]
+    answers: dict[str, set[tuple[str, ...]]] = {}
+    for annotation in ground_truth or finished:
         for result in annotation.get("result") or ():
             value = result.get("value") or {}
-            # One with a `start` is about a span, and not the whole text.
+            # A result with a `start` is about a span, and not the whole text.
             if "choices" in value and "start" not in value:
-                answer = tuple(sorted(map(str, value["choices"])))
-                found.setdefault(result.get("from_name") or "label", set()).add(answer)
-    return found
+                tag = unicodedata.normalize("NFC", result.get("from_name") or "label")
+                answers.setdefault(tag, set()).add(tuple(sorted(map(str, value["choices"]))))
+    return answers
 
 
-def _agreed(tag: str, task: Mapping[str, Any]) -> object:
-    answers = _choices(task).get(tag, set())
+def _agreed_answer(tag: str, task: Task) -> object:
+    answers = _answers_by_tag(task).get(tag, set())
     return _one_or_list(*answers) if len(answers) == 1 else None
 
 
-def _prodigy(table: Table, label_column: str | None) -> Table:
-    """`label` is the task's label, or the options chosen, where the answer was to accept."""
+def _prodigy_table(table: Table, label_column: str | None) -> Table:
+    """Make a column of the accepted labels, or of the answers if the user named `answer`."""
     if label_column == "answer":
-        verdict = {
-            "answer": lambda task: None if task.get("answer") == "ignore" else task.get("answer")
-        }
-        return with_columns(table, verdict)
-    refused = sum(task.get("answer") != "accept" for task in _records(table))
+        return table.with_columns({"answer": _answer_unless_ignored})
+    refused = sum(_prodigy_answer(task) != "accept" for task in table.readable())
     if refused and label_column != "":
         logger.warning(
             "%d row(s) were not accepted by their annotator, and get no label. If the answers "
             "themselves are the labels, say `label_column=answer`.",
             refused,
         )
-
-    def accepted(task: Mapping[str, Any]) -> object:
-        if task.get("answer") != "accept":
-            return None
-        chosen = task.get("accept")
-        return (
-            _one_or_list(tuple(map(str, chosen))) if isinstance(chosen, list) else task.get("label")
-        )
-
     name = "accept" if label_column == "accept" else "label"
-    own = {"answer", "accept", "options", "config", "label"}
-    columns = [column for column in table.columns if column not in own and column[:1] != "_"]
-    return replace(with_columns(table, {name: accepted}), columns=[*columns, name])
+    kept = [one for one in table.columns if one not in _PRODIGY_COLUMNS and not one.startswith("_")]
+    return replace(table.with_columns({name: _accepted_label}), columns=[*kept, name])
+
+
+def _prodigy_answer(task: Task) -> str | None:
+    """Return a task's answer, with "Accept " or the like spelt as Prodigy spells it."""
+    return name_key(str(task["answer"])) if task.get("answer") else None
+
+
+def _answer_unless_ignored(task: Task) -> str | None:
+    answer = _prodigy_answer(task)
+    return None if answer == "ignore" else answer
+
+
+def _accepted_label(task: Task) -> object:
+    """Return the options that were chosen, or else the task's label, if the task was accepted."""
+    if _prodigy_answer(task) != "accept":
+        return None
+    chosen = task.get("accept")
+    return _one_or_list(tuple(map(str, chosen))) if isinstance(chosen, list) else task.get("label")
 
 
 def _one_or_list(labels: tuple[str, ...]) -> object:
     return labels[0] if len(labels) == 1 else list(labels)
-
-
-def _records(table: Table) -> Iterator[Mapping[str, Any]]:
-    return (record for record in table.records() if not isinstance(record, Broken))

@@ -1,4 +1,4 @@
-"""A table from each of the formats other than CSV."""
+"""Read plain text, fastText, JSON, Parquet, xlsx and Hugging Face data sets as tables."""
 
 from __future__ import annotations
 
@@ -13,21 +13,27 @@ from pathlib import Path
 from typing import Any
 
 from textattack_cf.errors import UsageError, first_line, unknown
-from textattack_cf.inputs.cell_types import frame_dtypes
 from textattack_cf.inputs.columns import name_key
-from textattack_cf.inputs.delimited import Lines
-from textattack_cf.inputs.grid import Cells, grid_table, head_of, header_likeness, is_empty
-from textattack_cf.inputs.table import HEAD_ROWS, Broken, JsonNumber, Record, Table
+from textattack_cf.inputs.delimited import GridRow, first_rows, grid_table, header_score, is_empty
+from textattack_cf.inputs.table import (
+    HEAD_ROWS,
+    Broken,
+    JsonNumber,
+    Lines,
+    Record,
+    Table,
+    frame_dtypes,
+)
 
 logger = logging.getLogger(__name__)
 
 # fastText splits words at ASCII white space alone.
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)[ \t]*", re.ASCII)
-_BATCH_ROWS = 256
-# Test splits often have their labels withheld.
-_SPLITS = ("validation", "test", "train")
-# Of the data sets that TextAttack's shortcuts name.
-_OWNERS = {
+_PARQUET_BATCH_ROWS = 256
+# Validation comes first, because test splits often have their labels withheld.
+_PREFERRED_SPLITS = ("validation", "test", "train")
+# The owners of the data sets that TextAttack's model shortcuts name without one.
+_HUB_OWNERS = {
     "ag_news": "fancyzhx",
     "glue": "nyu-mll",
     "imdb": "stanfordnlp",
@@ -43,34 +49,46 @@ _parse_json = json.JSONDecoder(
 
 
 def text_table(lines: Lines) -> Table:
+    """Read each line that is not blank as one text."""
     return Table(
         ["text"], lambda: ({"text": line.rstrip("\r\n")} for line in lines() if line.strip())
     )
 
 
 def fasttext_table(lines: Lines) -> Table:
-    """Lines in which each word that starts with `__label__` is a label, and the rest the text."""
+    """Read lines in which each word that starts with `__label__` is a label, and the rest text."""
 
     def records() -> Iterator[Record]:
-        for line in filter(str.strip, lines()):
-            labels = FASTTEXT_LABEL.findall(line)
-            yield {"text": FASTTEXT_LABEL.sub("", line).strip(), "label": labels or None}
+        for number, line in enumerate(lines(), start=1):
+            text, labels = FASTTEXT_LABEL.sub("", line).strip(), FASTTEXT_LABEL.findall(line)
+            if not text and any(len(label.split()) > 1 for label in labels):
+                yield Broken(
+                    f"Line {number} has no text, because fastText does not end a label at a "
+                    "no-break space or the like. Put an ordinary space after the label."
+                )
+            elif text or labels:
+                yield {"text": text, "label": labels or None}
 
     return Table(["text", "label"], records)
 
 
 def json_table(lines: Lines) -> Table:
-    """One object a line, or one array of objects."""
+    """Read one JSON object a line, or one array of objects.
+
+    Keys that differ only in case or spacing are one column, under the spelling that came first.
+    """
     is_array = next(filter(str.strip, lines()), "").lstrip().startswith("[")
     read = partial(_json_array if is_array else _json_lines, lines)
     head = list(islice(read(), HEAD_ROWS))
     readable = [record for record in head if not isinstance(record, Broken)]
-    if not readable and head and isinstance(head[0], Broken):
+    # Some lines of indented JSON parse alone, so a few readable lines prove nothing.
+    if 2 * len(readable) < len(head) and isinstance(head[0], Broken):
         raise UsageError(f"The input must hold one JSON object a line. {head[0].problem}")
-    spelling: dict[str, str] = {}
+    spelling: dict[str, str] = {}  # by `name_key`
     for record in readable:
         spelling |= {name_key(name): name for name in record if name_key(name) not in spelling}
-    columns = list(dict.fromkeys([*(readable[0] if readable else ()), *spelling.values()]))
+    first_record = readable[0] if readable else {}
+    columns = list(dict.fromkeys([*first_record, *spelling.values()]))
 
     def respelled(record: Record) -> Record:
         if isinstance(record, Broken):
@@ -100,18 +118,20 @@ def _json_array(lines: Lines) -> Iterator[Record]:
 
 
 def _json_record(value: object, where: str) -> Record:
+    """Return a parsed value as a record. A bare string is a text."""
     if isinstance(value, str):
         return {"text": value}
     return value if isinstance(value, dict) else Broken(f"{where} is not a JSON object.")
 
 
 def parquet_table(path: Path) -> Table:
+    """Stream a Parquet file, with its column types and any class names that `datasets` stored."""
     import pyarrow
     from pyarrow.parquet import ParquetFile, read_schema
 
     def records() -> Iterator[Record]:
         with ParquetFile(path, buffer_size=2**20) as file:
-            for batch in file.iter_batches(_BATCH_ROWS):
+            for batch in file.iter_batches(_PARQUET_BATCH_ROWS):
                 yield from batch.to_pylist()
 
     try:
@@ -124,13 +144,13 @@ def parquet_table(path: Path) -> Table:
     return Table(
         schema.names,
         records,
-        classes=_classes(stored.get("info", {}).get("features", {})),
+        classes=_class_names(stored.get("info", {}).get("features", {})),
         dtypes=frame_dtypes(first.to_pandas()) if first else {},
     )
 
 
 def xlsx_table(path: Path, wanted: Collection[str], sheet: str | None, no_header: bool) -> Table:
-    """The named worksheet, or else the first of those whose header looks most like one."""
+    """Read the named worksheet, or else the first visible one with the best header."""
     from openpyxl import load_workbook
 
     try:
@@ -141,12 +161,12 @@ def xlsx_table(path: Path, wanted: Collection[str], sheet: str | None, no_header
     except Exception as error:
         raise UsageError(f"The input is not an xlsx workbook ({first_line(error)}).") from error
 
-    def likeness(title: str) -> tuple[int, int]:
-        head = head_of(partial(_sheet_rows, path, title))
-        return max((header_likeness(cells, wanted) for cells in head), default=(-1, -1))
+    def best_header_score(title: str) -> tuple[int, int]:
+        head = first_rows(partial(_sheet_rows, path, title))
+        return max((header_score(cells, wanted) for cells in head), default=(-1, -1))
 
     if sheet is None:
-        sheet = max(visible or titles, key=likeness)
+        sheet = max(visible or titles, key=best_header_score)
         if len(visible) > 1:
             logger.info("Reading the sheet %r. Choose another with `sheet=`.", sheet)
     elif sheet not in titles:
@@ -154,16 +174,21 @@ def xlsx_table(path: Path, wanted: Collection[str], sheet: str | None, no_header
     return grid_table(partial(_sheet_rows, path, sheet), wanted, no_header)
 
 
-def _sheet_rows(path: Path, title: str) -> Iterator[tuple[int, Cells]]:
+def _sheet_rows(path: Path, title: str) -> Iterator[tuple[int, GridRow]]:
+    """Yield a worksheet's rows that are not blank, each with its number.
+
+    A formula counts by its stored value. A script stores a text that starts with "=" as a formula
+    with no value, so that is read as typed. A formula whose result is empty has no value either,
+    but it has the type "str".
+    """
     from openpyxl.utils.escape import unescape
 
-    # Scripts store a text that starts with "=" as a formula with no value. A formula that was
-    # worked out to be empty has none either, but it has the type of a text.
-    both = zip(_sheet_cells(path, title, True), _sheet_cells(path, title, False), strict=True)
-    for number, (values, typed) in enumerate(both, start=1):
+    computed = _sheet_cells(path, title, computed=True)
+    typed = _sheet_cells(path, title, computed=False)
+    for number, (values, formulas) in enumerate(zip(computed, typed, strict=True), start=1):
         cells = [
             formula.value if cell.value is None and cell.data_type != "str" else cell.value
-            for cell, formula in zip(values, typed, strict=True)
+            for cell, formula in zip(values, formulas, strict=True)
         ]
         if not all(map(is_empty, cells)):
             yield number, [unescape(cell) if isinstance(cell, str) else cell for cell in cells]
@@ -181,11 +206,13 @@ def _sheet_cells(path: Path, title: str, computed: bool) -> Iterator[Any]:
 
 def hub_name(name: str) -> str:
     """Return a data set's name with its owner, without which newer hub clients refuse it."""
-    return f"{_OWNERS[name]}/{name}" if name in _OWNERS and not Path(name).is_dir() else name
+    return (
+        f"{_HUB_OWNERS[name]}/{name}" if name in _HUB_OWNERS and not Path(name).is_dir() else name
+    )
 
 
 def dataset_table(name: str, config: str | None, split: str | None) -> Table:
-    """A data set on the hub or in a folder. Its Arrow files are mapped, not loaded."""
+    """Load a data set from the hub or a folder. Its Arrow files are mapped, not read whole."""
     import datasets
 
     saved = any(Path(name, marker).exists() for marker in ("state.json", "dataset_dict.json"))
@@ -202,20 +229,21 @@ def dataset_table(name: str, config: str | None, split: str | None) -> Table:
 
 
 def loaded_dataset_table(data: Any, split: str | None = None) -> Table:
+    """Return a `datasets.Dataset`, or one split of a `DatasetDict`, as a table."""
     import datasets
 
     if isinstance(data, datasets.DatasetDict):
         if split is None:
-            split = next(key for key in (*_SPLITS, *data) if key in data)
+            split = next(key for key in (*_PREFERRED_SPLITS, *data) if key in data)
             logger.info("Reading the split %r. Choose another with `split=`.", split)
         elif split not in data:
             raise unknown("split", split, data)
         data = data[split]
-    return Table(data.column_names, data.__iter__, classes=_classes(data.features.to_dict()))
+    return Table(data.column_names, data.__iter__, classes=_class_names(data.features.to_dict()))
 
 
-def _classes(features: Mapping[str, Any]) -> dict[str, list[str]]:
-    """The names of each `ClassLabel` among a data set's features, as they are stored."""
+def _class_names(features: Mapping[str, Any]) -> dict[str, list[str]]:
+    """Return the class names of each `ClassLabel` column, given a data set's stored features."""
     return {
         column: kind["names"]
         for column, kind in features.items()

@@ -1,4 +1,4 @@
-"""Rows from what a Python program holds: lists, pandas objects and data sets."""
+"""Read input rows from Python objects: lists, dicts, pandas objects and data sets."""
 
 from __future__ import annotations
 
@@ -8,28 +8,34 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from more_itertools import always_iterable
+
 from textattack_cf.errors import UsageError, first_line
-from textattack_cf.inputs import open_input, table_rows
-from textattack_cf.inputs.cell_types import frame_dtypes
-from textattack_cf.inputs.columns import USUAL_NAMES, name_key, obvious_label
+from textattack_cf.inputs import open_input
+from textattack_cf.inputs.columns import USUAL_NAMES, guess_label, name_key
 from textattack_cf.inputs.formats import loaded_dataset_table
-from textattack_cf.inputs.rows import Row, Rows
-from textattack_cf.inputs.table import Table
+from textattack_cf.inputs.rows import Row, Rows, table_rows
+from textattack_cf.inputs.table import Table, frame_dtypes
 from textattack_cf.text.cells import cells_of, with_cells
 
 
 @dataclass(frozen=True)
 class Input:
-    """Rows, and where they came from."""
+    """Rows, and where they came from.
+
+    Attributes:
+        rows: The rows.
+        name: The file's name as the user gave it, or None for data in memory.
+        index: The index of a pandas object. A row's own `index` is its position in this one.
+        label_column: The column that the gold labels came from.
+        reading_flags: The flags that a command needs to read the file again, besides its columns.
+    """
 
     rows: Rows
     name: str | None = None
-    """The file's, as the user gave it."""
     index: Any = None
-    """A pandas object's index. A row's own `index` is its position in that."""
     label_column: str | None = None
     reading_flags: Sequence[str] = ()
-    """What a command needs to read the file again, besides its columns."""
 
     def __iter__(self) -> Iterator[Row]:
         return iter(self.rows)
@@ -44,10 +50,10 @@ def as_fields(text: Any) -> dict[str, str]:
         return {"text": text}
     if isinstance(text, Sequence) and len(text) <= 2:
         text = dict(zip(("text", "text_pair"), text, strict=False))
-    is_row = isinstance(text, Mapping) and len(text) in (1, 2)
-    if is_row and isinstance(text, Mapping) and all(isinstance(v, str) for v in text.values()):
+    values = list(text.values()) if isinstance(text, Mapping) else []
+    if len(values) in (1, 2) and all(isinstance(value, str) for value in values):
         return with_cells(text, cells_of(text))
-    if hasattr(text, "items") and not hasattr(text, "columns"):
+    if hasattr(text, "items") and not hasattr(text, "columns"):  # a row, but not a DataFrame
         with suppress(UsageError):
             (row,) = table_rows(_records_table([dict(text.items())]))
             if not row.problem:
@@ -64,12 +70,21 @@ def as_rows(
     label_column: str | None = None,
     labels: Iterable[object] | None = None,
 ) -> Input:
-    """Any `data` in docs/python.md. Columns are found as in a file; `labels` go by position."""
+    """Return the rows of the `data` that a function of the Python API was given.
+
+    Args:
+        data: A path; a list, array or Series of texts or pairs; or a table, which is a DataFrame, a
+            list of dicts, a dict of lists or a `datasets.Dataset`.
+        text_column: A table's text column, or the two of a pair. By default it is found as in a
+            file.
+        label_column: A table's column of gold labels.
+        labels: The gold labels in the order of the rows, in place of `label_column`.
+    """
     if isinstance(data, Input):
         return data
     import pandas as pd
 
-    columns = [str(name) for name in _listed(text_column)]
+    columns = [str(name) for name in always_iterable(text_column)]
     label = None if label_column is None else str(label_column)
     name = os.fspath(data) if isinstance(data, str | os.PathLike) else None
     rows = _object_rows(data, columns, label) if name is None else open_input(name, columns, label)
@@ -81,14 +96,17 @@ def as_rows(
         return found
     if label or isinstance(labels, str):
         raise UsageError("Give a list as `labels=`, or else a column's name as `label_column=`.")
-    golds = [None if gold is None else str(gold) for gold in map(_plain, labels)]
+    golds = [None if gold is None else str(gold) for gold in map(_python_value, labels)]
     if len(golds) != len(found):
         raise UsageError(f"There are {len(found)} texts and {len(golds)} labels.")
     return replace(found, rows=[replace(r, label=g) for r, g in zip(found, golds, strict=True)])
 
 
 def column_values(data: Any, column: str | None) -> Iterable[object]:
-    """A column's own values, where `data` is a table in memory. Rows hold them as text."""
+    """Return a column's values with their own types, if `data` is a table in memory.
+
+    A `Row` holds its label only as a string.
+    """
     if isinstance(data, str | os.PathLike | Input | Iterator) or column is None:
         return ()
     if isinstance(data, list):
@@ -97,6 +115,7 @@ def column_values(data: Any, column: str | None) -> Iterable[object]:
 
 
 def _object_rows(data: Any, columns: list[str], label: str | None) -> Rows:
+    """Return the rows of any `data` that is not a path."""
     import datasets
     import pandas as pd
 
@@ -113,7 +132,7 @@ def _object_rows(data: Any, columns: list[str], label: str | None) -> Rows:
         data = list(data)
     if isinstance(next(iter(data), None), Row) and not columns and not label:
         return data
-    items = list(map(_plain, data))
+    items = list(map(_python_value, data))
     is_records = bool(items) and all(isinstance(item, Mapping) for item in items)
     if is_records and (columns or label or not _holds_only_texts(items)):
         return table_rows(_records_table(items), columns, label)
@@ -129,13 +148,17 @@ def _object_rows(data: Any, columns: list[str], label: str | None) -> Rows:
 
 
 def _holds_only_texts(records: list[Mapping[Any, Any]]) -> bool:
-    """Whether each record is one text or a pair, and no text beside its label or its id."""
+    """Test whether each dict is just a text or a pair, and not a table's row.
+
+    A text beside its label or its id makes a table's row.
+    """
     keys = [str(key) for key in records[0]]
     cells = [cell for record in records for cell in record.items()]
-    if len(keys) > 2 or obvious_label(keys) or not all(isinstance(v, str) for _, v in cells):
+    if len(keys) > 2 or guess_label(keys) or not all(isinstance(v, str) for _, v in cells):
         return False
-    prose = {name_key(str(key)) for key, value in cells if " " in value}
-    return len(prose) != 1 or not prose <= USUAL_NAMES
+    prose_keys = {name_key(str(key)) for key, value in cells if " " in value}
+    has_one_text_column = len(prose_keys) == 1 and prose_keys <= USUAL_NAMES
+    return not has_one_text_column
 
 
 def _records_table(records: list[Any]) -> Table:
@@ -157,19 +180,15 @@ def _frame_table(data: Any) -> Table:
 
     def records() -> Iterator[dict[str, object]]:
         for cells in frame.itertuples(index=False, name=None):
-            yield dict(zip(names, map(_plain, cells), strict=True))
+            yield dict(zip(names, map(_python_value, cells), strict=True))
 
     return Table(names, records, dtypes=frame_dtypes(frame))
 
 
-def _plain(cell: Any) -> Any:
-    """Python's own value for a NumPy one, and None for each way to say that it is missing."""
+def _python_value(cell: Any) -> Any:
+    """Return a NumPy value as a Python one, and any kind of missing value as None."""
     import numpy as np
     import pandas as pd
 
     cell = cell.tolist() if isinstance(cell, np.ndarray | np.generic) else cell
     return None if pd.api.types.is_scalar(cell) and pd.isna(cell) else cell
-
-
-def _listed(names: object) -> Iterable[object]:
-    return names if isinstance(names, list | tuple) else [] if names is None else [names]
