@@ -12,9 +12,9 @@ import torch
 from tasks import SENTIMENT, TASKS
 
 from textattack_cf import explain_all
-from textattack_cf.models.engine.base import checkpoint_of
 from textattack_cf.models.engine.engine import load_engine
 from textattack_cf.models.engine.int8 import RotatedInt8Linear, activation_type
+from textattack_cf.models.engine.loading import checkpoint_of
 from textattack_cf.options.rewrite import DEFAULT_LLM
 
 _TOKENS = 128
@@ -22,14 +22,14 @@ _TOKENS = 128
 
 def bare_tokens_a_second(model) -> float:
     """One product with each converted matrix, and nothing else. The best of three."""
-    layers = [layer for layer in model.modules() if isinstance(layer, RotatedInt8Linear)]
-    widths = {layer._packed.shape[0] for layer in layers}
+    layers = [layer.matrix for layer in model.modules() if isinstance(layer, RotatedInt8Linear)]
+    widths = {layer.packed.shape[0] for layer in layers}
     inputs = {width: torch.randint(255, (_TOKENS, width), dtype=torch.uint8) for width in widths}
 
     def seconds() -> float:
         started = time.perf_counter()
         for layer in layers:
-            layer._multiply(inputs[layer._packed.shape[0]], 128, activation_type())
+            layer.multiply(inputs[layer.packed.shape[0]], zero=128, dtype=activation_type())
         return time.perf_counter() - started
 
     return _TOKENS / min(seconds() for _ in range(3))

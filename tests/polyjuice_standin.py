@@ -11,7 +11,7 @@ import torch
 import transformers
 from tokenizers import ByteLevelBPETokenizer
 
-from textattack_cf.models.proposers.polyjuice_format import prompt_for, random_template
+from textattack_cf.models.proposers.polyjuice import prompt_for, random_template
 from textattack_cf.options.rewrite import DEFAULT_CODES
 
 ADJECTIVES = ["good", "great", "wonderful", "bad", "dull", "awful"]
@@ -58,7 +58,7 @@ def train_tiny(folder):
     config = transformers.GPT2Config(
         vocab_size=len(tokenizer), n_embd=48, n_layer=2, n_head=4, bos_token_id=0, eos_token_id=0
     )
-    train(transformers.GPT2LMHeadModel(config).eval(), tokenizer, folder, steps=500, rate=2e-3)
+    train(transformers.GPT2LMHeadModel(config).eval(), tokenizer, folder, steps=800, rate=2e-3)
 
 
 def fine_tune_distilgpt2(folder):

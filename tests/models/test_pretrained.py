@@ -11,7 +11,7 @@ import pytest
 import transformers
 
 from textattack_cf import UsageError
-from textattack_cf.models import pretrained, vocabulary
+from textattack_cf.models import pretrained, tokens
 from textattack_cf.models.tokens import batches_by_length
 
 NAME = "someone/tiny"
@@ -56,10 +56,10 @@ def test_a_download_is_announced_with_its_size(monkeypatch, connections, capsys)
 
 def test_a_vocabulary_is_worked_out_once(tiny_masked_lm, monkeypatch):
     tokenizer = pretrained.load_tokenizer(tiny_masked_lm)
-    words = vocabulary.Vocabulary(tokenizer, len(tokenizer)).words
-    assert vocabulary.Vocabulary(tokenizer, 10).words == words[:2] == ["great", "good"]
-    monkeypatch.delattr(vocabulary, "_whole_words")
-    assert vocabulary.Vocabulary(tokenizer, len(tokenizer)).words == words
+    words = tokens.Vocabulary(tokenizer, len(tokenizer)).words
+    assert tokens.Vocabulary(tokenizer, 10).words == words[:2] == ["great", "good"]
+    monkeypatch.delattr(tokens, "_whole_words")
+    assert tokens.Vocabulary(tokenizer, len(tokenizer)).words == words
 
 
 def test_batches_hold_like_lengths_within_the_budget():

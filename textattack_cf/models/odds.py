@@ -1,4 +1,4 @@
-"""The scale on which edits add up, and on which a sure classifier's answers still differ."""
+"""Log-odds: the scale on which effects add up and confident predictions still differ."""
 
 from __future__ import annotations
 
@@ -9,6 +9,6 @@ from numpy.typing import ArrayLike
 
 
 def log_odds(probabilities: ArrayLike, least: float = 1e-12) -> Any:
-    """Of one probability or of many. None counts as nearer than `least` to 0 or 1."""
+    """Return the log-odds of one probability or many, clipped to [`least`, 1 - `least`]."""
     clipped = np.asarray(probabilities, dtype=float).clip(least, 1 - least)
     return np.log(clipped / (1 - clipped))

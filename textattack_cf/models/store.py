@@ -1,4 +1,4 @@
-"""The one owner of the models that this process has loaded, and of the right to use them."""
+"""`MODELS`, which keeps the models that this process has loaded and locks them while in use."""
 
 from __future__ import annotations
 
@@ -22,9 +22,9 @@ class ModelStore:
 
     def __init__(self) -> None:
         self.checkpoints: WeakValueDictionary[object, Any] = WeakValueDictionary()
-        """Networks that are in use. A checkpoint with several roles is in memory once."""
+        """The transformers models in use, so that one with several roles is in memory once."""
         self._running = threading.RLock()
-        # Apart from the other, as the editor's threads load while their caller holds that one.
+        # A second lock, because the editor's threads load while their caller holds the first.
         self._loading = threading.RLock()
 
     def exclusive(self, function: Callable[P, T]) -> Callable[P, T]:
@@ -32,30 +32,38 @@ class ModelStore:
         return _holding(self._running, function)
 
     def loads(self, function: Callable[P, T]) -> Callable[P, T]:
-        """Decorate a function that calls `from_pretrained`.
+        """Decorate a function that calls `from_pretrained`, so that one thread loads at a time.
 
-        While transformers loads a model, it makes every thread's new weights empty ones.
+        While transformers loads a model, new weights in every thread are created empty.
         """
         return _holding(self._loading, function)
 
     def kept(self, most: int) -> Callable[[Callable[P, T]], Callable[P, T]]:
-        """Decorate a loader, so that its `most` recent results are reused and none loads twice."""
+        """Decorate a loader, so that its `most` recent results are reused.
+
+        Threads that ask for the same model at once load it only once.
+        """
 
         def decorate(load: Callable[P, T]) -> Callable[P, T]:
             loaded: LRUCache[object, T] = LRUCache(most)
+            lock = threading.RLock()
 
             @wraps(load)
             def load_once(*args: P.args, **kwargs: P.kwargs) -> T:
-                if (key := (args, tuple(kwargs.items()))) not in loaded:
-                    loaded[key] = load(*args, **kwargs)
-                return loaded[key]
+                key = args, tuple(kwargs.items())
+                with lock:
+                    if key not in loaded:
+                        loaded[key] = load(*args, **kwargs)
+                    return loaded[key]
 
-            return _holding(threading.RLock(), load_once)
+            return load_once
 
         return decorate
 
 
 def _holding(lock: threading.RLock, function: Callable[P, T]) -> Callable[P, T]:
+    """Wrap a function so that it runs with the lock held."""
+
     @wraps(function)
     def holding_the_lock(*args: P.args, **kwargs: P.kwargs) -> T:
         with lock:

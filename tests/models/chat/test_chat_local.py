@@ -12,7 +12,7 @@ import torch
 
 from textattack_cf.errors import UsageError
 from textattack_cf.models.chat import ChatError, ChatQuery, Question, load_chat
-from textattack_cf.models.engine.base import checkpoint_of
+from textattack_cf.models.engine.loading import checkpoint_of
 from textattack_cf.options.rewrite import ChatOptions
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -21,7 +21,7 @@ from chat_server import (  # noqa: F401
 from textattack_cf.errors import UsageError
 from textattack_cf.models.chat import ChatError, Question, load_chat
 from textattack_cf.models.chat.choice import wants_server
-from textattack_cf.models.chat.prefetch import Prefetcher
+from textattack_cf.models.chat.client import Prefetcher
 from textattack_cf.options import check_options, split_recipe
 from textattack_cf.options.rewrite import ChatOptions
 from textattack_cf.transformations.prompts.markup import TaggedRow

@@ -8,7 +8,8 @@ from tiny_models import balanced, own_logits, random_model, save, word_tokenizer
 
 from textattack_cf import UsageError, explain
 from textattack_cf.goal_functions import LabelFlip
-from textattack_cf.models.classifiers import fingerprint, network
+from textattack_cf.models import pretrained
+from textattack_cf.models.classifiers import network
 from textattack_cf.models.classifiers.loading import load_classifier
 from textattack_cf.text.edited_text import new_text
 
@@ -180,7 +181,7 @@ def test_a_checkpoint_is_hashed_once_until_its_files_change(tmp_path, monkeypatc
     first = load_classifier(folder).fingerprint
     assert first == load_classifier((model, tokenizer)).fingerprint
     with monkeypatch.context() as patch:
-        patch.setattr(fingerprint, "_hash_weights", fail)
+        patch.setattr(pretrained, "_hash_weights", fail)
         assert load_classifier(folder).fingerprint == first
     model.classifier.bias.data += 1
     assert load_classifier(save(tmp_path, model)).fingerprint != first

@@ -12,11 +12,11 @@ from transformers import AutoConfig, AutoModelForCausalLM
 
 from textattack_cf.errors import UsageError
 from textattack_cf.models import devices
-from textattack_cf.models.engine import conversion, loading, packing
-from textattack_cf.models.engine.base import GenerationRequest, checkpoint_of
-from textattack_cf.models.engine.decoding import Batch, CopyBonus, Row
+from textattack_cf.models.engine import loading, packing
+from textattack_cf.models.engine.decoding import Batch, CopyBonus, GenerationRequest, Row
 from textattack_cf.models.engine.engine import Engine
-from textattack_cf.models.fast.int8 import int8_available
+from textattack_cf.models.engine.loading import checkpoint_of
+from textattack_cf.models.fast.linear import int8_available
 
 TOKENIZER = word_tokenizer()
 PREFIX = [5, 9, 7, 11, 6, 8]
@@ -147,7 +147,7 @@ def test_conversion_is_close_is_done_once_and_is_redone_if_damaged(tiny, tmp_pat
 
     @torch.inference_mode()
     def likeness():
-        logits = conversion.load_int8(checkpoint)(ids).logits.float()
+        logits = loading.load_int8(checkpoint)(ids).logits.float()
         return torch.cosine_similarity(logits.flatten(), model(ids).logits.flatten(), 0)
 
     assert likeness() > 0.97 and "converting it to 8 bits" in capsys.readouterr().err

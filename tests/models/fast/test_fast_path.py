@@ -5,8 +5,8 @@ import torch
 import transformers
 
 from textattack_cf.models import devices
-from textattack_cf.models.fast import encoder, int8
-from textattack_cf.models.fast.classifier import FastClassifier
+from textattack_cf.models.fast import encoder, linear
+from textattack_cf.models.fast.encoder import FastClassifier
 from textattack_cf.models.tokens import Tokens
 
 SIZES = {"vocab_size": 50, "hidden_size": 256, "num_attention_heads": 4, "num_hidden_layers": 2}
@@ -19,7 +19,7 @@ FAMILIES = {
     | {"relative_attention": True, "share_att_key": True, "pos_att_type": ["c2p", "p2c"]}
     | {"position_buckets": 4, "pooler_hidden_size": 256},
 }
-needs_int8 = pytest.mark.skipif(not int8.int8_available(), reason="no int8 kernels on this CPU")
+needs_int8 = pytest.mark.skipif(not linear.int8_available(), reason="no int8 kernels on this CPU")
 
 
 def tokens(*ids):
@@ -48,9 +48,9 @@ def error(ours, true):
 @pytest.fixture
 def without_kernels(monkeypatch):
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "DEFAULT")
-    int8.int8_available.cache_clear()
+    linear.int8_available.cache_clear()
     yield
-    int8.int8_available.cache_clear()
+    linear.int8_available.cache_clear()
 
 
 @pytest.mark.parametrize("family", [*FAMILIES, "pruned"])
@@ -93,7 +93,7 @@ def test_a_quantised_model_is_left_alone():
 
 def test_a_torch_without_the_kernels_is_noticed(monkeypatch):
     monkeypatch.setattr(torch.ops, "onednn", object(), raising=False)
-    assert not int8.int8_available.__wrapped__()
+    assert not linear.int8_available.__wrapped__()
 
 
 @pytest.mark.parametrize(
@@ -114,7 +114,7 @@ def test_outliers_do_not_ruin_the_rounding(inputs, outputs):
         x[:, 7] += 200
     else:
         x[-1] *= 200
-    layer = int8.Int8Linear([weight], bias)
+    layer = linear.Int8Linear([weight], bias)
     layer(x[:20])
     ours, true = layer(x[20:])[:-1], (x[20:] @ weight.T + bias)[:-1]
     assert error(ours.diff(dim=0), true.diff(dim=0)) < 0.05

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from textattack_cf.models.proposers.polyjuice_format import (
+from textattack_cf.models.proposers.polyjuice import (
     BLANK,
     filled,
     prompt_for,

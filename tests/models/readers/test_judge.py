@@ -7,7 +7,7 @@ from scoring_samples import character_tokenizer, saved, tiny_model
 from transformers import AutoModelForSeq2SeqLM
 
 from textattack_cf.errors import UsageError
-from textattack_cf.models.readers.classifier import ClassifierReader
+from textattack_cf.models.readers.base import ClassifierReader
 from textattack_cf.models.readers.loading import load_judge
 
 ROWS = [{"text": text} for text in ("a", "a much longer text", "middling", "a")]

@@ -4,9 +4,8 @@ import pytest
 from toys import Lexicon
 
 from textattack_cf import UsageError
-from textattack_cf.models.readers.equivalence import Equivalence
 from textattack_cf.models.readers.examples import calibrating_scale
-from textattack_cf.models.readers.loading import load_reader
+from textattack_cf.models.readers.loading import Equivalence, load_reader
 from textattack_cf.options.paraphrase import EQUIVALENCE_MODEL
 
 NAMES = ["negative", "positive"]

@@ -1,4 +1,4 @@
-"""Which back end the options and the environment ask for."""
+"""Choosing between a chat model on a server and one on this machine."""
 
 from __future__ import annotations
 
@@ -10,25 +10,24 @@ from textattack_cf.options.rewrite import DEFAULT_LLM, ChatOptions
 
 
 def load_chat(options: ChatOptions) -> Chat:
-    """The chat model of these options. Texts leave the machine only if the user asked for that."""
+    """Return the chat model of these options. It is local unless the user asked for a server."""
     model = options.llm or DEFAULT_LLM
-    backend = _remote_backend if wants_server(options) else _local_backend
-    return Chat(model, backend(model, options), options)
-
-
-def _remote_backend(model: str, options: ChatOptions) -> Backend:
+    if not wants_server(options):
+        return Chat(model, _local_backend(model, options), options)
     from textattack_cf.models.chat.remote import RemoteBackend
 
-    return RemoteBackend(model, options)
+    return Chat(model, RemoteBackend(model, options), options)
 
 
 def _local_backend(model: str, options: ChatOptions) -> Backend:
+    """Load a model on this machine. The import is here because it brings in torch."""
     from textattack_cf.models.chat.local import LocalBackend
 
     return LocalBackend(model, options)
 
 
 def wants_server(options: ChatOptions) -> bool:
+    """Test whether the options and the `OPENAI_*` variables ask for a model on a server."""
     if options.backend != "auto":
         return options.backend == "openai"
     model = str(options.llm)

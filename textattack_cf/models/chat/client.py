@@ -1,4 +1,4 @@
-"""Asking until there are usable answers, and remembering them."""
+"""The chat client: it retries unusable answers, caches answers, and counts calls and tokens."""
 
 from __future__ import annotations
 
@@ -8,8 +8,11 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from concurrent.futures import Future, wait
 from functools import partial
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+
+from more_itertools import chunked
 
 from textattack_cf.cache import cache_path, digest, write_atomically
 from textattack_cf.errors import UsageError
@@ -22,26 +25,34 @@ from textattack_cf.models.chat.messages import (
     Request,
     Unusable,
 )
-from textattack_cf.models.chat.prefetch import Prefetcher
 from textattack_cf.options.rewrite import ChatOptions
 
 T = TypeVar("T")
 
-_MOST_ROOM = 16
-_LOCAL_CONCURRENCY = 256  # The engine sizes its own batches.
-_counting = threading.Lock()  # Outside the class, which must pickle.
+# After answers are cut off, the limit on tokens grows to at most this many times the usual.
+_MAX_TOKENS_FACTOR = 16
+# The most requests that wait at once, each in a thread. The local engine sizes its own batches.
+_MAX_THREADS = 256
+# Not an attribute, because a `Chat` must pickle.
+_usage_lock = threading.Lock()
+# Jobs for rows that were skipped are never collected, so beyond this many the oldest is dropped.
+_MAX_PENDING_JOBS = 1024
+# How often a waiting caller checks whether to give up.
+_POLL_SECONDS = 0.05
 
 
 class Answers(NamedTuple, Generic[T]):
+    """The usable answers to one question, already parsed."""
+
     values: list[T]
     failure: str | None = None
-    """Why there are none."""
+    """Why there are no values, if there are none."""
     logprob: float = 0.0
-    """Of the first, from a local model."""
+    """The log-probability of the first answer's first token. Only a local model gives it."""
 
 
 class ChatQuery(NamedTuple, Generic[T]):
-    """The arguments of `Chat.ask`."""
+    """A question with its parser and number of answers: the arguments of `Chat.ask`."""
 
     question: Question
     read: Callable[[str], T]
@@ -49,48 +60,65 @@ class ChatQuery(NamedTuple, Generic[T]):
 
 
 class Clock(Protocol):
-    """What says how long a row may wait. A `SearchSession` is one."""
+    """Says how much longer a row may wait. A `SearchSession` is one."""
 
     stopped: bool
 
     @property
-    def seconds_left(self) -> float: ...
+    def seconds_left(self) -> float:
+        """The time until the row's limit."""
 
 
 class Chat:
-    """A chat model. Several threads may ask it at once."""
+    """A client for one chat model. Several threads may use it at once.
+
+    Args:
+        model: The model's name.
+        backend: What generates the answers, on a server or on this machine.
+        options: The settings for sampling, retries and the cache.
+    """
 
     def __init__(self, model: str, backend: Backend, options: ChatOptions) -> None:
         self.model, self.backend = model, backend
         self.remote, self.location = backend.remote, backend.location
-        self._options = options
+        self.options = options
         self._usage = Counter(chat_calls=0, chat_cache_hits=0, prompt_tokens=0, completion_tokens=0)
         self._prefetcher: Prefetcher[Any] = Prefetcher(
-            options.concurrency if self.remote else _LOCAL_CONCURRENCY
+            options.concurrency if self.remote else _MAX_THREADS
         )
 
     def usage(self) -> dict[str, int]:
-        """Completed calls, questions answered from the cache, and tokens as the model counts."""
-        with _counting:
+        """Return the counts of completed calls, cache hits, and prompt and completion tokens."""
+        with _usage_lock:
             return dict(self._usage)
 
     @property
     def looks_ahead(self) -> bool:
-        """Not where the coming rows would use up this row's time limit."""
-        return self.remote or self._options.time_limit is None
+        """Whether to start the requests of later rows early.
+
+        A local model does not if there is a time limit, as they would use up this row's time.
+        """
+        return self.remote or self.options.time_limit is None
 
     def start(self, key: Hashable, job: Callable[[], object]) -> None:
-        """Begin a job that asks questions, for a row that is coming soon."""
+        """Start a job in the background, for a later row. `wait_for` collects it by `key`."""
         self._prefetcher.start(key, job)
 
     def wait_for(self, jobs: Mapping[Hashable, Callable[..., T]], clock: Clock) -> list[T]:
-        """The jobs' results. It raises `TimeoutError` as soon as the clock stops or runs out.
+        """Run jobs that ask questions, and return their results in order.
 
-        Those that were not started get `ask`'s `deadline` and `abandoned`. Nothing else blocks on a
-        chat model, and no job may touch the classifier.
+        A job that was begun by `start` is only waited for. Any other is called with the keywords
+        `deadline` and `abandoned`, to pass on to `ask`. Jobs run in other threads, so they must not
+        use the classifier.
+
+        Raises:
+            TimeoutError: The clock was stopped or ran out.
         """
-        left = threading.Event()
-        limits = {"deadline": time.monotonic() + clock.seconds_left, "abandoned": left.is_set}
+        caller_left = threading.Event()
+        limits = {
+            "deadline": time.monotonic() + clock.seconds_left,
+            "abandoned": caller_left.is_set,
+        }
         try:
             return self._prefetcher.results(
                 {key: partial(job, **limits) for key, job in jobs.items()},
@@ -100,13 +128,13 @@ class Chat:
             self._prefetcher.cancel()
             raise
         finally:
-            left.set()
+            caller_left.set()
 
-    def ask_all(self, askings: Sequence[ChatQuery[T]], clock: Clock) -> list[Answers[T]]:
-        """`ask` for each, all at once."""
-        jobs = {asking.question: partial(self.ask, *asking) for asking in askings}
+    def ask_all(self, queries: Sequence[ChatQuery[T]], clock: Clock) -> list[Answers[T]]:
+        """Ask all the queries concurrently, and return their answers in order."""
+        jobs = {query.question: partial(self.ask, *query) for query in queries}
         answers = dict(zip(jobs, self.wait_for(jobs, clock), strict=True))  # type: ignore[arg-type]
-        return [answers[asking.question] for asking in askings]
+        return [answers[query.question] for query in queries]
 
     def ask(
         self,
@@ -116,27 +144,40 @@ class Chat:
         deadline: float = math.inf,
         abandoned: Callable[[], bool] = lambda: False,
     ) -> Answers[T]:
-        """Up to `count` different answers, each passed through `read`, which may raise `Unusable`.
+        """Get different answers to a question, from the cache or else from the model.
 
-        Raises `UsageError` if no question could succeed, and `ChatError` if this one did not.
+        Args:
+            question: What to ask.
+            read: Parses an answer's text. If it raises `Unusable`, the model is asked again.
+            count: The most answers to return.
+            deadline: When to give up, on the clock of `time.monotonic`.
+            abandoned: Returns True once the answers are no longer wanted.
+
+        Raises:
+            UsageError: No question could succeed, for example because the key is wrong.
+            ChatError: This question failed.
         """
-        options = self._options
+        options = self.options
         sampling: list[object] = [options.temperature, options.top_p, options.frequency_penalty]
-        sampling += [options.extra_body] if options.extra_body else []
+        if options.extra_body:
+            sampling.append(options.extra_body)
         limits = [count, options.attempts, options.max_tokens]
-        # A server gets no bonus. Its keys are as released caches have them.
+        # A server's key leaves out the trailing fields that do not affect its answer. Changing
+        # this would lose the answers that users have cached.
         asked = question[: 6 if question.few_shot_messages else 4] if self.remote else question
         key = digest(self.location, self.model, asked, sampling, limits, options.seed)
-        replies = self._recall(key)
-        if replies is None:
-            request = Request(question, count, 0, 1, deadline, abandoned=abandoned)
+        replies = self.read_cache(key)
+        if replies is not None:
+            self.count_usage(chat_cache_hits=1)
+        else:
+            request = Request(question, count, deadline=deadline, abandoned=abandoned)
             replies, complete = self._collect(request, read)
             # A server may do better next time. A seeded local model would fail in the same way.
             worth_keeping = not self.remote or any(not reply.flaw for reply in replies)
             if complete and worth_keeping:
-                self._keep(key, replies)
+                self.write_cache(key, replies)
 
-        replies = [_checked(reply, read) for reply in replies]
+        replies = [_with_flaw(reply, read) for reply in replies]
         if usable := {reply.text: reply for reply in replies if not reply.flaw}:
             first = next(iter(usable.values()))
             logprob = sum(likeliest[token] for token, likeliest in first.logprobs)
@@ -145,13 +186,35 @@ class Chat:
         tally = ", ".join(f"{number} {flaw}" for flaw, number in flaws.items()) or "out of time"
         return Answers([], f"{self.model} gave no usable answer ({tally}).")
 
-    def _complete(self, request: Request) -> list[Reply]:
+    def complete(self, request: Request) -> list[Reply]:
+        """Make one call to the model, without the cache, and return at least one reply."""
         replies, sent, written = self.backend.complete(request)
-        self._count(chat_calls=1, prompt_tokens=sent, completion_tokens=written)
+        self.count_usage(chat_calls=1, prompt_tokens=sent, completion_tokens=written)
         return replies or [Reply("")]
 
+    def run_all(self, job: Callable[[str], T], prompts: Sequence[str]) -> dict[str, T]:
+        """Run `job` on each prompt, `concurrency` at a time, and return the results by prompt.
+
+        The first error cancels the jobs that have not begun.
+        """
+        prefetcher: Prefetcher[T] = Prefetcher(self.options.concurrency)
+        results: dict[str, T] = {}
+        try:
+            for chunk in chunked(prompts, _MAX_THREADS):
+                for prompt in chunk:
+                    prefetcher.start(prompt, partial(job, prompt))
+                for prompt in chunk:
+                    results[prompt] = prefetcher.result(prompt, partial(job, prompt))
+        finally:
+            prefetcher.cancel()
+        return results
+
     def _collect(self, wanted: Request, read: Callable[[str], object]) -> tuple[list[Reply], bool]:
-        """The replies, and whether neither an error nor the clock ended the asking early."""
+        """Ask until there are enough usable replies, or no attempts are left.
+
+        Returns:
+            All the replies, and False if an error or the deadline ended the asking early.
+        """
 
         def is_too_late() -> bool:
             return time.monotonic() >= wanted.deadline or wanted.abandoned()
@@ -159,22 +222,22 @@ class Chat:
         question, count = wanted.question, wanted.answers
         replies: list[Reply] = []
         usable: list[str] = []
-        room = 1
-        for attempt in range(self._options.attempts):
+        factor = 1
+        for attempt in range(self.options.attempts):
             if is_too_late():
                 break
-            turn = attempt + self._options.attempts * (question.draw or 0)
-            seed = int(digest(self._options.seed, question.prompt, turn), 16) % 2**31
+            turn = attempt + self.options.attempts * (question.draw or 0)
+            seed = int(digest(self.options.seed, question.prompt, turn), 16) % 2**31
             request = wanted._replace(
-                answers=count - len(usable), seed=seed, max_tokens_factor=room
+                answers=count - len(usable), seed=seed, max_tokens_factor=factor
             )
             try:
-                latest = self._complete(request)
+                latest = self.complete(request)
             except ChatError:
                 if usable or is_too_late():
                     return replies, False
                 raise
-            latest = [_checked(reply, read) for reply in latest]
+            latest = [_with_flaw(reply, read) for reply in latest]
             replies += latest
             repeats_itself = all(not reply.flaw and reply.text in usable for reply in latest)
             usable += [reply.text for reply in latest if not reply.flaw]
@@ -182,33 +245,36 @@ class Chat:
                 break
             is_cut_off = any(reply.flaw == CUT_OFF for reply in latest)
             if is_cut_off:
-                room = min(room * 4, _MOST_ROOM)
-            # A server's model may need the room to think.
+                factor = min(factor * 4, _MAX_TOKENS_FACTOR)
+            # A caller that numbers its draws does its own retries. The exception is a server's
+            # answer that was cut off, because its model may need more tokens to think.
             if question.draw is not None and not (is_cut_off and self.remote):
                 break
         return replies, not is_too_late()
 
-    def _keep(self, key: str, replies: list[Reply]) -> None:
-        if self._options.chat_cache:
+    def write_cache(self, key: str, replies: list[Reply]) -> None:
+        """Store replies on disk under `key`, unless the cache is turned off."""
+        if self.options.chat_cache:
             write_atomically(cache_path("chat", f"{key}.json"), json.dumps(replies).encode())
 
-    def _recall(self, key: str) -> list[Reply] | None:
-        if not self._options.chat_cache:
+    def read_cache(self, key: str) -> list[Reply] | None:
+        """Return the replies stored under `key`. None if there are none or the cache is off."""
+        if not self.options.chat_cache:
             return None
         try:
             stored = json.loads(cache_path("chat", f"{key}.json").read_bytes())
-            replies = [Reply(str(text), flaw, *logprobs) for text, flaw, *logprobs in stored]
+            return [Reply(str(text), flaw, *logprobs) for text, flaw, *logprobs in stored]
         except (FileNotFoundError, ValueError, TypeError):  # A damaged entry is asked again.
             return None
-        self._count(chat_cache_hits=1)
-        return replies
 
-    def _count(self, **amounts: int) -> None:
-        with _counting:
+    def count_usage(self, **amounts: int) -> None:
+        """Add to the counts that `usage` returns."""
+        with _usage_lock:
             self._usage.update(amounts)
 
 
-def _checked(reply: Reply, read: Callable[[str], object]) -> Reply:
+def _with_flaw(reply: Reply, read: Callable[[str], object]) -> Reply:
+    """Return the reply, marked with a flaw if it is empty or `read` cannot parse it."""
     if reply.flaw:
         return reply
     if not reply.text.strip():
@@ -218,3 +284,67 @@ def _checked(reply: Reply, read: Callable[[str], object]) -> Reply:
     except Unusable as flaw:
         return Reply(reply.text, str(flaw))
     return reply
+
+
+class Prefetcher(Generic[T]):
+    """Runs jobs in the background, a few at a time, and hands over each result by its key.
+
+    It uses daemon threads because `ThreadPoolExecutor` finishes its whole queue before Python can
+    exit, which would make Ctrl-C wait for the server.
+    """
+
+    def __init__(self, concurrency: int) -> None:
+        self._concurrency = concurrency
+        self._slots = threading.Semaphore(concurrency)
+        self._urgent_slots = threading.Semaphore(concurrency)
+        self._jobs: dict[Hashable, Future[T]] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._concurrency,)
+
+    def start(self, key: Hashable, job: Callable[[], T], urgent: bool = False) -> None:
+        """Start a job, unless one has this key. An urgent job does not queue behind the others."""
+        if key in self._jobs:
+            return
+        if len(self._jobs) >= _MAX_PENDING_JOBS:
+            self._jobs.pop(next(iter(self._jobs))).cancel()
+        future = self._jobs[key] = Future()
+        slots = self._urgent_slots if urgent else self._slots
+        threading.Thread(target=self._run, args=(job, future, slots), daemon=True).start()
+
+    def results(
+        self, jobs: Mapping[Hashable, Callable[[], T]], give_up: Callable[[], bool] = lambda: False
+    ) -> list[T]:
+        """Return each job's result, first starting those that are not yet under way.
+
+        Raises:
+            TimeoutError: `give_up` returned True before they had all finished.
+        """
+        for key, job in jobs.items():
+            self.start(key, job, urgent=True)
+        futures = [self._jobs.pop(key) for key in jobs]
+        try:
+            while wait(futures, _POLL_SECONDS).not_done:
+                if give_up():
+                    raise TimeoutError
+            return [future.result() for future in futures]
+        finally:
+            for future in futures:
+                future.cancel()
+
+    def result(self, key: Hashable, job: Callable[[], T]) -> T:
+        """Return the result of the job started under `key`, or else of `job`."""
+        return self.results({key: job})[0]
+
+    def cancel(self) -> None:
+        """Drop every job that has not begun."""
+        while self._jobs:
+            self._jobs.popitem()[1].cancel()
+
+    def _run(self, job: Callable[[], T], future: Future[T], slots: threading.Semaphore) -> None:
+        with slots:
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(job())
+                except Exception as error:
+                    future.set_exception(error)

@@ -1,1 +1,1 @@
-"""Whatever classifier the user brings, behind one interface."""
+"""Adapters that give every kind of classifier one interface. Start at `base` and `loading`."""

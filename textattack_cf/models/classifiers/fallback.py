@@ -1,4 +1,4 @@
-"""A shortcut is taken only for as long as it agrees with the user's model."""
+"""`Fallback`, which turns a speed-up off when it fails or disagrees with the user's model."""
 
 from __future__ import annotations
 
@@ -14,14 +14,22 @@ T = TypeVar("T")
 
 
 class Fallback:
-    """Whether a shortcut is still in use. Dropping it is said once."""
+    """A switch for an optional shortcut, such as batching, the fast path or gradients.
 
-    def __init__(self, shortcut: str, is_on: bool = True) -> None:
-        self._shortcut, self.is_on = shortcut, is_on
+    Args:
+        name: What to call the shortcut in the warning that it was dropped.
+        is_on: Whether the shortcut is in use.
+    """
+
+    def __init__(self, name: str, is_on: bool = True) -> None:
+        self._name, self.is_on = name, is_on
         self._checks = self._misses = 0
 
     def run(self, quick: Callable[[], T], plain: Callable[[], T]) -> T:
-        """`quick()`, or else `plain()`. If both fail, the input is at fault and nothing changes."""
+        """Return `quick()`. If the shortcut is off or fails, return `plain()`.
+
+        A failure drops the shortcut, unless `plain` fails too, since then the input is at fault.
+        """
         if not self.is_on:
             return plain()
         try:
@@ -36,13 +44,14 @@ class Fallback:
         return result
 
     def tally(self, missed: bool, patience: int) -> None:
-        """Count a check. It is dropped after `patience` misses, if they are most of the checks."""
+        """Count a check. Drop the shortcut once misses reach `patience` and are the majority."""
         self._checks += 1
         self._misses += missed
         if self._misses >= patience and 2 * self._misses > self._checks:
             self.drop(f"it was far off in {self._misses} of {self._checks} checks")
 
     def drop(self, reason: str) -> None:
+        """Turn the shortcut off for good, with one warning."""
         if self.is_on:
             self.is_on = False
-            logger.warning("Going on without %s for this classifier (%s).", self._shortcut, reason)
+            logger.warning("Going on without %s for this classifier (%s).", self._name, reason)

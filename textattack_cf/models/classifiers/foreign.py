@@ -1,7 +1,11 @@
-"""Other libraries' models, which can only be called: ONNX exports, SetFit and cross-encoders."""
+"""Adapters for other libraries' models: ONNX exports, SetFit, cross-encoders and fastText.
+
+These models give no gradients, so each is wrapped as a function from texts to scores.
+"""
 
 from __future__ import annotations
 
+import os
 import sys
 from dataclasses import replace
 from functools import partial
@@ -10,7 +14,7 @@ from typing import Any
 import numpy as np
 import transformers
 
-from textattack_cf.errors import UsageError
+from textattack_cf.errors import UsageError, first_line
 from textattack_cf.models.classifiers.base import Classifier, regression_error
 from textattack_cf.models.classifiers.function import FunctionClassifier
 from textattack_cf.models.classifiers.scikit import LookalikeClassifier
@@ -19,45 +23,52 @@ from textattack_cf.models.classifiers.transformer import head_labels, is_multi_l
 from textattack_cf.text.labels import renamed
 
 
-def exported(model: Any, tokenizer: Any, settings: ModelSettings, pipeline: Any) -> Classifier:
-    """A transformers classifier that runs on another engine than torch."""
+def exported_classifier(
+    model: Any, tokenizer: Any, settings: ModelSettings, pipeline: Any
+) -> Classifier:
+    """Wrap a transformers classifier that runs on an engine other than torch, such as ONNX."""
     config = model.config
     name = config.name_or_path or type(model).__name__
     if getattr(pipeline, "task", None) == "zero-shot-classification":
         names = settings.label_names or settings.choices(name)
-        how: dict[str, Any] = {"candidate_labels": names, "multi_label": bool(settings.multi_label)}
+        options: dict[str, Any] = {
+            "candidate_labels": names,
+            "multi_label": bool(settings.multi_label),
+        }
         if settings.prompt:
-            how["hypothesis_template"] = settings.prompt.replace("{label}", "{}")
-        return FunctionClassifier(partial(pipeline, **how), name, settings)
+            options["hypothesis_template"] = settings.prompt.replace("{label}", "{}")
+        return FunctionClassifier(partial(pipeline, **options), name, settings)
     settings = replace(
         settings,
         label_names=head_labels(config, settings, name),
         scores="logits",
         multi_label=config.num_labels > 1 and is_multi_label(config, settings, pipeline),
     )
-    return FunctionClassifier(partial(_logits, model, tokenizer, pipeline), name, settings)
+    return FunctionClassifier(partial(_exported_logits, model, tokenizer, pipeline), name, settings)
 
 
-def _logits(model: Any, tokenizer: Any, pipeline: Any, inputs: list[Any]) -> Any:
+def _exported_logits(model: Any, tokenizer: Any, pipeline: Any, inputs: list[Any]) -> Any:
+    """Return an exported model's logits, through its pipeline if it has one."""
     if pipeline is None:
-        cut = partial(tokenizer, truncation=True, return_tensors="pt")
-        return [model(**cut([text])).logits[0].tolist() for text in inputs]
+        encode = partial(tokenizer, truncation=True, return_tensors="pt")
+        return [model(**encode([text])).logits[0].tolist() for text in inputs]
     answers = call_pipeline(pipeline, inputs, function_to_apply="none")
     by_label = [{entry["label"]: entry["score"] for entry in answer} for answer in answers]
     return [[row[name] for _, name in sorted(model.config.id2label.items())] for row in by_label]
 
 
-def call_pipeline(pipeline: Any, inputs: list[Any], **how: Any) -> Any:
+def call_pipeline(pipeline: Any, inputs: list[Any], **options: Any) -> Any:
+    """Call a transformers pipeline on texts or pairs, asking for every label's score."""
     if not isinstance(pipeline, transformers.TextClassificationPipeline):
         return pipeline(inputs)
     rows = [
         row if isinstance(row, str) else {"text": row[0], "text_pair": row[1]} for row in inputs
     ]
-    return pipeline(rows, top_k=None, truncation=True, **how)
+    return pipeline(rows, top_k=None, truncation=True, **options)
 
 
-def predicting(model: Any, name: str, settings: ModelSettings) -> Classifier:
-    """An object with methods named like scikit-learn's."""
+def predictor_classifier(model: Any, name: str, settings: ModelSettings) -> Classifier:
+    """Wrap an object with `predict` or `predict_proba` and no `classes_`, such as SetFit's."""
     if _is_cross_encoder(model):
         if is_wrapper := model.config.num_labels > 1:  # It gives a distribution, or else logits.
             settings = replace(settings, label_names=head_labels(model.config, settings, name))
@@ -73,7 +84,10 @@ def predicting(model: Any, name: str, settings: ModelSettings) -> Classifier:
 
 
 def own_labels(model: Any) -> list[str]:
-    """SetFit's `labels` name a head's numbered classes. Named ones keep the head's order."""
+    """Return the class names that a model carries, in the order of its scores.
+
+    SetFit's `labels` are used if its head's classes are numbers. Otherwise the head's classes are.
+    """
     head = getattr(model, "model_head", model)
     classes = [label for label in getattr(head, "classes_", ()) if np.ndim(label) == 0]
     labels = getattr(model, "labels", None)
@@ -90,3 +104,64 @@ def _cross_encode(model: Any, inputs: list[Any]) -> Any:
     if isinstance(inputs[0], str):  # It would take a list of texts for one pair.
         raise UsageError("A CrossEncoder classifies pairs. Give two texts, or two text columns.")
     return model.predict(inputs, show_progress_bar=False)
+
+
+def is_fasttext_file(path: str | os.PathLike[str]) -> bool:
+    """Test whether a path is a file with one of fastText's suffixes."""
+    return os.path.isfile(path) and os.fspath(path).endswith((".bin", ".ftz"))
+
+
+def is_fasttext(model: Any) -> bool:
+    """Test whether a model comes from the `fasttext` package or one of its forks."""
+    return hasattr(model, "get_labels") and hasattr(getattr(model, "f", None), "getArgs")
+
+
+def load_fasttext(path: str) -> Any:
+    """Return the model in a `.bin` or `.ftz` file."""
+    try:
+        import fasttext
+    except ImportError as error:
+        raise UsageError(
+            f"{path} is taken for a fastText model, which needs: pip install fasttext"
+        ) from error
+    try:
+        return fasttext.load_model(path)
+    except ValueError as error:
+        raise UsageError(
+            f"{path} is no fastText model ({first_line(error)}). For a transformers model, name "
+            "its folder."
+        ) from error
+
+
+class FastTextClassifier(FunctionClassifier):
+    """A supervised fastText model.
+
+    Its labels are sorted and lose the `__label__` prefix. With the loss `ova` it is multi-label.
+    """
+
+    cheap = True
+
+    def __init__(self, model: Any, name: str, settings: ModelSettings) -> None:
+        trained = model.f.getArgs()
+        if trained.model.name != "supervised":
+            raise UsageError(f"{name} holds word vectors. Give a model from `train_supervised`.")
+        self._model, self._raw_labels = model, sorted(model.get_labels())
+        own = [label.removeprefix(trained.label) for label in self._raw_labels]
+        is_separate = trained.loss.name == "ova" and settings.multi_label is None
+        settings = replace(
+            settings,
+            label_names=renamed(own, settings.label_names),
+            scores="probabilities",
+            multi_label=is_separate or bool(settings.multi_label),
+        )
+        super().__init__(self._own_scores, name, settings)
+        self.known_words = model.get_words(on_unicode_error="ignore")
+
+    def _own_scores(self, texts: list[str]) -> np.ndarray:
+        labels, probabilities = self._model.predict([t.replace("\n", " ") for t in texts], k=-1)
+        scores = np.full((len(texts), len(self._raw_labels)), np.nan)
+        for row, ranked, values in zip(scores, labels, probabilities, strict=True):
+            # The loss `hs` leaves out the least likely labels.
+            if by_label := dict(zip(ranked, values, strict=True)):
+                row[:] = [by_label.get(label, 0.0) for label in self._raw_labels]
+        return scores if self.multi_label else scores / scores.sum(axis=1, keepdims=True)

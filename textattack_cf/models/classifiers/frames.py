@@ -1,4 +1,4 @@
-"""The DataFrame for a model that reads a text together with other columns."""
+"""Building the DataFrame for a model that reads other columns beside the text."""
 
 from __future__ import annotations
 
@@ -57,6 +57,7 @@ def match_columns(row: Fields, columns: Sequence[str]) -> dict[str, str]:
 
 
 def _column(values: list[Any], dtype: Dtype) -> Any:
+    """Build one column, with the type that it had in the input."""
     if isinstance(dtype, dict):
         return pd.Categorical(values, **dtype)
     if dtype == "datetime":
@@ -69,7 +70,7 @@ def _column(values: list[Any], dtype: Dtype) -> Any:
 def columns_read(estimator: Any) -> list[str]:
     """Return the columns that a scikit-learn estimator reads, if it was fitted to a DataFrame.
 
-    Those that its column transformers drop are left out, however these are wrapped.
+    Columns that a `ColumnTransformer` drops are left out, however deeply it is nested.
     """
     columns = list(getattr(estimator, "feature_names_in_", ()))
     if not columns:
@@ -87,13 +88,13 @@ def columns_read(estimator: Any) -> list[str]:
 
 
 def _select(names: pd.Series, used: Any) -> Any:
-    """A column transformer takes names, positions, a mask, or a slice of either."""
+    """Apply a `ColumnTransformer`'s selector: names, positions, a mask or a slice."""
     ends = [used.start, used.stop] if isinstance(used, slice) else np.ravel(used)
     return names.loc[used] if any(isinstance(end, str) for end in ends) else names.iloc[used]
 
 
 def _fitted_parts(value: Any) -> Iterator[Any]:
-    """The estimators inside a wrapper that were fitted to a DataFrame."""
+    """Yield the estimators inside a wrapper that were fitted to a DataFrame."""
     if hasattr(value, "feature_names_in_"):
         yield value
     elif isinstance(value, list | tuple):

@@ -1,4 +1,4 @@
-"""Gradients at the word embeddings of any transformers model."""
+"""Gradients with respect to the word embeddings of a transformers model."""
 
 from __future__ import annotations
 
@@ -16,18 +16,25 @@ from textattack_cf.text.words import Word
 
 @dataclass
 class Gradient:
-    """Of the aimed class's lead in logits, at a text's word embeddings."""
+    """The gradient of a class's `logit_margin` with respect to a text's word embeddings.
+
+    Attributes:
+        tokens: The text.
+        vectors: Each token's embedding.
+        values: The gradient at each of those embeddings.
+    """
 
     tokens: Tokens
     vectors: Tensor
     values: Tensor
 
     def saliency(self, word: Word) -> float:
+        """Return a word's importance: the squared norm of gradient times embedding."""
         at = self.tokens.of(word)
         return float((self.vectors[at] * self.values[at]).square().sum())
 
     def swap_gains(self, words: Sequence[Word], embeddings: Tensor) -> Tensor:
-        """For each word, the first-order gain from putting each of `embeddings` in its place."""
+        """Estimate to first order the gain from replacing each word by each of `embeddings`."""
         if not words:
             return torch.empty(0, len(embeddings))
         places = [self.tokens.of(word) for word in words]
@@ -36,11 +43,12 @@ class Gradient:
         return (slopes @ embeddings.T - now[:, None]).cpu()
 
 
-class Embedded(TorchFunctionMode):
-    """Within it, a model's first look-up in `table` gives `vectors` for its one text.
+class InjectedEmbeddings(TorchFunctionMode):
+    """A context in which a model's first look-up in the embedding `table` returns `vectors`.
 
-    Passing `inputs_embeds` would not do: BART and T5 need the ids as well, and Gemma would skip
-    its scaling. Unlike a hook, this leaves the model alone and holds for one thread only.
+    Passing `inputs_embeds` would not work for every model: BART and T5 also need the ids, and Gemma
+    would skip its scaling. Unlike a hook, this does not change the model, and it affects only the
+    current thread. The model must be given a single text.
     """
 
     def __init__(self, table: Tensor, vectors: Tensor) -> None:
@@ -57,6 +65,9 @@ class Embedded(TorchFunctionMode):
         return torch.cat([self._vectors.to(found), padding]).view_as(found)
 
 
-def lead(logits: Tensor, aim: int) -> Tensor:
-    """How far a class is ahead of the best other. Unlike a probability, it does not saturate."""
+def logit_margin(logits: Tensor, aim: int) -> Tensor:
+    """Return the logit of the class `aim` minus the highest other logit.
+
+    Unlike a probability, this does not saturate.
+    """
     return logits[aim] - torch.cat([logits[:aim], logits[aim + 1 :]]).max()

@@ -1,4 +1,4 @@
-"""A fitted scikit-learn classifier that takes texts."""
+"""Adapters for scikit-learn classifiers, and for objects with methods of the same names."""
 
 from __future__ import annotations
 
@@ -23,32 +23,37 @@ logger = logging.getLogger(__name__)
 
 
 class PredictingClassifier(FunctionClassifier):
-    """A model with scores and a `predict`, which has the last word.
+    """A model that has both scores and a `predict` method. Where they disagree, `predict` wins.
 
-    They can differ: under a tuned threshold, say, or in an `SVC` with probabilities.
+    They can disagree under a tuned threshold, for example, or in an `SVC` with probabilities.
     """
 
     _confirms_batches = False
 
     @abstractmethod
-    def _own_labels(self, inputs: Any) -> np.ndarray | None:
-        """Each text's class by its position, or which labels are on. None if it adds nothing."""
+    def _predicted_labels(self, inputs: Any) -> np.ndarray | None:
+        """Return the result of `predict`: each text's class index, or a mask of its labels.
+
+        It is None if `predict` is missing or says nothing beyond the scores.
+        """
 
     def confirmed_scores(self, rows: Sequence[Fields]) -> np.ndarray:
+        """Return `all_scores`, with `predict` consulted for every row."""
         self._confirms_batches = True
         try:
             return self.all_scores(rows)
         finally:
             self._confirms_batches = False
 
-    def _batch(self, rows: Sequence[Fields]) -> np.ndarray:
-        scores = super()._batch(rows)
-        # Asking twice would double a search's time, so its batches wait for a first disagreement.
+    def _score_batch(self, rows: Sequence[Fields]) -> np.ndarray:
+        scores = super()._score_batch(rows)
+        # `predict` doubles the time, so a search's batches skip it until it has disagreed once.
         is_asked = len(rows) == 1 or self.overrules_scores or self._confirms_batches
-        if not is_asked or (predicted := self._own_labels(self._inputs(rows))) is None:
+        if not is_asked or (predicted := self._predicted_labels(self._inputs(rows))) is None:
             return scores
         if self.multi_label:
             is_agreed = ((scores > 0.5) == predicted) | np.isnan(scores)
+            # A label on which they disagree is put just under or just over 0.5.
             agreed = np.where(is_agreed, scores, 0.4995 + 0.001 * predicted)
         else:
             agreed = np.array([favouring(*pair) for pair in zip(scores, predicted, strict=True)])
@@ -63,13 +68,13 @@ class PredictingClassifier(FunctionClassifier):
 
 
 class LookalikeClassifier(PredictingClassifier):
-    """An object with methods that are named like scikit-learn's, and no `classes_`."""
+    """An object without `classes_`, whose scores come from its method named `method`."""
 
     def __init__(self, model: Any, method: str, name: str, settings: ModelSettings) -> None:
         super().__init__(getattr(model, method), name, settings, frame_columns=columns_read(model))
         self._predict = None if method == "predict" else getattr(model, "predict", None)
 
-    def _own_labels(self, inputs: Any) -> np.ndarray | None:
+    def _predicted_labels(self, inputs: Any) -> np.ndarray | None:
         if self._predict is None:
             return None
         output = self._predict(inputs)
@@ -85,29 +90,32 @@ class LookalikeClassifier(PredictingClassifier):
 
 
 class ScikitClassifier(PredictingClassifier):
-    """Scores come from `predict_proba` or `decision_function`."""
+    """A fitted scikit-learn classifier, scored by `predict_proba` or `decision_function`."""
 
     cheap = True
 
     def __init__(self, model: Any, name: str, settings: ModelSettings) -> None:
-        self._estimator, self._classes_of = model, list(model.classes_)
-        has_outputs = np.ndim(self._classes_of[0]) > 0
-        if has_outputs and any(len(classes) > 2 for classes in self._classes_of):
+        self._estimator, self._own_classes = model, list(model.classes_)
+        has_outputs = np.ndim(self._own_classes[0]) > 0
+        if has_outputs and any(len(classes) > 2 for classes in self._own_classes):
             raise UsageError(
                 f"{name} has an output with more than two classes. Wrap it in a function that "
                 "returns the probabilities of the one output to explain."
             )
-        own = range(len(self._classes_of)) if has_outputs else self._classes_of
+        own = range(len(self._own_classes)) if has_outputs else self._own_classes
         names = renamed([str(label) for label in own], settings.label_names)
         settings = replace(settings, label_names=names)
         super().__init__(self._own_scores, name, settings, frame_columns=columns_read(model))
         # In a multi-output model the last class of each output counts as its presence.
-        self._present = [c[-1] if len(c) > 1 else 1 for c in self._classes_of] if has_outputs else 1
+        self._present = (
+            [c[-1] if len(c) > 1 else 1 for c in self._own_classes] if has_outputs else 1
+        )
         self._method = next(
             (name for name in ("predict_proba", "decision_function") if hasattr(model, name)), None
         )
 
     def _own_scores(self, inputs: Any) -> np.ndarray:
+        """Return the estimator's scores, or its predictions as 0 and 1 if it has no scores."""
         if not self._has_answered:
             self._settings = replace(
                 self._settings,
@@ -116,26 +124,26 @@ class ScikitClassifier(PredictingClassifier):
             )
         if self._method is None:
             predicted = self._predicted(inputs)
-            return predicted if predicted.ndim == 2 else np.eye(len(self._classes_of))[predicted]
+            return predicted if predicted.ndim == 2 else np.eye(len(self._own_classes))[predicted]
         scores = getattr(self._estimator, self._method)(inputs)
         if not isinstance(scores, list) or not isinstance(self._present, list):
             return dense(scores)
-        outputs = zip(scores, self._classes_of, self._present, strict=True)
+        outputs = zip(scores, self._own_classes, self._present, strict=True)
         return np.column_stack([part @ (classes == present) for part, classes, present in outputs])
 
     def _predicted(self, inputs: Any) -> np.ndarray:
-        """Each text's class by its position, or which of its labels are on."""
+        """Return each text's class index, or for a multi-label model a mask of its labels."""
         predicted = np.asarray(dense(self._estimator.predict(inputs)))
         if predicted.ndim == 2 and predicted.shape[1] > 1:
             return predicted == self._present
-        return np.array([self._classes_of.index(label) for label in predicted.ravel()])
+        return np.array([self._own_classes.index(label) for label in predicted.ravel()])
 
-    def _own_labels(self, inputs: Any) -> np.ndarray | None:
+    def _predicted_labels(self, inputs: Any) -> np.ndarray | None:
         return self._predicted(inputs) if self._method else None
 
 
 def vocabulary_of(part: Any) -> list[str]:
-    """The terms of every fitted word vectorizer in an estimator, however it is nested."""
+    """Return the terms of every fitted word vectorizer in an estimator, however it is nested."""
     if isinstance(part, list | tuple):
         return [term for inner in part for term in vocabulary_of(inner)]
     if not hasattr(part, "get_params") or isinstance(part, type):

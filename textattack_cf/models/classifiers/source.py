@@ -1,4 +1,7 @@
-"""Where a classifier comes from. It imports nothing heavy until it is loaded."""
+"""`ModelSource`: a description of a classifier, which loads it only when it is needed.
+
+The command line imports this module, so it must not import torch or TextAttack.
+"""
 
 from __future__ import annotations
 
@@ -17,12 +20,17 @@ from textattack_cf.models.classifiers.settings import ENDPOINT, ENDPOINT_OPTIONS
 if TYPE_CHECKING:
     from textattack_cf.models.classifiers.base import Classifier
 
+# The keywords of `explain` and the other entry points that describe the model.
 KEYWORDS = ("label_names", "model_prompt", "scores", "multi_label")
 
 
 @dataclass(frozen=True)
 class ModelSource:
-    """A classifier's name or object, or else a Python file that defines `model`."""
+    """A classifier that is not loaded yet. It can be pickled and sent to a worker.
+
+    Either `model` is anything that `load_classifier` takes, or `file` is a Python file that defines
+    `model`. `FILE^NAME` picks another variable. `load_classifier` explains the other fields.
+    """
 
     model: Any = None
     file: str | None = None
@@ -38,14 +46,15 @@ class ModelSource:
     def from_keywords(
         cls, model: Any, keywords: Mapping[str, Any]
     ) -> tuple[ModelSource, dict[str, Any]]:
-        """The source that a call's keywords describe, and those that are not about the model."""
+        """Return the source that a call's keywords describe, and the remaining keywords."""
         own: dict[str, Any] = {name: keywords.get(name) for name in KEYWORDS}
         others = {name: value for name, value in keywords.items() if name not in own}
-        return model if isinstance(model, ModelSource) else cls(model, **own), others
+        source = model if isinstance(model, ModelSource) else cls(model, **own)
+        return source, others
 
     @property
     def settings(self) -> tuple[object, ...]:
-        """All that says how to read the model, as a key."""
+        """The settings that affect how the model is read, as a hashable key."""
         return tuple(self.label_names or ()), self._prompt(), self.scores, self.multi_label
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -54,7 +63,10 @@ class ModelSource:
         return ModelSource, (self.model, self.file, *settings)
 
     def asked_with(self, options: Mapping[str, Any]) -> ModelSource:
-        """With those options that say how to ask a server. The ones after its name win."""
+        """Return a source that passes a recipe's server options on to a model on a server.
+
+        Options that the user wrote after the model's name take precedence.
+        """
         if not (isinstance(self.model, str) and self.model.startswith(ENDPOINT)):
             return self
         name, *own = self.model.split("^", 1)
@@ -62,15 +74,16 @@ class ModelSource:
         return replace(self, model="^".join([name, *shared, *own]))
 
     def without_stored_answers(self, always: bool = False) -> ModelSource:
-        """Turn off a server's cache of answers, since other weights may stand behind its name.
+        """Return a source that uses no cached answers of a server, whose model may have changed.
 
-        A `chat_cache` after the model's name wins, unless `always` is set.
+        A `chat_cache` after the model's name takes precedence, unless `always` is set.
         """
         source = self.asked_with({"chat_cache": False})
         is_forced = always and source is not self
         return replace(source, model=f"{source.model}^chat_cache=False") if is_forced else source
 
     def load(self, fast: bool = True) -> Classifier:
+        """Return the classifier, loading it on the first call. `fast` allows the fast path."""
         key = self.flip_label, fast, isinstance(self.model, str) and self.model
         if key not in self._loaded:
             from textattack_cf.models.classifiers.loading import load_classifier
@@ -94,13 +107,15 @@ class ModelSource:
 
     @property
     def file_digest(self) -> str | None:
+        """A hash of the model file's contents, or None if there is no file."""
         return digest(Path(self.file.partition("^")[0]).read_bytes().hex()) if self.file else None
 
     def _prompt(self) -> str | None:
+        """Return the prompt's text, reading it from its file if it is a path."""
         prompt = self.model_prompt
         if prompt is None:
             return None
-        # No prompt is one word with a suffix, so that is a mistyped path and must not be sent.
+        # One word with a file suffix is a path even if no such file exists, so a typo is refused.
         is_path = not isinstance(prompt, str) or re.fullmatch(r"[^\s{]+\.\w+", prompt)
         if not (is_path or os.path.isfile(prompt)):
             return str(prompt)
@@ -112,6 +127,7 @@ class ModelSource:
             ) from error
 
     def _from_file(self) -> tuple[Any, Sequence[str] | None]:
+        """Run the model file once, and return its model and its `label_names`."""
         if "file" not in self._loaded:
             path, _, variable = str(self.file).partition("^")
             try:
@@ -124,11 +140,8 @@ class ModelSource:
             if variable not in names:
                 raise UsageError(f"{path} must define a variable named `{variable}`.")
             model = names[variable]
-            if (
-                "tokenizer" in names
-                and hasattr(model, "save_pretrained")
-                and hasattr(model, "config")
-            ):
+            is_transformers = hasattr(model, "save_pretrained") and hasattr(model, "config")
+            if is_transformers and "tokenizer" in names:
                 model = model, names["tokenizer"]
             self._loaded["file"] = model, names.get("label_names")
             self._loaded["fit"] = names.get("fit")

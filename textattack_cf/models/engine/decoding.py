@@ -1,4 +1,8 @@
-"""One call of `generate` for a batch of requests, each with its own sampling, bonus and end."""
+"""Generating one batch of requests, each with its own sampling settings and stopping rule.
+
+Most answers are lightly edited copies of a given text, the "original". The next token of the
+original can get a bonus, and its next few tokens serve as the draft for speculative decoding.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +10,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from more_itertools import map_reduce
@@ -22,20 +26,59 @@ from transformers import (
 )
 from transformers.modeling_outputs import CausalLMOutputWithPast
 
-from textattack_cf.models.engine.base import GenerationRequest
 from textattack_cf.models.engine.packing import PackedRows, Token
-from textattack_cf.models.sampling import Sample
+from textattack_cf.models.tokens import pad
 
+# Samples are drawn from this many likeliest tokens, as by default in transformers.
 _TOP_K = 50
+# After an edit, the answer may rejoin the original at any of this many next tokens.
 _REJOIN_TOKENS = 6
-"""After a change, the answer is drawn back to any of so many next tokens of the original."""
-# A pass has a fixed cost of some twenty tokens. So each row also reads a draft, the original's next
-# tokens, and goes on without another pass for as long as its answer follows that.
-_DRAFT_TOKENS_A_PASS, _LONGEST_DRAFT = 32, 11
+# A forward pass has a fixed cost of about twenty tokens. So each pass also reads a draft for each
+# row, and a row needs no new pass while its answer follows the draft. These limit the draft tokens
+# of a whole pass, and of one row.
+_DRAFT_TOKENS_PER_PASS, _MAX_DRAFT_TOKENS = 32, 11
+
+
+class GenerationRequest(NamedTuple):
+    """One prompt to continue once. A temperature of 0 means greedy decoding."""
+
+    prompt: Sequence[int]
+    max_tokens: int
+    prefix_length: int = 0
+    """How many of the prompt's first tokens other requests share. They are run only once."""
+    stop_text: str = ""
+    temperature: float = 0.0
+    top_p: float = 1.0
+    seed: int = 0
+    original: Sequence[int] = ()
+    """The tokens that the answer would have if it copied the text that it edits."""
+    copy_bonus: float = 0.0
+    """Added to the logit of the next token of `original`."""
+
+    @property
+    def prefix(self) -> tuple[int, ...]:
+        """The tokens of the prompt that other requests share."""
+        return tuple(self.prompt[: self.prefix_length])
+
+    @property
+    def suffix(self) -> list[int]:
+        """The rest of the prompt."""
+        return list(self.prompt[self.prefix_length :])
+
+
+class Sample(NamedTuple):
+    """A generated text, and the number of tokens that it took."""
+
+    text: str
+    tokens: int
+    finished: bool
+    """False if the limit on tokens cut it off."""
+    logprob: float = 0.0
+    """The log-probability of its first token."""
 
 
 class Abandoned(Exception):
-    """Nobody waits for any row of the batch."""
+    """Raised to end a batch early, once every row is finished or cancelled."""
 
 
 @dataclass
@@ -47,13 +90,15 @@ class Row:
     tokens: list[int] = field(default_factory=list)
     first_logprob: float = 0.0
     copied: int = 0
-    """How far into the original the answer has come."""
+    """How many tokens of the original the answer has passed."""
     is_copying: bool = True
+    """Whether the answer's last token followed the original."""
     is_waiting: bool = False
-    """Whether it sits out this step of `generate`, while other rows follow their drafts."""
+    """Whether the row skips this step of `generate`, while other rows follow their drafts."""
 
     @property
     def is_active(self) -> bool:
+        """Whether the row takes a token at this step."""
         return not (self.is_waiting or self.result.done())
 
     def append(self, token: int) -> None:
@@ -64,26 +109,28 @@ class Row:
         if token in near:
             self.copied, self.is_copying = self.copied + near.index(token) + 1, True
             return
-        # After a long change, one token is too little to go by.
+        # Further ahead, one token could match by chance, so the last two must match.
         ends = range(self.copied + 2, len(original) + 1)
         end = next((end for end in ends if original[end - 2 : end] == self.tokens[-2:]), None)
         self.copied, self.is_copying = end or self.copied, end is not None
 
     def upcoming(self, count: int) -> list[int]:
+        """Return the next `count` tokens of the original."""
         return list(self.request.original[self.copied : self.copied + count])
 
 
 class CopyBonus(LogitsProcessor):
-    """Favours the token that carries the original on, so that the model changes only what it must.
+    """Favours the next token of the original, so that the model changes only what it must.
 
-    After a change, half of the bonus goes to each of the original's next few tokens, so that the
-    answer finds its way back.
+    After an edit, each of the original's next few tokens gets half the bonus, so that the answer
+    returns to the original.
     """
 
     def __init__(self, rows: Sequence[Row]) -> None:
         self._rows = rows
 
     def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
+        """Add each active row's bonus to its logits."""
         for row, own in zip(self._rows, scores, strict=True):
             if (bonus := row.request.copy_bonus) and row.is_active:
                 count, share = (1, 1.0) if row.is_copying else (_REJOIN_TOKENS, 0.5)
@@ -92,9 +139,9 @@ class CopyBonus(LogitsProcessor):
 
 
 class SeededSampling(LogitsProcessor):
-    """Makes the highest score a sample, by Gumbel noise from each row's own seed.
+    """Samples each row from its own seed, by adding Gumbel noise before the greedy choice.
 
-    So one batch can hold greedy and sampled rows, and no row's draw depends on another's.
+    So one batch can hold greedy and sampled rows, and no row's sample depends on another row.
     """
 
     def __init__(self, rows: Sequence[Row]) -> None:
@@ -102,6 +149,7 @@ class SeededSampling(LogitsProcessor):
         self._generators = [torch.Generator().manual_seed(row.request.seed) for row in rows]
 
     def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
+        """Replace the logits of each row that is sampled by noisy ones."""
         for index, (row, generator) in enumerate(zip(self._rows, self._generators, strict=True)):
             if row.request.temperature and row.is_active:
                 own = scores[index : index + 1] / row.request.temperature
@@ -114,7 +162,10 @@ class SeededSampling(LogitsProcessor):
 
 
 class Batch(StoppingCriteria):
-    """Rows that are generated together. Each one's result is set as soon as it ends."""
+    """Rows that are generated together. Each row's result is set as soon as the row ends.
+
+    It is also the stopping criterion of `generate`, which is how it sees each new token.
+    """
 
     def __init__(self, rows: Sequence[Row], tokenizer: Any, end_tokens: Sequence[int]) -> None:
         self._rows, self._tokenizer, self._end_tokens = rows, tokenizer, end_tokens
@@ -126,22 +177,21 @@ class Batch(StoppingCriteria):
             raise Abandoned
 
     def generate(self, model: Any, packed: PackedRows | None) -> None:
-        """Answer every row: through `packed`, or else through the model's own forward pass."""
+        """Generate every row, with `packed` as the forward pass, or the model's own if None."""
         prompts = [row.request.suffix if packed else [*row.request.prompt] for row in self._rows]
-        width, pad = max(map(len, prompts)), self._end_tokens[0]
-        ids = [[pad] * (width - len(prompt)) + prompt for prompt in prompts]
-        mask = [[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in prompts]
-        # Each row ends itself. Steps that a row sits out count here too.
+        pad_id = self._end_tokens[0]
+        ids, mask = pad(prompts, pad_id, on_left=True, device=model.device)
+        # Only an upper bound: each row stops at its own limit, and may wait out some steps.
         steps = sum(row.request.max_tokens for row in self._rows)
         processors = [self._note_logprobs, CopyBonus(self._rows), SeededSampling(self._rows)]
         if packed:
             model.forward = _packed_forward(self._rows, packed)
         try:
             model.generate(
-                torch.tensor(ids, device=model.device),
-                attention_mask=torch.tensor(mask, device=model.device),
+                ids,
+                attention_mask=mask,
                 generation_config=GenerationConfig(
-                    max_new_tokens=steps, pad_token_id=pad, use_cache=not packed
+                    max_new_tokens=steps, pad_token_id=pad_id, use_cache=not packed
                 ),
                 use_model_defaults=False,
                 logits_processor=LogitsProcessorList(processors),
@@ -151,6 +201,7 @@ class Batch(StoppingCriteria):
             vars(model).pop("forward", None)
 
     def _note_logprobs(self, input_ids: Tensor, scores: Tensor) -> Tensor:
+        """Keep the first step's log-probabilities, and refuse logits that are NaN."""
         if scores.isnan().any():
             raise ArithmeticError("the chat model's numbers overflowed; try TA_DEVICE=cpu")
         if self._first_logprobs is None:
@@ -158,7 +209,7 @@ class Batch(StoppingCriteria):
         return scores
 
     def __call__(self, input_ids: Tensor, scores: object, **unused: object) -> Tensor:
-        """Hand each row its new token, and say which rows have ended."""
+        """Give each row its new token, and return which rows have ended."""
         for index, token in enumerate(input_ids[:, -1].tolist()):
             if (row := self._rows[index]).is_active:
                 if not row.tokens and self._first_logprobs is not None:
@@ -178,10 +229,16 @@ class Batch(StoppingCriteria):
 
 
 def _read_repeated_prompts(rows: Sequence[Row], packed: PackedRows) -> list[int]:
-    """Read a prompt that several rows sample from only once. Returns each row's tokens read."""
+    """Run each prompt that several rows share only once, and copy its keys and values.
+
+    Returns:
+        For each row, the number of its tokens that have been run.
+    """
     groups = map_reduce(range(len(rows)), lambda index: tuple(rows[index].request.suffix[:-1]))
     repeated = {prompt: group for prompt, group in groups.items() if prompt and len(group) > 1}
-    tokens = [Token(own[0], *one) for prompt, own in repeated.items() for one in enumerate(prompt)]
+    tokens: list[Token] = []
+    for prompt, group in repeated.items():
+        tokens += [Token(group[0], position, token) for position, token in enumerate(prompt)]
     already_read = [0] * len(rows)
     if tokens:
         packed.read(tokens, set())
@@ -193,10 +250,14 @@ def _read_repeated_prompts(rows: Sequence[Row], packed: PackedRows) -> list[int]
 
 
 def _packed_forward(rows: Sequence[Row], packed: PackedRows) -> Callable[..., Any]:
-    """A model's `forward` for `generate`: the logits after each row's last token."""
+    """Return a replacement for the model's `forward`, which gives each row's next logits.
+
+    It runs the model only when no row has logits left from its draft. Until then, the rows whose
+    drafts went wrong are marked as waiting, and get dummy logits.
+    """
     already_read = _read_repeated_prompts(rows, packed)
+    # The logits after each row's last token and after its draft tokens, until they are used.
     logits: dict[Token, Tensor] = {}
-    """After each row's last token, and after those of its draft while the answer follows it."""
 
     def forward(input_ids: Tensor, attention_mask: Tensor, **unused: Any) -> Any:
         live = {index: row for index, row in enumerate(rows) if not row.result.done()}
@@ -204,8 +265,8 @@ def _packed_forward(rows: Sequence[Row], packed: PackedRows) -> Callable[..., An
             raise Abandoned
         ids = {index: row.request.suffix + row.tokens for index, row in live.items()}
         last = {index: Token(index, len(own) - 1, own[-1]) for index, own in ids.items()}
-        if not any(token in logits for token in last.values()):
-            length = min(1 + _DRAFT_TOKENS_A_PASS // len(live), _LONGEST_DRAFT)
+        if not any(token in logits for token in last.values()):  # No draft is still right.
+            length = min(1 + _DRAFT_TOKENS_PER_PASS // len(live), _MAX_DRAFT_TOKENS)
             unread: list[Token] = []
             for index, row in live.items():
                 guess = ids[index] + row.upcoming(length if row.is_copying else 0)

@@ -1,8 +1,9 @@
-"""A forward pass for `generate` that spends nothing on padding, finished rows or a shared prefix.
+"""A forward pass for `generate` that wastes no work on padding, finished rows or a shared prefix.
 
-`generate` works on a rectangle of tokens. On a CPU every token of it costs the same, and most would
-be idle. So the tokens that the model has yet to read are packed into one sequence, and an attention
-function gives each its own row's keys and values, after the one copy of the prefix's.
+`generate` works on a padded rectangle of tokens. On a CPU each of them costs the same, and most
+would be padding. So the tokens that the model has yet to read are packed into one sequence. A
+custom attention function lets each token see one shared copy of the prefix's keys and values,
+followed by those of its own row.
 """
 
 from __future__ import annotations
@@ -17,16 +18,21 @@ from torch import Tensor
 from torch.nn import functional
 from transformers import AttentionInterface
 
+# The name under which the attention function is registered with transformers.
 ATTENTION = "textattack_cf_packed"
+# The model types in which tokens interact only through attention, so that rows can be packed. Each
+# is tested against plain decoding.
 PACKABLE = frozenset(
     {"gemma2", "gemma3_text", "granite", "llama", "mistral", "olmo2", "qwen2", "qwen3", "smollm3"}
 )
-"""The model types in which tokens meet only in attention. Each is tested against plain decoding."""
 
-_CACHE_STEP = 16  # The cache grows by so many tokens a row.
+# When the key-value cache is full, each row gets room for this many more tokens.
+_CACHE_STEP = 16
 
 
 class Token(NamedTuple):
+    """A token id, at a position in one row of the batch."""
+
     row: int
     position: int
     """Counted from the end of the prefix."""
@@ -52,7 +58,7 @@ class PackedRows:
         self._prefix_length = 0 if prefix is None else prefix.shape[-2]
         self._tokens_a_pass = 128 if model.device.type == "cpu" else 1024
         self.capacity = 0
-        """The tokens a row that the cache is to hold."""
+        """How many tokens the cache has room for in each row."""
         self.cache: dict[int, Tensor] = {}
         """For each layer: [keys or values, row, head, position, channel]."""
 
@@ -144,7 +150,7 @@ class PackedRows:
         return self.cache[layer][:, self._present]
 
     def _by_row(self, packed: Tensor, matrices: Tensor) -> Tensor:
-        """Multiply each token by its own row's [head, in, out] matrices."""
+        """Multiply each token by its own row's [head, in, out] matrices, in one padded product."""
         (height, width), (rows, columns) = self._rectangle, self._in_rectangle
         _, heads, group, size = packed.shape
         rectangle = packed.new_zeros(height, heads, width, group, size)
@@ -154,7 +160,7 @@ class PackedRows:
 
 
 def read_prefix(model: Any, tokens: Sequence[int], check: Callable[[], None]) -> Tensor:
-    """A prefix's keys and values, as [layer, keys or values, head, position, channel]."""
+    """Return a prefix's keys and values, as [layer, keys or values, head, position, channel]."""
     rows = PackedRows(model, 1, None, check)
     rows.read([Token(0, position, token) for position, token in enumerate(tokens)], set())
     return torch.stack([rows.cache[layer][:, 0, :, : len(tokens)] for layer in sorted(rows.cache)])
@@ -168,7 +174,7 @@ def _by_head(packed: Tensor, matrices: Tensor) -> Tensor:
 def _attention(
     module: Any, query: Tensor, key: Tensor, value: Tensor, mask: None, **settings: Any
 ) -> tuple[Tensor, None]:
-    """`PackedRows.attend` in the form that transformers calls: [1, head, token, channel]."""
+    """Call `PackedRows.attend` for transformers, whose tensors are [1, head, token, channel]."""
     queries = (query[0] * settings["scaling"]).transpose(0, 1).unflatten(1, (key.shape[1], -1))
     keys_values = torch.cat([key, value]).permute(2, 0, 1, 3)
     limits = settings.get("sliding_window"), settings.get("softcap")

@@ -1,1 +1,1 @@
-"""The approximation that searches use. It is optional: every model also runs without it."""
+"""The fast path: an optional, approximate copy of a BERT-style encoder, used by searches."""

@@ -1,1 +1,1 @@
-"""The language models that suggest edits and say how well they read."""
+"""Models that propose replacement words or rewritten sentences for a search to try."""

@@ -1,34 +1,118 @@
-"""Polyjuice's fine-tuned GPT-2, driven through transformers."""
+"""Polyjuice (Wu et al. 2021): its prompt format, and sampling from its fine-tuned GPT-2.
+
+A prompt holds a sentence, a control code that names the kind of change, and a template with blanks.
+The model continues it from [SEP] on, with the text for each blank:
+
+    It is good. <|perturb|> [negation] It is [BLANK] good. [SEP] not [ANSWER]
+"""
 
 from __future__ import annotations
 
+import math
 import random
 import time
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
-from textattack_cf.models.proposers.polyjuice_format import (
-    filled,
-    is_complete,
-    prompt_for,
-    random_template,
-)
-from textattack_cf.models.sampling import load_sampler
+import regex
+import torch
+import transformers
+from more_itertools import always_iterable
+
+from textattack_cf.models.pretrained import load_pretrained
+from textattack_cf.models.store import MODELS
+from textattack_cf.models.tokens import pad
 from textattack_cf.options.rewrite import PolyjuiceOptions
+from textattack_cf.text.sentences import sentences
+from textattack_cf.text.words import whole_words
 
+PERTURB, BLANK, SEP, ANSWER, EMPTY = "<|perturb|>", "[BLANK]", "[SEP]", "[ANSWER]", "[EMPTY]"
+
+_MARKER = regex.compile(r"<\|\w+\|>|\[(?:BLANK|SEP|ANSWER|EMPTY)\]")
+# The part of a prompt before its template.
+_UP_TO_CODE = regex.compile(rf".*?{regex.escape(PERTURB)} \[\w+\]", regex.DOTALL)
+# A longer sentence is split into pieces, and a blank covers at most a short phrase.
+_MAX_SENTENCE_WORDS = 60
+_MAX_PHRASE_WORDS = 4
 _ADVICE = "Set the option generator to a hub id or folder that holds Polyjuice's weights."
 
 
+def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Yield the (start, end) of each piece to perturb, as the model knows single sentences only.
+
+    Any of Polyjuice's markers in the text fall between pieces, so the model never sees them.
+    """
+    unmarked = _MARKER.sub(lambda marker: "\n" * len(marker[0]), text)
+    for _, start, end, _ in sentences(unmarked):
+        words = whole_words({"": text[start:end]})
+        if not words:
+            continue
+        inner = [start + word.start for word in words[_MAX_SENTENCE_WORDS::_MAX_SENTENCE_WORDS]]
+        for left, right in zip([start, *inner], [*inner, end], strict=True):
+            piece = text[left:right]
+            yield right - len(piece.lstrip()), left + len(piece.rstrip())
+
+
+def random_template(sentence: str, code: str, rng: random.Random) -> str:
+    """Return the sentence with a blank for a word, a phrase, a gap between words, or all of it."""
+    words = whole_words({"": sentence})
+    kinds = {"insert": ["gap"], "delete": ["word", "phrase"]}.get(
+        code, ["word", "word", "word", "phrase", "phrase", "gap", "all"]
+    )
+    kind, first = rng.choice(kinds), rng.randrange(len(words))
+    start = words[first].start
+    if kind == "all":
+        return BLANK
+    if kind == "gap":
+        return f"{sentence[:start]}{BLANK} {sentence[start:]}"
+    length = 1 if kind == "word" else rng.randint(2, _MAX_PHRASE_WORDS)
+    return sentence[:start] + BLANK + sentence[words[first : first + length][-1].end :]
+
+
+def prompt_for(sentence: str, code: str, template: str) -> str:
+    """Return the prompt that asks for a template's blanks to be filled under a control code."""
+    return f"{sentence} {PERTURB} [{code}] {template}"
+
+
+def is_complete(sequence: str) -> bool:
+    """Test whether a prompt and its continuation hold an answer for every blank."""
+    template, separator, answers = sequence.partition(SEP)
+    return bool(separator) and answers.count(ANSWER) >= template.count(BLANK)
+
+
+def filled(sequence: str) -> str | None:
+    """Return the template with its blanks filled, or None if the continuation is malformed."""
+    if not is_complete(sequence):
+        return None
+    template, _, answers = _UP_TO_CODE.sub("", sequence, count=1).partition(SEP)
+    sentence, *rest = template.split(BLANK)
+    for answer, following in zip(answers.split(ANSWER), rest, strict=False):
+        if answer.strip() in (EMPTY, ""):
+            sentence = sentence.removesuffix(" ") + following
+        else:
+            sentence += answer.strip() + following
+    return sentence.strip() if is_clean(sentence) else None
+
+
+def is_clean(sentence: str) -> bool:
+    """Test whether a sentence is not empty, and has no markers or broken characters."""
+    return bool(sentence.strip()) and not _MARKER.search(sentence) and "\ufffd" not in sentence
+
+
 class PolyjuiceModel:
-    """Perturbs sentences, placing the blanks by word positions alone."""
+    """Perturbs sentences with Polyjuice's model, placing blanks at random and without a parser."""
 
     def __init__(self, options: PolyjuiceOptions) -> None:
         self.options = options
-        load_sampler(options.generator, _ADVICE)  # Missing weights end a run before its first row.
+        _load_sampler(options.generator)  # So that missing weights end a run before its first row.
 
     def perturb(
         self, sentences: Sequence[str], seed: int, deadline: float
     ) -> Iterator[tuple[int, str]]:
-        """Well-formed samples, as (index of a sentence, its new text), made a batch at a time."""
+        """Yield well-formed perturbations, as (index of a sentence, its new text).
+
+        They are generated one batch at a time, until `deadline` on the clock of `time.monotonic`.
+        """
         rng = random.Random(seed)
         codes = self.options.codes
         chosen = rng.choices(
@@ -44,25 +128,71 @@ class PolyjuiceModel:
                 yield index, sentence
 
     def continued(self, prompts: Sequence[str], seed: int, deadline: float) -> Iterator[str]:
-        """Each prompt with its continuation, which is empty if it has no room or no time."""
-        size = self.options.batch_size
+        """Yield each prompt with its continuation, generating `batch_size` at a time."""
+        sampler, size = _load_sampler(self.options.generator), self.options.batch_size
         for start in range(0, len(prompts), size):
-            yield from self._batch(prompts[start : start + size], seed + start, deadline)
+            batch = prompts[start : start + size]
+            yield from sampler.continued(batch, self.options, seed + start, deadline)
 
-    def _batch(self, prompts: Sequence[str], seed: int, deadline: float) -> list[str]:
-        sampler, sequences = load_sampler(self.options.generator, _ADVICE), list(prompts)
-        encoded = [sampler.encode(prompt) for prompt in prompts]
-        room = sampler.window - min(self.options.max_tokens, sampler.window // 4)
-        fitting = [index for index, ids in enumerate(encoded) if len(ids) <= room]
-        if fitting and time.monotonic() < deadline:
-            samples = sampler.sample(
-                [encoded[index] for index in fitting],
-                seed=seed,
-                max_tokens=self.options.max_tokens,
-                temperature=self.options.temperature,
-                seconds=deadline - time.monotonic(),
-                is_complete=lambda at, text: is_complete(prompts[fitting[at]] + text),
+
+class _Sampler:
+    """Samples continuations from the causal language model of a hub id or folder."""
+
+    def __init__(self, name: str) -> None:
+        self._model, self._tokenizer = load_pretrained(
+            transformers.AutoModelForCausalLM, name, "language model", _ADVICE, gpu_dtype="auto"
+        )
+        self._window: int = getattr(self._model.config, "max_position_embeddings", 2**20)
+        ends = always_iterable(self._model.generation_config.eos_token_id)
+        self._end_tokens = [end for end in (*ends, self._tokenizer.eos_token_id) if end is not None]
+
+    def continued(
+        self, prompts: Sequence[str], options: PolyjuiceOptions, seed: int, deadline: float
+    ) -> list[str]:
+        """Return each prompt with one sampled continuation, all from one batch.
+
+        A prompt that is too long, or that comes after the deadline, is returned as it is. The
+        caller's random state is left unchanged.
+        """
+        encoded = self._tokenizer(list(prompts), add_special_tokens=False, verbose=False).input_ids
+        longest = self._window - min(options.max_tokens, self._window // 4)
+        fitting = [index for index, ids in enumerate(encoded) if len(ids) <= longest]
+        seconds = deadline - time.monotonic()
+        sequences = list(prompts)
+        if not fitting or seconds <= 0:
+            return sequences
+        device, pad_id = self._model.device, next(iter(self._end_tokens), 0)
+        ids, mask = pad([encoded[index] for index in fitting], pad_id, on_left=True, device=device)
+        width = ids.shape[1]
+
+        def update_sequences(
+            output: torch.Tensor, scores: object, **unused: object
+        ) -> torch.Tensor:
+            """Decode what has been generated so far, and return which rows are finished."""
+            finished = []
+            for index, tokens in zip(fitting, output[:, width:].tolist(), strict=True):
+                kept = list(takewhile(lambda token: token not in self._end_tokens, tokens))
+                text = self._tokenizer.decode(kept, clean_up_tokenization_spaces=False)
+                sequences[index] = prompts[index] + text
+                finished.append(len(kept) < len(tokens) or is_complete(sequences[index]))
+            return torch.tensor(finished, device=device)
+
+        sampling = {"temperature": options.temperature, "top_p": 1.0, "top_k": 50}
+        with torch.random.fork_rng(), torch.inference_mode():
+            torch.manual_seed(seed)
+            self._model.generate(
+                ids,
+                attention_mask=mask,
+                max_new_tokens=min(options.max_tokens, self._window - width),
+                max_time=seconds if seconds < math.inf else None,
+                # `generate` calls it after every token, so `sequences` ends up complete.
+                stopping_criteria=transformers.StoppingCriteriaList([update_sequences]),
+                pad_token_id=pad_id,
+                do_sample=bool(options.temperature),
+                **(sampling if options.temperature else {}),
             )
-            for index, sample in zip(fitting, samples, strict=True):
-                sequences[index] += sample.text
         return sequences
+
+
+# `PolyjuiceModel` keeps only the model's name, so that its pickle is small.
+_load_sampler = MODELS.kept(2)(_Sampler)

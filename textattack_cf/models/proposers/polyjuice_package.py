@@ -1,4 +1,4 @@
-"""Polyjuice through its authors' package, which blanks by syntax and filters its samples."""
+"""Polyjuice through its authors' package, which places blanks by syntax and filters its samples."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ import random
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from types import SimpleNamespace
 from typing import Any
 
@@ -18,15 +17,18 @@ import transformers
 
 from textattack_cf.errors import UsageError, first_line
 from textattack_cf.models.pretrained import load_model, load_tokenizer
-from textattack_cf.models.proposers.polyjuice import PolyjuiceModel
-from textattack_cf.models.proposers.polyjuice_format import BLANK, filled, is_clean
+from textattack_cf.models.proposers.polyjuice import BLANK, PolyjuiceModel, filled, is_clean
+from textattack_cf.models.store import MODELS
 from textattack_cf.options.rewrite import DEFAULT_CODES, PolyjuiceOptions
 
-_TEMPLATES = 3  # for each sentence, as in the package
+# The number of blanked templates for each sentence, as in the package.
+_TEMPLATES = 3
 _FLUENCY_MODEL = "openai-community/gpt2"
 
 
 class PolyjuicePackage(PolyjuiceModel):
+    """Perturbs sentences with the `polyjuice_nlp` package, using our sampler as its generator."""
+
     def __init__(self, options: PolyjuiceOptions) -> None:
         _package()
         super().__init__(options)
@@ -36,6 +38,7 @@ class PolyjuicePackage(PolyjuiceModel):
     def perturb(
         self, sentences: Sequence[str], seed: int, deadline: float
     ) -> Iterator[tuple[int, str]]:
+        """Yield perturbations of a random sample of the sentences, as (index, new text)."""
         rng = random.Random(seed)
         most = math.ceil(self.options.samples / (_TEMPLATES * len(self.options.codes)))
         chosen = rng.sample(range(len(sentences)), min(most, len(sentences)))
@@ -49,10 +52,12 @@ class PolyjuicePackage(PolyjuiceModel):
             yield from ((index, text.strip()) for text in found if is_clean(text))
 
     def _perturb(self, sentence: str, samples: int, seed: int, deadline: float) -> list[str]:
+        """Return the package's perturbations of one sentence."""
         package, codes = _package(), self.options.codes
 
         def generate(prompts: list[str], **unused: object) -> list[Any]:
             """Stands in for the package's pipeline call, which transformers no longer accepts."""
+            # Share the samples evenly among the prompts.
             turns = [turn * len(prompts) // samples for turn in range(samples)]
             outputs: list[list[dict[str, str]]] = [[] for _ in prompts]
             sequences = self.continued([prompts[turn] for turn in turns], seed, deadline)
@@ -85,8 +90,9 @@ class PolyjuicePackage(PolyjuiceModel):
         )
 
 
-@cache
+@MODELS.kept(1)
 def _package() -> Any:
+    """Import the package, and return its `Polyjuice` object with spaCy's parser loaded."""
     root = logging.getLogger()
     level, handlers = root.level, root.handlers[:]
     try:
@@ -111,11 +117,14 @@ def _package() -> Any:
     return package
 
 
-@cache
+@MODELS.kept(1)
 def _fluency_scorer() -> SimpleNamespace:
-    """The package's own loader passes an argument that transformers no longer accepts."""
+    """Load GPT-2 for the package's fluency filter.
+
+    The package's own loader passes an argument that transformers no longer accepts.
+    """
     model = load_model(transformers.AutoModelForCausalLM, _FLUENCY_MODEL, "language model")
-    model = copy.deepcopy(model)  # Others may share it, and it is about to grow.
+    model = copy.deepcopy(model)  # It may be shared, and its embeddings are resized below.
     tokenizer = load_tokenizer(_FLUENCY_MODEL)
     # The package leaves out of its sums whatever is padding, so that must be a token of its own.
     tokenizer.add_special_tokens({"pad_token": "<|pad|>"})
@@ -128,7 +137,7 @@ def _fluency_scorer() -> SimpleNamespace:
 
 @contextmanager
 def _numpy_seeded(seed: int) -> Iterator[None]:
-    """The package draws from NumPy's global generator."""
+    """Seed NumPy's global generator, which the package uses, and restore it afterwards."""
     state = np.random.get_state()
     np.random.seed(seed)
     try:

@@ -1,4 +1,7 @@
-"""What a classifier makes of each word of a masked LM's vocabulary."""
+"""`WordTable`: a classifier's scores for each word of a vocabulary, taken as a one-word text.
+
+A search uses it to guess which replacement words will push a text toward the target class.
+"""
 
 from __future__ import annotations
 
@@ -19,18 +22,20 @@ from textattack_cf.models.classifiers.base import Classifier
 from textattack_cf.models.classifiers.fallback import Fallback
 from textattack_cf.models.classifiers.network import Network
 
+# Raise this when the table changes, so that cached tables are made again.
 _TABLE_VERSION = 2
-# A network is asked about so many words, and its embeddings predict the rest.
-_SAMPLE, _RIDGE = 2500, 0.2
+# A network scores this many words. Ridge regression of this strength predicts the rest.
+_SAMPLE_WORDS, _RIDGE = 2500, 0.2
 _BATCH = 512
-# A black box that would take longer than this over the vocabulary gets no table.
-_MOST_SECONDS = 20
-# The words for each of two classes on which a table must be within `_TOLERANCE` of the model.
-_PROBES, _TOLERANCE = 3, 0.25
+# A black-box model that would take longer than this to score the vocabulary gets no table.
+_MAX_SECONDS = 20
+# The table is checked on this many words for each of two classes, and is dropped if a probability
+# is off by more than the tolerance.
+_PROBE_WORDS, _TOLERANCE = 3, 0.25
 
 
 def word_embeddings(network: Network, words: Sequence[str]) -> Tensor:
-    """The classifier's embedding of each word: the mean of its pieces'."""
+    """Return the classifier's embedding of each word: the mean over the word's tokens."""
     pieces = network.tokenizer([f" {word}" for word in words], add_special_tokens=False)
     ids = [row or [network.tokenizer.unk_token_id or 0] for row in pieces["input_ids"]]
     device = network.embeddings.device
@@ -40,38 +45,43 @@ def word_embeddings(network: Network, words: Sequence[str]) -> Tensor:
 
 
 class WordTable:
-    """A network's table is kept on disk. Any other classifier is asked anew, about every word."""
+    """A classifier's logits for each of `words`. The object is false if it could not be built.
+
+    For a transformers model, a sample of the words is scored, the rest are predicted from their
+    embeddings, and the table is cached on disk. Any other model scores every word in every run.
+    """
 
     def __init__(self, classifier: Classifier, words: Sequence[str]) -> None:
         self._classifier, self._words = classifier, words
-        asked = words[:: math.ceil(len(words) / _SAMPLE)] if classifier.has_gradients else words
+        asked = (
+            words[:: math.ceil(len(words) / _SAMPLE_WORDS)] if classifier.has_gradients else words
+        )
         self._rows = [classifier.with_borrowed_cells({"text": word}) for word in asked]
-        self._guard = Fallback("the word table")
+        self._fallback = Fallback("the word table")
         self._leanings: dict[tuple[int, int], Tensor] = {}
-        self._logits = self._guard.run(self._proven, lambda: None)
+        self._logits = self._fallback.run(self._build, lambda: None)
 
     def __bool__(self) -> bool:
-        """False once it has been dropped."""
+        """Return whether the table could be built and agrees with the model."""
         return self._logits is not None
 
     def serves(self, classifier: Classifier) -> bool:
-        """Whether it is that classifier's. A model that is wrapped anew may have been refitted."""
+        """Test whether the table is valid for `classifier`, which may have been refitted."""
         if classifier is not self._classifier and self._logits is not None:
             self._classifier = classifier
-            return self._error(self._answers) < 1e-5
+            return self._probe_error(self._answers) < 1e-5
         return True
 
     def leanings(self, source: int, aim: int) -> Tensor:
-        """How far each word alone leans from one class to another, from -1 to 1."""
+        """Return how far each word favours the class `aim` over `source`, from -1 to 1."""
         assert self._logits is not None
         if (source, aim) not in self._leanings:
-            self._leanings = {
-                (source, aim): _scaled(self._logits[:, aim] - self._logits[:, source])
-            }
+            margins = self._logits[:, aim] - self._logits[:, source]
+            self._leanings = {(source, aim): _scaled(margins)}  # Only the latest pair is kept.
         return self._leanings[source, aim]
 
     def strongest(self, source: int, aim: int, count: int) -> list[str]:
-        """The words that alone go furthest from one class to another, the furthest first."""
+        """Return up to `count` words that most favour the class `aim` over `source`, best first."""
         assert self._logits is not None
         # Both terms count: a word may leave the source for some third class.
         scores = self._logits.log_softmax(1)
@@ -81,59 +91,63 @@ class WordTable:
 
     @cached_property
     def strengths(self) -> Tensor:
-        """How much each word means to the classifier, for any class, from 0 to 1."""
+        """How strongly each word moves the classifier toward any class, from 0 to 1."""
         assert self._logits is not None
         scores = self._logits.log_softmax(1)
         scores -= scores.median(0).values
         return _scaled(scores.amax(1) - scores.amin(1)).clamp(min=0)
 
-    def _proven(self) -> Tensor | None:
+    def _build(self) -> Tensor | None:
+        """Return the logits of all the words, or None if they are too slow to get or wrong."""
         if self._classifier.has_gradients:
-            self._answers, logits = self._stored(self._classifier.white_box())
-        elif (asked := self._asked()) is not None:
+            self._answers, logits = self._load_or_score(self._classifier.white_box())
+        elif (asked := self._score_all_words()) is not None:
             self._answers = logits = asked
         else:
             return None
-        if logits.isfinite().all() and self._error(self._answers) <= _TOLERANCE:
+        if logits.isfinite().all() and self._probe_error(self._answers) <= _TOLERANCE:
             return logits
-        self._guard.drop("its scores are not the model's")
+        self._fallback.drop("its scores are not the model's")
         return None
 
-    def _error(self, logits: Tensor) -> float:
-        probes = logits.log_softmax(1)[:, :2].topk(_PROBES, dim=0).indices.flatten().tolist()
+    def _probe_error(self, logits: Tensor) -> float:
+        """Return the largest error in probability on the strongest words of two classes."""
+        probes = logits.log_softmax(1)[:, :2].topk(_PROBE_WORDS, dim=0).indices.flatten().tolist()
         true = torch.tensor(self._classifier.probabilities([self._rows[at] for at in probes]))
         if true.shape[1] != logits.shape[1]:
             return 1.0
         return float((logits[probes].softmax(1) - true).abs().max())
 
-    def _asked(self) -> Tensor | None:
+    def _score_all_words(self) -> Tensor | None:
+        """Return the model's log-probabilities for every word, or None if it is too slow."""
         parts: list[Tensor] = []
         for start in range(0, len(self._rows), _BATCH):
             started = time.thread_time()
             parts.append(torch.tensor(self._classifier.probabilities(self._rows[start:][:_BATCH])))
-            if (
-                not start
-                and (time.thread_time() - started) * len(self._rows) > _MOST_SECONDS * _BATCH
-            ):
-                self._guard.drop("the model is too slow to score the vocabulary")
+            expected_seconds = (time.thread_time() - started) * len(self._rows) / _BATCH
+            if start == 0 and expected_seconds > _MAX_SECONDS:
+                self._fallback.drop("the model is too slow to score the vocabulary")
                 return None
         return torch.cat(parts).clamp(min=1e-12).log().float()
 
-    def _stored(self, network: Network) -> tuple[Tensor, Tensor]:
-        """The logits of the words that are asked about, and of all."""
+    def _load_or_score(self, network: Network) -> tuple[Tensor, Tensor]:
+        """Return the logits of the sampled words and of all words, cached on disk."""
         key = digest(_TABLE_VERSION, network.fingerprint, self._words)
         path = cache_path("words", f"{key}.safetensors")
         with FileLock(path.with_suffix(".lock")):
             if not path.exists():
                 parts = tqdm(list(sliced(self._rows, _BATCH)), "Scoring words, once", mininterval=2)
                 asked = torch.cat([network.logits(part) for part in parts])
-                table = {"asked": asked, "logits": self._predicted(network, asked)}
+                table = {"asked": asked, "logits": self._extrapolate(network, asked)}
                 write_atomically(path, safetensors.torch.save(table))
         table = safetensors.torch.load_file(path)
         return table["asked"], table["logits"]
 
-    def _predicted(self, network: Network, asked: Tensor) -> Tensor:
-        """By ridge regression, which tells of a word in context as well as its own answer does."""
+    def _extrapolate(self, network: Network, asked: Tensor) -> Tensor:
+        """Predict every word's logits from its embedding, by ridge regression on the sample.
+
+        The prediction is as good a guide to a word's effect in context as its own score is.
+        """
         if len(asked) == len(self._words):
             return asked.float()
         known = word_embeddings(network, [row["text"] for row in self._rows]).cpu().double()
@@ -146,7 +160,7 @@ class WordTable:
 
 
 def _scaled(values: Tensor) -> Tensor:
-    """From -1 to 1 around the median, with each side scaled by all but its greatest few."""
+    """Centre values on their median and scale each side to [-1, 1], ignoring a few outliers."""
     values = values - values.median()
     low, high = values.quantile(torch.tensor([0.001, 0.999])).abs().clamp(min=1e-6)
     return torch.where(values > 0, values / high, values / low).clamp(-1, 1)

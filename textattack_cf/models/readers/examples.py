@@ -1,8 +1,9 @@
-"""A reader that learns from labelled rows: sentence embeddings and a linear model."""
+"""A reader that learns from labelled rows, by logistic regression on sentence embeddings."""
 
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -20,32 +21,31 @@ from textattack_cf.models.readers.base import Reader
 from textattack_cf.text.labels import find_label, gold_label
 from textattack_cf.text.words import Fields, refusal
 
+# A larger file is sampled down to this many rows.
 MAX_EXAMPLES = 20_000
-_VERSION = 1
+# Raise this when fitting changes, so that cached readers are fitted again.
+_CACHE_VERSION = 1
 _FOLDS = 5
-_UNSEEN = -30.0  # the logit of a label that has no example
+# The logit of a label that has no example.
+_UNSEEN_LOGIT = -30.0
 
 
 class ExampleReader(Reader):
-    """It reads one of its own examples as a model fitted without that example does.
+    """A reader fitted to labelled `rows`, and cached on disk.
 
-    So it can doubt an example's label, and its accuracy on them is a fair figure. Its sureness is
-    calibrated on those same answers.
+    For a text that is one of its examples, it gives the cross-validated prediction. So it can
+    disagree with an example's label, and its accuracy on the examples is a fair figure. Its
+    confidence is calibrated on those same predictions.
     """
 
     examples: list[tuple[Fields, str]]
 
     def __init__(self, name: str, rows: Rows, label_names: Sequence[str]) -> None:
         super().__init__(name, label_names)
-        self.examples = _examples(name, rows, label_names)
+        self.examples = _read_examples(name, rows, label_names)
         self._index = {tuple(row.values()): at for at, (row, _) in enumerate(self.examples)}
-        self._key = digest(
-            _VERSION,
-            DEFAULT_SENTENCE_MODEL,
-            [*self._index],
-            [y for _, y in self.examples],
-            label_names,
-        )
+        texts, labels = list(self._index), [label for _, label in self.examples]
+        self._key = digest(_CACHE_VERSION, DEFAULT_SENTENCE_MODEL, texts, labels, label_names)
         path = cache_path("readers", f"{self._key}.safetensors")
         with FileLock(path.with_suffix(".lock")):
             if not path.exists():
@@ -54,17 +54,16 @@ class ExampleReader(Reader):
 
     @property
     def fingerprint(self) -> str:
+        """A key for the examples, their labels and the sentence model."""
         return self._key
 
-    @property
-    def example_vectors(self) -> np.ndarray:
-        return self._fitted["vectors"]
-
     def nearest_examples(self, row: Fields) -> Iterator[tuple[Fields, str]]:
-        closeness = self.example_vectors @ vectors_of([row])[0]
+        """Return the examples with their labels, the most similar to `row` first."""
+        closeness = self._fitted["vectors"] @ vectors_of([row])[0]
         return (self.examples[at] for at in np.argsort(-closeness))
 
     def read(self, rows: Sequence[Fields]) -> np.ndarray:
+        """Return each row's calibrated probabilities, in the order of `label_names`."""
         if any(len(row) != len(self.examples[0][0]) for row in rows):
             raise UsageError(
                 f"The reader's examples in {self.name} and the input must both be single texts, "
@@ -77,43 +76,50 @@ class ExampleReader(Reader):
         return softmax(logits.astype(float), axis=1)
 
     def _fit(self) -> dict[str, np.ndarray]:
+        """Return the examples' vectors, the fitted weights and the cross-validated logits."""
         vectors, classes = vectors_of([row for row, _ in self.examples]), len(self.label_names)
         labels = np.array([self.label_names.index(label) for _, label in self.examples])
-        folds = labels.argsort(kind="stable").argsort() % _FOLDS  # Each label is dealt out evenly.
+        folds = labels.argsort(kind="stable").argsort() % _FOLDS  # Stratified by label.
         held_out = np.empty((len(labels), classes), dtype=np.float32)
-        for out in (folds == fold for fold in range(_FOLDS)):
-            held_out[out] = _logits(vectors[out], _weights(vectors[~out], labels[~out], classes))
+        for fold in range(_FOLDS):
+            out = folds == fold
+            held_out[out] = _logits(
+                vectors[out], _fit_weights(vectors[~out], labels[~out], classes)
+            )
         scale = np.float32(calibrating_scale(held_out, labels))
-        weights = _weights(vectors, labels, classes)
+        weights = _fit_weights(vectors, labels, classes)
         return {"vectors": vectors, "weights": weights * scale, "held_out": held_out * scale}
 
 
 def calibrating_scale(logits: np.ndarray, labels: np.ndarray) -> float:
-    """The factor on the logits under which the true labels are likeliest."""
+    """Return the factor on the logits that makes the true labels likeliest (1 / temperature)."""
     own = np.arange(len(labels)), labels
-    # As if one answer had been wrong, or a few examples that are all read right would prove all.
-    doubt = 1 / (len(labels) + 2)
+    # Label smoothing. Without it, a few examples that are all right would give total confidence.
+    smoothing = 1 / (len(labels) + 2)
 
     def loss(scale: float) -> float:
-        scores = log_softmax(logits * scale, axis=1).clip(min=_UNSEEN)
-        return -float((1 - doubt) * scores[own].mean() + doubt * scores.mean())
+        scores = log_softmax(logits * scale, axis=1).clip(min=_UNSEEN_LOGIT)
+        return -float((1 - smoothing) * scores[own].mean() + smoothing * scores.mean())
 
     return float(minimize_scalar(loss, bounds=(0.05, 5), method="bounded").x)
 
 
 def vectors_of(rows: Sequence[Fields]) -> np.ndarray:
+    """Return each row's features: a text's embedding, or [u, v, |u - v|, u * v] for a pair."""
     columns = zip(*(row.values() for row in rows), strict=True)
     first, *second = (load_embedder()(list(texts)) for texts in columns)
-    return (
-        np.hstack([first, *second, abs(first - second[0]), first * second[0]]) if second else first
-    )
+    if not second:
+        return first
+    return np.hstack([first, *second, abs(first - second[0]), first * second[0]])
 
 
-def _examples(name: str, rows: Rows, label_names: Sequence[str]) -> list[tuple[Fields, str]]:
+def _read_examples(name: str, rows: Rows, label_names: Sequence[str]) -> list[tuple[Fields, str]]:
+    """Return the distinct usable rows, each with its label."""
     usable = (row for row in rows if row.label and not row.problem and not refusal(row.fields))
     found: dict[tuple[str, ...], tuple[Fields, str]] = {}
-    # Evenly spread, as a file may be sorted by label.
-    for row in itertools.islice(usable, 0, None, (len(rows) - 1) // MAX_EXAMPLES + 1 or 1):
+    # Sample the whole file evenly, because it may be sorted by label.
+    stride = max(math.ceil(len(rows) / MAX_EXAMPLES), 1)
+    for row in itertools.islice(usable, 0, None, stride):
         label = label_names[find_label(str(gold_label(row.label, label_names)), label_names)]
         found.setdefault(tuple(row.fields.values()), (row.fields, label))
     if len({label for _, label in found.values()}) < 2:
@@ -124,12 +130,12 @@ def _examples(name: str, rows: Rows, label_names: Sequence[str]) -> list[tuple[F
     return list(found.values())
 
 
-def _weights(vectors: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:
-    """A row for each class, with its bias last."""
+def _fit_weights(vectors: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:
+    """Fit a logistic regression. Return a row of weights for each class, with its bias last."""
     from sklearn.linear_model import LogisticRegression
 
     weights = np.zeros((classes, vectors.shape[1] + 1), dtype=np.float32)
-    weights[:, -1] = _UNSEEN
+    weights[:, -1] = _UNSEEN_LOGIT
     weights[seen := np.unique(labels)] = 0
     if len(seen) > 1:
         model = LogisticRegression(C=30, max_iter=300).fit(vectors, labels)
