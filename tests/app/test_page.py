@@ -175,9 +175,9 @@ def test_the_editor_loads_only_when_asked_for_and_nothing_waits_for_it(
         expect(card.get_by_label("True label")).to_have_value("negative")
 
 
-def test_an_editor_on_a_chat_server(open_tab, tmp_path, small, server, editor):
+def test_an_editor_on_a_chat_server(open_tab, tmp_path, server, editor):
     server.script(lambda sent: editor.answer(sent["messages"]))
-    bench = Workbench(ModelSource(classifier, label_names=NAMES), reader, llm="openai:m", **small)
+    bench = Workbench(ModelSource(classifier, label_names=NAMES), reader, llm="openai:m")
     with serving(bench, tmp_path) as address:
         tab = open_tab(address)
         search(tab, "The film is good.")

@@ -9,7 +9,7 @@ from toys import Lexicon
 
 from textattack_cf import compare as compare_in_python
 from textattack_cf.cli import main
-from textattack_cf.comparing.run import resembles_a_recipe, result_file_name
+from textattack_cf.comparing.compare import resembles_a_recipe, result_file_name
 from textattack_cf.options import split_recipes
 from textattack_cf.records import read_records
 
@@ -130,6 +130,15 @@ def test_a_mistake_in_the_last_recipe_stops_the_first(compare, recipes, message,
     assert compare(recipes, *NO_MODELS) == 2
     assert message in capsys.readouterr().err
     assert not list(tmp_path.glob("out/*"))
+
+
+def test_the_report_never_replaces_the_input(compare, tmp_path, capsys):
+    source = tmp_path / "out" / "table.csv"
+    source.parent.mkdir()
+    source.write_text("text\na dull film\n")
+    assert compare("deepwordbug", "--input", source, *NO_MODELS) == 2
+    assert "replace the input" in capsys.readouterr().err
+    assert source.read_text() == "text\na dull film\n"
 
 
 @pytest.mark.parametrize("writes", [False, True])

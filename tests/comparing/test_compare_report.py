@@ -7,8 +7,7 @@ from scoring_samples import result
 
 from textattack_cf.comparing.comparison import Comparison, Method
 from textattack_cf.comparing.figure import draw
-from textattack_cf.comparing.page import write_report
-from textattack_cf.comparing.tables import differences_table
+from textattack_cf.comparing.folder import write_report
 from textattack_cf.metrics.summary import summarize
 from textattack_cf.report.tables import Table
 
@@ -73,7 +72,7 @@ def test_differences_are_over_the_rows_that_both_count(folder):
 
 def test_the_brief_differences_grow_with_the_recipes_and_not_with_their_pairs(comparison):
     three = Comparison([comparison.methods[0]._replace(name=name) for name in "abc"])
-    assert [row[:2] for row in differences_table(three, brief=True).rows] == [
+    assert [row[:2] for row in three.differences_table(brief=True).rows] == [
         [pair, measure]
         for pair in ("a − b", "a − c")
         for measure in ("Label flip score", "Similarity")

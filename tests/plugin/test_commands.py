@@ -11,7 +11,7 @@ from textattack.loggers import attack_log_manager
 from toys import Lexicon
 
 from textattack_cf.models.classifiers import loading
-from textattack_cf.plugin import running
+from textattack_cf.plugin import commands
 
 ROWS = "text,label\nthe film is bad,0\nthe plot is great,1\na good cast,1\n"
 
@@ -63,7 +63,7 @@ def test_a_shortcuts_data_set_is_asked_for_with_its_owner(
 
 
 def test_advanced_metrics_without_their_extra_are_refused_first(textattack, monkeypatch, capsys):
-    monkeypatch.setattr(running, "find_spec", lambda name: None)
+    monkeypatch.setattr(commands, "find_spec", lambda name: None)
     with pytest.raises(SystemExit, match="2"):
         textattack("attack --recipe closs-eo --model ./no/such --enable-advance-metrics")
     assert "--enable-advance-metrics needs the extra `use`" in capsys.readouterr().err
@@ -75,7 +75,7 @@ def test_advanced_metrics_that_fail_leave_the_table(
     def unreachable():
         raise OSError("no network")
 
-    monkeypatch.setattr(running, "find_spec", lambda name: True)
+    monkeypatch.setattr(commands, "find_spec", lambda name: True)
     monkeypatch.setattr(attack_log_manager, "Perplexity", unreachable)
     flags = f"--model {tiny_classifier} --dataset-from-file in.csv --enable-advance-metrics"
     assert "Label flip score:" in textattack(f"attack --recipe hotflip-cf {flags}")

@@ -19,7 +19,7 @@ from textattack.models.wrappers import HuggingFaceModelWrapper
 from toys import Lexicon
 
 from textattack_cf import HotFlipCF, UsageError
-from textattack_cf.cli import main
+from textattack_cf.cli import COMMANDS, main
 from textattack_cf.models.classifiers.loading import load_classifier
 from textattack_cf.recipes.catalog import RECIPES
 
@@ -69,7 +69,7 @@ def test_the_hook_is_light_and_can_be_switched_off(switch, loaded, tmp_path):
     assert not {"textattack", "torch", "textattack_cf.recipes.catalog"} & set(modules)
 
 
-@pytest.mark.parametrize("command", ["", "explain", "audit", "compare", "score", "attack"])
+@pytest.mark.parametrize("command", ["", *COMMANDS, "explain --recipe contrast-flip"])
 def test_help_imports_nothing_heavy(command):
     done = subprocess.run(
         [sys.executable, "-X", "importtime", "-m", "textattack_cf", *command.split(), "--help"],

@@ -16,7 +16,9 @@ from textattack_cf import Explanation, read_records
 from textattack_cf.cli import main
 from textattack_cf.metrics.intervals import estimate
 from textattack_cf.metrics.summary import summarize
+from textattack_cf.recipes.catalog import options_class
 from textattack_cf.runs.result_files import read_results
+from textattack_cf.runs.resume_check import differences
 
 STORED = Path(__file__).parent / "version_1"
 ROWS = "--model-from-file model.py --input rows.csv"
@@ -76,6 +78,14 @@ def test_a_half_finished_run_resumes(name, flags):
     run(f"explain {flags} --output {name}")
     assert Path(name).read_bytes().splitlines()[:2] == finished
     assert [record.row for record in read_records(name)] == [0, 1, 2, 3, 4]
+
+
+def test_no_default_of_the_release_is_taken_for_the_users_choice():
+    for recipe, released in json.loads(Path("interface.json").read_text())["options"].items():
+        stored = {"recipe": recipe, "options": released}
+        defaults = options_class(recipe)().model_dump(mode="json")
+        current = {"version": "2", "recipe": recipe, "options": defaults, "chosen": []}
+        assert [one for one in differences(stored, current) if not one.by_upgrade] == []
 
 
 def test_an_audit_runs_again_with_its_keys_and_gates():

@@ -19,8 +19,10 @@ from textattack_cf import (
     read_records,
 )
 from textattack_cf.goal_functions import LabelFlip
-from textattack_cf.runs.explain import _kept
+from textattack_cf.recipes.attack import LOOK_AHEAD
+from textattack_cf.runs.explain import _recipe_cache
 from textattack_cf.search_methods import PromiseBeamSearch
+from textattack_cf.transformations.base import CounterfactualTransformation
 
 TEXTS = ["a bad film", "the plot is great", "", "it is <b>dull</b>"]
 
@@ -30,7 +32,7 @@ def timeless(results):
 
 
 def afresh(*args, **options):
-    _kept._last = None
+    _recipe_cache._last = None
     return explain(*args, **options)
 
 
@@ -82,27 +84,31 @@ def test_a_recipe_class_goes_where_a_name_does(tiny_classifier):
         explain("a bad film", Lexicon(), Lexicon)
 
 
-def test_a_transformation_needs_only_the_members_of_a_protocol():
-    class Chatty(TableSwap):
+def test_the_attack_calls_a_transformations_hooks():
+    class Chatty(CounterfactualTransformation):
+        looks_ahead = True
         failure = "Nothing came to mind."
         seen = ()
 
-        def prepare(self, texts):
-            return f"{len(texts)} texts"
+        def prepare(self, corpus):
+            return f"{len(corpus)} texts"
 
-        def expect(self, text):
-            self.seen += (text.text,)
+        def expect(self, text, gold):
+            self.seen += ((text.text, gold),)
 
         def usage(self):
             return {"calls": 2}
 
-    chatty, rows = Chatty({}), [{"text": f"film {n}"} for n in range(40)]
+        def _get_transformations(self, current_text, indices_to_modify):
+            return []
+
+    chatty, rows = Chatty(), [{"text": f"film {n}"} for n in range(LOOK_AHEAD + 5)]
     both = CompositeTransformation([TableSwap({}), chatty])
     attack = CounterfactualAttack(LabelFlip(Lexicon()), [], both, PromiseBeamSearch(2))
-    assert (attack.prepare(rows), attack.usage()) == (["40 texts"], {"calls": 2})
-    attack.expect_in_turn(rows)
+    assert (attack.prepare(rows), attack.usage()) == ([f"{len(rows)} texts"], {"calls": 2})
+    attack.expect_in_turn(rows, [1] * len(rows))
     assert attack.attack(rows[0]).perturbed_result.reason == chatty.failure
-    assert chatty.seen == tuple(row["text"] for row in rows[:33])
+    assert chatty.seen == tuple((row["text"], 1) for row in rows[: LOOK_AHEAD + 1])
 
 
 def test_a_loop_builds_once_and_follows_a_function_that_changes():
@@ -146,7 +152,7 @@ def test_a_loop_and_four_threads_give_what_fresh_calls_do(recipe, tiny_classifie
         return how(text, tiny_classifier, recipe, masked_lm=tiny_masked_lm, query_budget=60)
 
     texts = ["a bad film", "the plot is great", "it is dull and slow", "a fine cast"]
-    _kept._last = None
+    _recipe_cache._last = None
     with ThreadPoolExecutor(4) as threads:
         together = timeless(threads.map(call, texts))
     assert together == timeless(call(text, afresh) for text in texts)

@@ -137,7 +137,7 @@ def test_a_model_overrules_the_stored_flips(file):
     )
     classifier = SimpleNamespace(
         label_names=["no", "yes"],
-        meet=lambda row: None,
+        set_input_format=lambda row: None,
         probabilities=lambda rows: np.eye(2)[[int(row["text"] == "fine") for row in rows]],
     )
     results, names = reclassified(read_results(file(jsonl(*stored))), classifier)

@@ -13,8 +13,8 @@ from textattack_cf import Explanation, UsageError, explain, read_records
 from textattack_cf.cli import main
 from textattack_cf.inputs.rows import Row
 from textattack_cf.models.classifiers.source import ModelSource
-from textattack_cf.runs import settings
 from textattack_cf.runs.job import Job
+from textattack_cf.runs.resume_check import differences
 from textattack_cf.runs.run import run_to_file
 from textattack_cf.text.words import MAX_CHARACTERS
 
@@ -176,7 +176,7 @@ def test_a_later_version_resumes_and_says_what_has_changed(run, tmp_path, monkey
 
     path = tmp_path / "out.jsonl"
     started = run(path, rows=ROWS[:2], seed=4)
-    monkeypatch.setattr(settings, "VERSION", "9.0")
+    monkeypatch.setattr("textattack_cf.runs.job.VERSION", "9.0")
     monkeypatch.setattr(Opposites, "options_class", LaterOptions)
     for asked in ({}, {"seed": 4, "praise": "nice"}, {"seed": 4, "added": 2}):
         with pytest.raises(UsageError, match="other settings"):
@@ -192,10 +192,23 @@ def test_a_later_version_resumes_and_says_what_has_changed(run, tmp_path, monkey
 def test_a_record_without_a_version_is_held_to_the_first_defaults(then, by_upgrade):
     stored = {"recipe": "fluent-flip", "options": {"query_budget": then}}
     wanted = stored | {"version": "2", "options": {"query_budget": 5000}, "chosen": []}
-    assert list(settings.differences(stored, wanted)) == [
+    assert list(differences(stored, wanted)) == [
         ("version", "unrecorded", "2", True),
         ("query_budget", then, 5000, by_upgrade),
     ]
+
+
+def test_a_run_that_chose_an_option_which_is_now_deleted_resumes(run, quick, tmp_path, caplog):
+    path = tmp_path / "out.jsonl"
+    run(path, rows=ROWS[:1], recipe="fluent-flip", **quick)
+    record = json.loads(path.read_text())
+    record["settings"]["options"]["fluency_lm"] = "my/model"
+    record["settings"]["chosen"].append("fluency_lm")
+    path.write_text(json.dumps(record) + "\n")
+    kept, added = run(path, rows=ROWS[:2], recipe="fluent-flip", **quick)
+    assert kept.settings["options"]["fluency_lm"] == "my/model"
+    assert added.row == 1
+    assert "fluency_lm was 'my/model', and is now None" in caplog.text
 
 
 def test_a_row_does_not_depend_on_the_rows_before_it(run, quick, tmp_path):
@@ -276,3 +289,14 @@ def test_the_command_explains_a_text_a_pair_and_a_file(tiny_classifier, tmp_path
     assert [r.gold_label for r in read_records(tmp_path / "out.jsonl")] == ["negative", "positive"]
     assert main([*command, "--input", str(source), "--output", str(source), "--overwrite"]) == 2
     assert source.read_text().startswith('{"text": "bad"')
+
+
+def test_gold_labels_from_minus_one_are_not_taken_for_class_numbers(tmp_path, capsys):
+    (tmp_path / "model.py").write_text("model = lambda texts: [[0.7, 0.2, 0.1]] * len(texts)")
+    (tmp_path / "in.csv").write_text("text,label\nbad,-1\nso so,0\ngreat,1\n")
+    command = ["explain", "--recipe", "deepwordbug", "--label-names", "negative,neutral,positive"]
+    files = ["--model-from-file", tmp_path / "model.py", "--input", tmp_path / "in.csv"]
+    assert main([*command, *map(str, files)]) == 2
+    printed, error = capsys.readouterr()
+    assert printed == ""
+    assert "The labels -1, 0, 1 do not count from 0 to 2" in error

@@ -3,6 +3,8 @@
 import importlib.util
 import os
 import signal
+import subprocess
+import sys
 import threading
 from dataclasses import replace
 
@@ -12,7 +14,7 @@ from toys import Lexicon
 
 from textattack_cf import UsageError, explain_all
 from textattack_cf.models.classifiers.source import ModelSource
-from textattack_cf.runs import cluster
+from textattack_cf.runs import workers
 from textattack_cf.runs.job import Job
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="needs the extra `ray`")
@@ -23,8 +25,8 @@ TEXTS = [f"{start} {word}" for start in ("it is", "so") for word in ("bad", "gre
 @pytest.fixture
 def ray():
     """A cluster that was started before the driver had its settings."""
-    ray = cluster._import_ray(None)
-    cluster._connect(ray, None)
+    ray = workers._import_ray(None)
+    workers._connect(ray, None)
     yield ray
     ray.shutdown()
 
@@ -52,9 +54,9 @@ def test_two_workers_give_one_workers_results_though_one_is_killed(ray, tmp_path
     )
     assert sum(result.flipped for result in one) == 6
     assert two == one
-    workers = set((tmp_path / "calls").read_text().splitlines())
-    assert len(workers) == 3  # two, and the one that replaced the dead
-    assert all(line.endswith(" True None the driver's") for line in workers)
+    callers = set((tmp_path / "calls").read_text().splitlines())
+    assert len(callers) == 3  # two, and the one that replaced the dead
+    assert all(line.endswith(" True None the driver's") for line in callers)
 
 
 @pytest.mark.parametrize(
@@ -74,14 +76,19 @@ def test_workers_get_only_the_keys_that_the_job_needs(model, recipe, keys, monke
     for name in ("OPENAI_API_KEY", "HF_TOKEN"):
         monkeypatch.setenv(name, "secret")
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    sent = cluster.worker_environment(Job.create(ModelSource(model), recipe))
+    sent = workers.worker_environment(Job.create(ModelSource(model), recipe))
     assert [name for name, value in sent.items() if value == "secret"] == keys
     assert sent["HF_HUB_OFFLINE"] == "1"
 
 
-@pytest.mark.parametrize(("cores", "workers", "share"), [(8, 2, 1), (2, 3, 0.5), (2, 5, 0.33)])
-def test_every_worker_reserves_something_and_all_fit(cores, workers, share):
-    assert cluster._share(cores, workers) == share
+@pytest.mark.parametrize(("cores", "count", "share"), [(8, 2, 1), (2, 3, 0.5), (2, 5, 0.33)])
+def test_every_worker_reserves_something_and_all_fit(cores, count, share):
+    assert workers._share_per_worker(cores, count) == share
+
+
+def test_a_worker_reads_the_hubs_settings_only_once_it_has_the_drivers():
+    program = "import sys, textattack_cf.runs.workers; sys.exit('huggingface_hub' in sys.modules)"
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def test_a_model_that_cannot_travel_is_refused_before_ray_starts():

@@ -1,4 +1,4 @@
-"""What the user has accepted and rejected, kept in a file as soon as it is decided."""
+"""The results that the user has accepted or rejected, their file, and their export as rows."""
 
 from __future__ import annotations
 
@@ -18,17 +18,18 @@ from textattack_cf.cache import write_atomically
 from textattack_cf.errors import UsageError
 from textattack_cf.text.cells import Cells, cells_of, with_cells
 
+# How each line of the file starts.
 _OPENING = b'{"row"'
 
 
 @dataclass(frozen=True)
 class Decision:
-    """The standing decision on one result of a search."""
+    """The user's latest decision on one result of a search."""
 
     id: str
-    """The result's, whatever it is corrected to. In the file it is `row`."""
+    """The result's id, which stays when the user edits its text. The file calls it `row`."""
     original: dict[str, str]
-    """It carries the other cells that the model reads."""
+    """The text that was searched, with any other cells that the model reads."""
     edited: dict[str, str]
     label: str
     source_row: int | None = None
@@ -41,7 +42,7 @@ class Decision:
     model: str | None = None
     """The classifier that was served. Older files do not say."""
     revision: str = ""
-    """New with each decision, so that a repeated or outdated request can be told."""
+    """A random id for this decision, by which a repeated or outdated request is recognised."""
 
     def to_dict(self) -> dict[str, Any]:
         """Return the decision's line in the file."""
@@ -50,7 +51,7 @@ class Decision:
 
     @classmethod
     def from_dict(cls, line: Mapping[str, Any]) -> Decision:
-        """The inverse of `to_dict`. Keys that the user has added are ignored."""
+        """Read a line of the file. Keys that the user has added are ignored."""
         values = {name: line[name] for name in line.keys() & cls.__dataclass_fields__.keys()}
         values["id"] = line["row"]
         values["original"] = with_cells(line["original"], Cells.from_json(line))
@@ -68,7 +69,9 @@ class Decisions:
         """Return the decisions by id, the oldest first."""
         try:
             content = self.path.read_bytes() if self.path.exists() else b""
-            found = sorted(map(Decision.from_dict, _lines(content)), key=lambda each: each.time)
+            found = sorted(
+                map(Decision.from_dict, _parse_lines(content)), key=lambda each: each.time
+            )
         except (ValueError, TypeError, KeyError, AttributeError, IsADirectoryError):
             raise UsageError(
                 f"{self.path} holds something else than decisions. Name another with `decisions=`."
@@ -89,15 +92,15 @@ class Decisions:
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_name(f".{path.name}.lock")):
             decided = self.read()
-            if standing := decided.pop(decision.id, None):
-                if standing.revision and standing.revision == decision.revision:
+            if stored := decided.pop(decision.id, None):
+                if stored.revision and stored.revision == decision.revision:
                     return
-                if standing.revision not in replaces:
+                if stored.revision not in replaces:
                     raise UsageError("Another tab has decided on this result meanwhile.")
-            # The order holds even if the clock is set back.
+            # Decisions are ordered by time, so that must not fall even if the clock is set back.
             now = max([time.time(), *(each.time for each in decided.values())])
             lines = [each.to_dict() for each in (*decided.values(), replace(decision, time=now))]
-            path.touch()
+            path.touch()  # The file that replaces this one must get the same permissions.
             mode = path.stat().st_mode
             write_atomically(path, "".join(f"{json.dumps(line)}\n" for line in lines).encode())
             path.chmod(mode)
@@ -112,8 +115,9 @@ def training_rows(
     """Turn the accepted decisions into rows like `augment`'s. Identical rows are given once.
 
     Args:
-        decisions: Those of one model.
-        columns: The names for the texts, of which the second may be spare. By default, their own.
+        decisions: The decisions on one model.
+        columns: The names for the texts. The second is used only if some decision is on a pair. By
+            default the texts keep their own names.
         label_column: The name for the label.
         spellings: How the input spells each label.
 
@@ -125,6 +129,7 @@ def training_rows(
     rows = []
     for each in accepted:
         names = columns[:width] if len(columns) >= len(each.edited) else each.edited
+        # A single text among pairs gets an empty second text.
         row: dict[str, Any] = dict(zip(names, [*each.edited.values(), ""], strict=False))
         row |= cells_of(each.original).to_json().get("cells", {})
         row[label_column] = (spellings or {}).get(each.label, each.label)
@@ -132,13 +137,13 @@ def training_rows(
     return list(unique_everseen(rows, json.dumps))
 
 
-def _lines(content: bytes) -> Iterator[dict[str, Any]]:
-    """An editor may have left a byte-order mark, blank lines, or no end to the last line."""
+def _parse_lines(content: bytes) -> Iterator[dict[str, Any]]:
+    """Yield each line's JSON, despite a byte-order mark, blank lines or a half-written end."""
     lines = content.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
     for line in filter(bytes.strip, lines):
         try:
             yield json.loads(line)
         except ValueError:
-            # A kill or a full disk may have cut an earlier version's last line short.
+            # Only a last line that a kill or a full disk has cut short is passed over.
             if line.endswith((b"\n", b"\r")) or not _OPENING.startswith(line[: len(_OPENING)]):
                 raise

@@ -1,4 +1,8 @@
-"""What the page asks of the server. A tab's own state stays in the browser, in page.js."""
+"""`Page`: the server's answer to each request from the browser.
+
+The state of a tab stays in the browser, in static/page.js. The dataclasses here are the JSON bodies
+of its requests.
+"""
 
 from __future__ import annotations
 
@@ -23,36 +27,41 @@ from textattack_cf.text.cells import Cells, cells_of, with_cells
 from textattack_cf.text.labels import gold_label
 from textattack_cf.text.words import refusal, word_count
 
-_PROGRESS_SECONDS = 0.5
+# A request for slow work is answered after this long with the progress so far, and is sent again.
+_POLL_SECONDS = 0.5
+# How many recent searches the browser can still ask about.
 _KEPT_SEARCHES = 256
-# Word effects cost a query a word, so for a longer text they wait to be asked for.
-_MEASURED_WORDS = 80
+# How many of the input's rows are shown before "Show all" is pressed.
+_SHOWN_ROWS = 100
+# Word effects cost a query for each word, so a longer text gets them only at a button's press.
+_MAX_WORDS_FOR_EFFECTS = 80
 
-Answer = dict[str, Any]
+Reply = dict[str, Any]
 
 
 @dataclass
-class Text:
-    """What is in the page's text boxes."""
+class TypedText:
+    """What is in the page's text boxes, and the index of the input row that was last picked."""
 
     texts: list[str]
     row: int | None = None
-    """The row that was last picked."""
 
 
 @dataclass
-class Request(Text):
-    """A search to start."""
+class SearchRequest(TypedText):
+    """A search to start. The browser makes up its `id`."""
 
     id: str = ""
     kind: str = ""
+    """The recipe, one of `KINDS`."""
     target: str = ""
     count: int = 1
     locked: str = ""
+    """The words that must not change, with commas between."""
 
 
 @dataclass
-class Watch:
+class SearchPoll:
     """A search to ask about, or to stop."""
 
     id: str
@@ -60,22 +69,22 @@ class Watch:
 
 
 @dataclass
-class Listing:
+class ListRequest:
     """Whether a list is wanted at its whole length."""
 
     everything: bool = False
 
 
 @dataclass
-class RowListing(RowFilter, Listing):
-    """Rows to list, and whether to predict more of them first."""
+class RowsRequest(RowFilter, ListRequest):
+    """Which of the input's rows to list, and whether to predict more of them first."""
 
     predict: bool = False
 
 
 @dataclass
 class Draft:
-    """A result as it stands in a card."""
+    """A search's result as the user may have edited it. `origin` is an encoded `Origin`."""
 
     origin: str
     texts: list[str]
@@ -83,7 +92,7 @@ class Draft:
 
 @dataclass
 class Submission(Draft):
-    """A decision as the page sends it: see `Decision` and `Decisions.add`."""
+    """A decision as the browser holds it. `Decision` and `Decisions.add` explain the fields."""
 
     id: str
     revision: str
@@ -95,160 +104,186 @@ class Submission(Draft):
 
 
 class Origin(NamedTuple):
-    """What a result was made from. The browser holds it as a string, which it cannot reorder or
-    round, so that a card outlasts the server."""
+    """The model, the original text and the input row that a result came from.
+
+    The browser holds it, so a result outlasts a restart of the server. It travels as a string,
+    because JavaScript would reorder the fields and round large numbers among the row's cells.
+    """
 
     model: str
     fields: dict[str, str]
     row: int | None
 
     def encode(self) -> str:
+        """Return the string for the browser."""
         return json.dumps([*self, cells_of(self.fields).to_json()])
 
     @classmethod
     def decode(cls, text: str) -> Origin:
+        """Read a string from `encode`."""
         model, fields, row, cells = json.loads(text)
         return cls(model, with_cells(fields, Cells.from_json(cells)), row)
 
-    def edited_to(self, texts: list[str]) -> dict[str, str]:
+    def with_texts(self, texts: list[str]) -> dict[str, str]:
+        """Return the original's fields and other cells, with `texts` in place of its own."""
         return with_cells(dict(zip(self.fields, texts, strict=True)), cells_of(self.fields))
 
 
 class Page:
-    """Each method that takes a question answers with values, and HTML from views.html."""
+    """Answers the browser. Each method that returns a `Reply` is served at its own name.
+
+    Any request may be sent twice without harm, since the browser repeats one that got no answer.
+    """
 
     def __init__(self, bench: Workbench, decisions: Decisions, rows: Input | None) -> None:
         self._bench, self._decisions, self._rows = bench, decisions, InputRows(bench, rows)
         self._searches: LRUCache[str, tuple[Search, Row | None]] = LRUCache(_KEPT_SEARCHES)
-        self._lock = threading.Lock()
+        self._searches_lock = threading.Lock()
         example = dict.fromkeys(self._rows.columns if rows else ["text"], "A text.")
         bench.warm_up(bench.classifier.with_borrowed_cells(example))
 
     def html(self) -> str:
+        """Return the page itself."""
         bench, rows = self._bench, self._rows
-        return views.page(
+        return views.template("page.html").render(
             bench=bench,
             classifier=bench.classifier,
             golds=sorted({each.gold for each in rows.listed.values() if each.gold}),
             has_rows=bool(rows.listed),
             titles=rows.columns if rows.listed else ["Text", "Second text, for a pair"],
             kinds=KINDS,
-            target=gold_label(bench.target, bench.classifier.label_names),
+            target=gold_label(bench.default_target, bench.classifier.label_names),
         )
 
-    def rows(self, asked: RowListing) -> Answer:
-        """The rows that pass a filter. The page asks again while some are not predicted."""
-        if asked.predict:
-            self._rows.predict_for(_PROGRESS_SECONDS)
+    def rows(self, request: RowsRequest) -> Reply:
+        """List the rows that pass a filter. The browser asks again while some are unpredicted."""
+        if request.predict:
+            self._rows.predict_for(_POLL_SECONDS)
         unpredicted = len(self._rows.unpredicted)
-        listed = list(self._rows.listed.values())
-        matching = [each for each in listed if each.matches(asked)]
+        listed = list(self._rows.listed.values())  # Another thread may be adding predictions.
+        matching = [each for each in listed if each.matches(request)]
+        shown = matching if request.everything else matching[:_SHOWN_ROWS]
         return {
-            "html": views.rows(matching, asked.everything),
-            "status": views.row_counts(listed, len(matching), unpredicted, self._rows.count),
+            "html": views.render("rows", shown, len(matching)),
+            "status": self._rows.status_line(listed, len(matching), unpredicted),
             "unpredicted": unpredicted,
         }
 
-    def row(self, asked: Text) -> Answer:
-        return {"texts": list(self._rows[asked.row].fields.values())}
+    def row(self, request: TypedText) -> Reply:
+        """Return the whole texts of the picked row."""
+        return {"texts": list(self._rows[request.row].fields.values())}
 
-    def predict(self, asked: Text) -> Answer:
-        fields, row = self._typed(asked)
+    def predict(self, request: TypedText) -> Reply:
+        """Show a text's prediction, with the nearest training rows of that and its gold label."""
+        fields, row = self._fields_and_row(request)
         if row and row.problem:
             raise UsageError(row.problem)
-        found, gold = self._bench.predict(fields), self._rows.gold(row)
-        training, labels = self._bench.training, [found.label]
-        labels += [label for label in found.scores if label == gold]
-        nearest = {label: training.nearest(fields, label) for label in labels if training}
-        is_long = word_count(fields.values()) > _MEASURED_WORDS
-        html = views.prediction(found, cells_of(fields).values, gold, nearest, is_long)
+        prediction, gold = self._bench.predict(fields), self._rows.gold(row)
+        nearest = {}
+        for label in (prediction.label, gold):
+            if self._bench.training and label in prediction.scores:
+                nearest[label] = self._bench.training.nearest(fields, label)
+        is_long = word_count(fields.values()) > _MAX_WORDS_FOR_EFFECTS
+        scores, cells = views.top_scores(prediction.scores), cells_of(fields).values
+        html = views.render("prediction", scores, prediction.window, cells, gold, nearest, is_long)
         return {"html": html, "is_long": is_long}
 
-    def effects(self, asked: Text) -> Answer:
-        return {"html": views.effects(self._bench.word_effects(self._typed(asked)[0]))}
+    def effects(self, request: TypedText) -> Reply:
+        """Show each word's effect on a text's prediction."""
+        fields, _ = self._fields_and_row(request)
+        return {"html": views.effects(self._bench.word_effects(fields))}
 
-    def search(self, asked: Request) -> Answer:
-        """Asking again with the same `id` starts nothing, so a lost answer does no harm."""
-        if asked.kind not in KINDS:
-            raise unknown("kind", asked.kind, KINDS)
-        fields, row = self._typed(asked)
-        locked = list(filter(None, map(str.strip, asked.locked.split(","))))
-        how = asked.target or None, locked, min(asked.count, self._bench.most_results)
-        with self._lock:
-            if asked.id not in self._searches:
-                typed = Row(0, fields, row.label if row else None)
-                self._searches[asked.id] = self._bench.search(asked.kind, typed, *how), row
-        return self.watch(Watch(asked.id))
+    def search(self, request: SearchRequest) -> Reply:
+        """Start a search, unless one with this id has been started, and reply as `watch` does."""
+        if request.kind not in KINDS:
+            raise unknown("kind", request.kind, KINDS)
+        fields, row = self._fields_and_row(request)
+        typed = Row(0, fields, row.label if row else None)
+        locked = [item.strip() for item in request.locked.split(",") if item.strip()]
+        target, count = request.target or None, min(request.count, self._bench.max_count)
+        with self._searches_lock:
+            if request.id not in self._searches:
+                search = self._bench.start_search(request.kind, typed, target, locked, count)
+                self._searches[request.id] = search, row
+        return self.watch(SearchPoll(request.id))
 
-    def watch(self, asked: Watch) -> Answer:
-        """The results, or else after a moment how far the search has come."""
-        with self._lock:
-            search, row = self._searches.get(asked.id) or (None, None)
+    def watch(self, request: SearchPoll) -> Reply:
+        """Return a search's results, or only its progress if it does not end within a moment."""
+        with self._searches_lock:
+            search, row = self._searches.get(request.id) or (None, None)
         if search is None:
             raise UsageError("The server has restarted since this search began. Search again.")
-        if asked.stop:
+        if request.stop:
             search.stop()
         if search.stopped and not search.goal:
             return {"status": "Stopped before it began.", "results": []}
-        if search.ends_within(_PROGRESS_SECONDS):
-            return self._results(search.result.result(), row, search.stopped)
+        if search.ends_within(_POLL_SECONDS):
+            return self._results_reply(search.future.result(), row, search.stopped)
         return {"status": search.progress}
 
-    def score(self, draft: Draft) -> Answer:
-        original, edited = self._texts_of(draft)
+    def score(self, draft: Draft) -> Reply:
+        """Show the user's edit as a diff, with the classifier's prediction for it."""
+        original, edited = self._original_and_edited(draft)
         return {"view": views.result(original, edited, *self._bench.predict(edited))}
 
-    def read(self, draft: Draft) -> Answer:
-        meaning, label = self._bench.read(*self._texts_of(draft))
+    def read(self, draft: Draft) -> Reply:
+        """Return the reader's verdict on the user's edit, and a label to suggest for it, if any."""
+        meaning, label = self._bench.ask_reader(*self._original_and_edited(draft))
         return {"verdict": views.verdict(meaning), "label": label}
 
-    def decide(self, sent: Submission) -> Answer:
-        """Store a decision, even one that waited while another model came to be served."""
-        origin, label = Origin.decode(sent.origin), sent.label
-        edited = origin.edited_to(sent.texts)
-        if sent.accepted and (reason := refusal(edited)):
-            raise UsageError(reason)
-        if sent.accepted and not (label := label or self.read(sent)["label"]):
-            raise UsageError("Choose its true label first.")
+    def decide(self, submission: Submission) -> Reply:
+        """Store a decision under its own model, which may no longer be the one that is served."""
+        origin, label = Origin.decode(submission.origin), submission.label
+        edited = origin.with_texts(submission.texts)
+        if submission.accepted:
+            if reason := refusal(edited):
+                raise UsageError(reason)
+            label = label or self.read(submission)["label"]
+            if not label:
+                raise UsageError("Choose its true label first.")
         decision = Decision(
-            sent.id,
+            submission.id,
             origin.fields,
             edited,
             label,
             origin.row,
-            sent.accepted,
-            offered=origin.edited_to(sent.offered),
-            label_chosen=sent.label_chosen,
+            submission.accepted,
+            offered=origin.with_texts(submission.offered),
+            label_chosen=submission.label_chosen,
             model=origin.model,
-            revision=sent.revision,
+            revision=submission.revision,
         )
-        self._decisions.add(decision, sent.replaces)
+        self._decisions.add(decision, submission.replaces)
         return {}
 
-    def decisions(self, asked: Listing) -> Answer:
-        model, by_model = self._bench.model_id, self._by_model()
+    def decisions(self, request: ListRequest) -> Reply:
+        """List the stored decisions, both as HTML and as data for the browser."""
+        model, by_model = self._bench.model_id, self._decisions_by_model()
         own = by_model.pop(model, [])
         warnings = self._contradictions(own)
-        saved = {each.id: vars(self._submission(each)) for each in own}
-        html = views.decisions(own, warnings, by_model, asked.everything)
+        saved = {each.id: vars(self._as_submission(each)) for each in own}
+        html = views.decisions(own, warnings, by_model, request.everything)
         return {"html": html, "saved": saved, "warnings": warnings, "model": model}
 
     def download(self, model: str | None) -> str:
-        """A model's accepted rows as JSONL, by default those of the one that is served."""
-        rows, own = self._rows, self._bench.model_id
-        naming = (rows.columns, rows.label_column, rows.spellings) if model in (None, own) else ()
-        accepted = training_rows(self._by_model().get(model or own, []), *naming)
+        """Return the rows that were accepted for a model, by default the served one, as JSONL."""
+        rows, served = self._rows, self._bench.model_id
+        decisions = self._decisions_by_model().get(model or served, [])
+        if model in (None, served):
+            accepted = training_rows(decisions, rows.columns, rows.label_column, rows.spellings)
+        else:  # The input's columns and labels say nothing about another model.
+            accepted = training_rows(decisions)
         return "".join(f"{json.dumps(row, ensure_ascii=False)}\n" for row in accepted)
 
-    def _by_model(self) -> dict[str, list[Decision]]:
-        """A decision that names no model is this one's, unless its label says otherwise."""
-        own, labels = self._bench.model_id, ["", *self._bench.classifier.label_names]
+    def _decisions_by_model(self) -> dict[str, list[Decision]]:
+        """Group the decisions. One without a model is the served model's, if its label fits."""
+        served, labels = self._bench.model_id, ["", *self._bench.classifier.label_names]
         return map_reduce(
             self._decisions.read().values(),
-            lambda each: each.model or (own if each.label in labels else "an earlier model"),
+            lambda each: each.model or (served if each.label in labels else "an earlier model"),
         )
 
-    def _submission(self, decision: Decision) -> Submission:
+    def _as_submission(self, decision: Decision) -> Submission:
         return Submission(
             Origin(self._bench.model_id, decision.original, decision.source_row).encode(),
             list(decision.edited.values()),
@@ -260,41 +295,46 @@ class Page:
             list((decision.offered or decision.edited).values()),
         )
 
-    def _texts_of(self, draft: Draft) -> tuple[dict[str, str], dict[str, str]]:
+    def _original_and_edited(self, draft: Draft) -> tuple[dict[str, str], dict[str, str]]:
         origin = Origin.decode(draft.origin)
         if origin.model != self._bench.model_id:
             raise UsageError("The server has another model now. Reload the page.")
-        return origin.fields, origin.edited_to(draft.texts)
+        return origin.fields, origin.with_texts(draft.texts)
 
-    def _typed(self, asked: Text) -> tuple[dict[str, str], Row | None]:
-        """The texts in the boxes, and the input's row if they are one's.
+    def _fields_and_row(self, typed: TypedText) -> tuple[dict[str, str], Row | None]:
+        """Return the typed texts as the classifier's input, and the input row with those texts.
 
-        The other cells are that row's, or else the last picked row's, or else an early row's.
+        A classifier that reads other columns gets the cells of that row, or else of the row that
+        was last picked, or else of one of the first rows.
         """
         rows, classifier = self._rows, self._bench.classifier
-        is_pair = rows.listed or "".join(asked.texts[1:]).strip()
-        fields = dict(zip(rows.columns, asked.texts[: 2 if is_pair else 1], strict=False))
-        row = max(rows.with_text(fields), key=lambda row: row.index == asked.row, default=None)
-        lender = row.index if row and row.index in rows.listed else asked.row
-        if lender in rows.listed:
-            return classifier.as_read(with_cells(fields, cells_of(rows[lender].fields))), row
+        # Without an input there are always two boxes, and an empty second one is left out.
+        uses_second_box = rows.listed or "".join(typed.texts[1:]).strip()
+        texts = typed.texts[:2] if uses_second_box else typed.texts[:1]
+        fields = dict(zip(rows.columns, texts, strict=False))
+        # Among rows with the same text, the picked one is preferred.
+        row = max(rows.with_text(fields), key=lambda row: row.index == typed.row, default=None)
+        cells_row = row.index if row and row.index in rows.listed else typed.row
+        if cells_row in rows.listed:
+            return classifier.as_read(with_cells(fields, cells_of(rows[cells_row].fields))), row
         return classifier.as_read(classifier.with_borrowed_cells(fields)), row
 
-    def _results(self, found: Explanation, row: Row | None, stopped: bool) -> Answer:
+    def _results_reply(self, found: Explanation, row: Row | None, stopped: bool) -> Reply:
+        """Return a finished search's status line, and a result for each counterfactual."""
         if found.status == "error":
             raise UsageError(f"The search failed ({found.reason}).")
         if not found.flipped:
             text = "Stopped before a flip was found." if stopped else f"No result. {found.reason}"
             return {"status": text, "results": []}
         gold = self._rows.gold(row)
-        old = gold if gold in self._bench.classifier.label_names else found.original_label
+        old_label = gold if gold in self._bench.classifier.label_names else found.original_label
         origin = Origin(self._bench.model_id, found.original, row.index if row else None)
         flips: list[Any] = [found, *found.alternatives]
         results = [
             {
                 "origin": origin.encode(),
                 "offered": list(flip.counterfactual.values()),
-                "label": old if flip.meaning == "kept" else flip.counterfactual_label,
+                "label": old_label if flip.meaning == "kept" else flip.counterfactual_label,
                 "view": views.result(
                     found.original, flip.counterfactual, flip.counterfactual_probabilities
                 ),
@@ -303,20 +343,22 @@ class Page:
             for flip in flips
         ]
         cost = f"{found.queries} queries, {found.seconds:.1f} s"
-        summary = f"{'Stopped. ' * stopped}Found {len(flips)} from {found.original_label}: {cost}."
-        return {"status": " ".join([summary, *found.notes]), "results": results}
+        status = " ".join(
+            [f"Found {len(flips)} from {found.original_label}: {cost}.", *found.notes]
+        )
+        return {"status": f"Stopped. {status}" if stopped else status, "results": results}
 
     def _contradictions(self, decisions: list[Decision]) -> dict[str, str]:
-        """A warning for each accepted text that has another label in the input or the list."""
+        """Return a warning, by id, for each accepted text that has another label elsewhere."""
         accepted, warnings = [each for each in decisions if each.accepted], {}
-        for alike in map_reduce(accepted, lambda each: tuple(each.edited.values())).values():
-            for each in alike:
-                for other in {other.label for other in alike} - {each.label}:
-                    warnings[each.id] = f"The same text is also accepted as {other}."
-                for row in self._rows.with_text(each.edited):
-                    if (gold := self._rows.gold(row)) not in (None, each.label):
-                        warnings[each.id] = (
-                            f"This contradicts row {row.index} of the input: the same text is "
-                            f"{gold}."
-                        )
+        by_text = map_reduce(accepted, lambda each: tuple(each.edited.values()))
+        for decision in accepted:
+            for other in by_text[tuple(decision.edited.values())]:
+                if other.label != decision.label:
+                    warnings[decision.id] = f"The same text is also accepted as {other.label}."
+            for row in self._rows.with_text(decision.edited):
+                if (gold := self._rows.gold(row)) not in (None, decision.label):
+                    warnings[decision.id] = (
+                        f"This contradicts row {row.index} of the input: the same text is {gold}."
+                    )
         return warnings

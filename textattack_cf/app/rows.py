@@ -10,8 +10,6 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-from more_itertools import map_reduce
-
 from textattack_cf.app.workbench import Workbench
 from textattack_cf.augmenting.output import spellings
 from textattack_cf.errors import UsageError
@@ -22,13 +20,15 @@ from textattack_cf.text.words import Fields, refusal
 
 logger = logging.getLogger(__name__)
 
-LISTED_ROWS = 2000
+# The page lists, and keeps in memory, only this many of the input's rows.
+_MAX_LISTED_ROWS = 2000
+# Other tabs get the models after each batch of this many predictions.
 _BATCH_SIZE = 16
 
 
 @dataclass
 class RowFilter:
-    """Which rows to list. An empty value lets all through."""
+    """Which rows to list. A value that is left empty excludes no row."""
 
     contains: str = ""
     gold: str = ""
@@ -37,6 +37,8 @@ class RowFilter:
 
 
 class ListedRow(NamedTuple):
+    """An input row with its gold label and, once that is known, its prediction."""
+
     row: Row
     gold: str | None
     predicted: str | None = None
@@ -46,9 +48,11 @@ class ListedRow(NamedTuple):
 
     @property
     def is_mistake(self) -> bool:
+        """Whether the row has both a gold label and a prediction, and they differ."""
         return None not in (self.gold, self.predicted) and self.gold != self.predicted
 
     def matches(self, wanted: RowFilter) -> bool:
+        """Test whether the row passes a filter."""
         text = " ".join(self.row.fields.values())
         return (
             (self.is_mistake or not wanted.mistakes)
@@ -59,27 +63,30 @@ class ListedRow(NamedTuple):
 
 
 class InputRows:
-    """The first rows of an input are kept and listed. Any row can be found by its text."""
+    """Lists and predicts the first rows of an input, and finds any of its rows by its text."""
 
     def __init__(self, bench: Workbench, rows: Input | None) -> None:
         self._bench, self._lock = bench, threading.Lock()
         names = bench.classifier.label_names
         self.spellings = spellings((row.label for row in rows or ()), names)
+        """How the input spells each of the model's labels, for the download."""
         self.label_column = (rows and rows.label_column) or "label"
-        rows = bench.graded(rows)
+        rows = bench.with_usable_labels(rows)
         self.listed = {
             row.index: ListedRow(row, self.gold(row), problem=row.problem or refusal(row.fields))
-            for row in islice(rows or (), LISTED_ROWS)
+            for row in islice(rows or (), _MAX_LISTED_ROWS)
         }
         self.unpredicted = deque(each for each in self.listed.values() if not each.problem)
-        self._by_text = map_reduce(
-            rows or (), lambda row: _key(row.fields), lambda r: Row(r.index, {}, r.label, r.problem)
-        )
-        labels = [row.label for alike in self._by_text.values() for row in alike]
+        self._by_text: dict[int, list[Row]] = {}
+        labels = []
+        for row in rows or ():
+            without_text = Row(row.index, {}, row.label, row.problem)  # This saves memory.
+            self._by_text.setdefault(_text_key(row.fields), []).append(without_text)
+            labels.append(row.label)
         check_numbering(labels, names)
         self.count = len(labels)
-        if self.count > LISTED_ROWS:
-            logger.warning("The page lists the first %d rows of %d.", LISTED_ROWS, self.count)
+        if self.count > _MAX_LISTED_ROWS:
+            logger.warning("The page lists the first %d rows of %d.", _MAX_LISTED_ROWS, self.count)
         # With no input to go by, a text may be alone or one of a pair.
         first = next(iter(self.listed.values()), None)
         self.columns = list(first.row.fields) if first else ["text", "text_pair"]
@@ -90,26 +97,40 @@ class InputRows:
         return self.listed[index].row
 
     def with_text(self, fields: Fields) -> list[Row]:
-        """Return the rows that hold these texts, with their numbers and labels alone."""
-        return self._by_text.get(_key(fields), [])
+        """Return the rows that hold these texts. Their own `fields` are left empty."""
+        return self._by_text.get(_text_key(fields), [])
 
     def gold(self, row: Row | None) -> str | None:
         """Return a row's label, by the model's name for it."""
         return gold_label(row.label or None, self._bench.classifier.label_names) if row else None
 
     def predict_for(self, seconds: float) -> None:
-        """Predict further rows, in order, for about so long."""
+        """Predict further rows, in order, for about this many seconds."""
         end = time.monotonic() + seconds
         while self.unpredicted and time.monotonic() < end:
             with self._lock:
                 batch = list(islice(self.unpredicted, _BATCH_SIZE))
                 answers = self._bench.top_labels([each.row.fields for each in batch])
-                for each, answer in zip(batch, answers, strict=True):
-                    found = (None, None, answer) if isinstance(answer, str) else (*answer, None)
-                    self.listed[each.row.index] = ListedRow(each.row, each.gold, *found)
+                for (row, gold, *_), answer in zip(batch, answers, strict=True):
+                    if isinstance(answer, str):
+                        self.listed[row.index] = ListedRow(row, gold, problem=answer)
+                    else:
+                        self.listed[row.index] = ListedRow(row, gold, *answer)
                     self.unpredicted.popleft()
 
+    def status_line(self, listed: list[ListedRow], matching: int, unpredicted: int) -> str:
+        """Return the counts under the list, given a snapshot of it and how many pass the filter."""
+        first = "the first " if self.count > len(listed) else ""
+        line = f"{matching:,} of {first}{len(listed):,} rows."
+        if graded := sum(None not in (each.gold, each.predicted) for each in listed):
+            line += f" Mistakes: {sum(each.is_mistake for each in listed):,} of {graded:,}."
+        if unpredicted:
+            line += f" Not predicted yet: {unpredicted:,}."
+        if failed := sum(bool(each.problem) for each in listed):
+            line += f" Without a prediction: {failed:,}."
+        return line
 
-def _key(fields: Fields) -> int:
-    """A browser turns every line break into LF, so spacing must not count."""
+
+def _text_key(fields: Fields) -> int:
+    """Return a hash of the texts that ignores spacing, since a browser changes line breaks."""
     return hash(tuple(" ".join(text.split()) for text in fields.values()))

@@ -1,4 +1,4 @@
-"""A search in a thread of its own, which takes turns at the models and can be stopped."""
+"""A search that runs in a background thread, can be stopped, and lets other tabs use the models."""
 
 from __future__ import annotations
 
@@ -18,67 +18,90 @@ from textattack_cf.records import Explanation
 from textattack_cf.runs.explainer import Explainer
 from textattack_cf.runs.job import Job
 
-NEEDS_EDITOR = "contrast-flip"
+EDITOR_RECIPE = "contrast-flip"
+"""The one recipe on the page that uses the editor, a chat model that rewrites texts."""
+# A search stops by itself when no tab has asked about it for this long.
 _ABANDONED_SECONDS = 120
 
 
-class Turns:
-    """A lock that a thread cannot take back while another is waiting for it."""
+class FairLock:
+    """The lock on the page's models. A thread that releases it queues behind one that is waiting.
+
+    The page cannot use the lock of `models.store`, which is held for a whole search and is not
+    fair. One tab's long search would then block the predictions of every other tab.
+    """
 
     def __init__(self) -> None:
-        self._next, self._held = threading.Lock(), threading.Lock()
+        self._next_in_line, self._held = threading.Lock(), threading.Lock()
 
     def __enter__(self) -> None:
-        with self._next:
+        with self._next_in_line:
             self._held.acquire()
 
     def __exit__(self, *_: object) -> None:
         self._held.release()
 
     @contextmanager
-    def given_up(self) -> Iterator[None]:
+    def released(self) -> Iterator[None]:
+        """Release the lock for the length of a block. The caller must hold it."""
         self.__exit__()
         try:
             yield
         finally:
             self.__enter__()
 
+    def let_others_in(self) -> None:
+        """Give a waiting thread its turn, and then take the lock back. The caller must hold it."""
+        self.__exit__()
+        self.__enter__()
+
 
 class Search:
-    def __init__(self, job: Job, row: Row, turns: Turns) -> None:
-        self._job, self._row, self._turns = job, row, turns
-        self.result: Future[Explanation] = Future()
+    """The search for one text's counterfactuals. Call `run` in a thread of its own.
+
+    It holds the lock on the models, except at the two places where a search spends its time: it
+    lets other threads in before each batch of queries, and while it waits for the editor.
+    """
+
+    def __init__(self, job: Job, row: Row, model_lock: FairLock) -> None:
+        self._job, self._row, self._model_lock = job, row, model_lock
+        self.future: Future[Explanation] = Future()
         self.goal: LabelFlip | None = None
-        """None until it has its models."""
+        """The attack's goal function, which counts the queries. None until the search begins."""
         self.stopped = self._awaits_editor = False
-        self._started = self._watched = time.monotonic()
+        self._started = self._last_polled = time.monotonic()
 
     def run(self) -> None:
+        """Search, and put the result or the error in `future`."""
         try:
-            if self._job.recipe == NEEDS_EDITOR:
+            if self._job.recipe == EDITOR_RECIPE:
                 self._awaits_editor = True
-                load_chat(cast(ChatOptions, self._job.checked))  # Minutes, so outside any turn.
+                # Loading it can take minutes, so that is done without the lock.
+                load_chat(cast(ChatOptions, self._job.checked))
                 self._awaits_editor = False
-            with self._turns:
+            with self._model_lock:
                 if not self.stopped:
                     explainer = Explainer(self._job, [self._row.fields])
-                    self._follow(explainer.attack)
-                    self.result.set_result(explainer.explain(self._row))
+                    self.goal = explainer.attack.goal_function
+                    self._share_the_lock(explainer.attack)
+                    self.future.set_result(explainer.explain(self._row))
         except Exception as error:
-            self.result.set_exception(error)
+            self.future.set_exception(error)
 
     def stop(self) -> None:
+        """End the search after the model call that is under way. It keeps what it has found."""
         self.stopped = True
         if self.goal:
             self.goal.session.stop()
 
     def ends_within(self, seconds: float) -> bool:
-        """A search that nobody asks about any more stops by itself."""
-        self._watched = time.monotonic()
-        return bool(wait([self.result], seconds).done)
+        """Wait up to `seconds`, and return whether the search has ended."""
+        self._last_polled = time.monotonic()
+        return bool(wait([self.future], seconds).done)
 
     @property
     def progress(self) -> str:
+        """A sentence for the page on what the search is doing."""
         seconds = f"{time.monotonic() - self._started:.0f} s"
         if self.goal and self._awaits_editor:
             return f"Searching, with the editor at work: {seconds}. Its first search is slowest."
@@ -89,27 +112,28 @@ class Search:
             return f"Loading the editor: {seconds}. {first_use}"
         return f"Waiting for the models: {seconds}."
 
-    def _follow(self, attack: Any) -> None:
-        """Other threads get their turn before each batch of queries, and while the editor works."""
-        goal, search = attack.goal_function, attack.search_method
-        self.goal = goal
-        search.get_goal_results = partial(self._after_others, search.get_goal_results)
-        if self._job.recipe == NEEDS_EDITOR:
+    def _share_the_lock(self, attack: Any) -> None:
+        """Wrap the two slow calls of an attack that was built for this search alone."""
+        search = attack.search_method
+        search.get_goal_results = partial(self._query_classifier, search.get_goal_results)
+        if self._job.recipe == EDITOR_RECIPE:
             chat = attack.transformation.chat
-            chat.wait_for = partial(self._beside_others, chat.wait_for)
+            chat.wait_for = partial(self._wait_for_editor, chat.wait_for)
 
-    def _after_others(self, ask: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        with self._turns.given_up():
-            if self.stopped or time.monotonic() - self._watched > _ABANDONED_SECONDS:
-                self.stop()
-        return ask(*args, **kwargs)
-
-    def _beside_others(self, wait_for: Callable[..., Any], *args: Any) -> Any:
-        self._awaits_editor = True
-        if self.stopped:  # That may have come before the row's session began.
+    def _query_classifier(self, original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        self._model_lock.let_others_in()
+        is_abandoned = time.monotonic() - self._last_polled > _ABANDONED_SECONDS
+        # A stop is repeated here, since it may have come before the row's session existed.
+        if self.stopped or is_abandoned:
             self.stop()
+        return original(*args, **kwargs)
+
+    def _wait_for_editor(self, original: Callable[..., Any], *args: Any) -> Any:
+        if self.stopped:  # As in `_query_classifier`.
+            self.stop()
+        self._awaits_editor = True
         try:
-            with self._turns.given_up():
-                return wait_for(*args)
+            with self._model_lock.released():  # The editor never runs the classifier.
+                return original(*args)
         finally:
             self._awaits_editor = False

@@ -1,4 +1,4 @@
-"""Serving the page, to this machine alone unless told otherwise."""
+"""The page's HTTP server: its routes, its error replies, and its guards against other sites."""
 
 from __future__ import annotations
 
@@ -23,12 +23,8 @@ from textattack_cf.inputs.objects import Input
 
 logger = logging.getLogger(__name__)
 
-_QUESTIONS = (
-    *("rows", "row", "predict", "effects", "search", "watch"),
-    *("score", "read", "decide", "decisions"),
-)
 _HEADERS = {
-    # The browser itself then refuses anything from another host, and any script in a text.
+    # With this the browser loads nothing from another host, and runs no script inside a text.
     "Content-Security-Policy": (
         "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:; "
         "frame-ancestors 'self'"
@@ -38,7 +34,7 @@ _HEADERS = {
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Take the port before any model loads, so that a busy one costs no time."""
+    """Open the server's socket. Call it before loading models, so a busy port is told at once."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family)
@@ -51,10 +47,12 @@ def listen(host: str, port: int) -> socket.socket:
 def build_server(
     bench: Workbench, decisions: Decisions, rows: Input | None, listener: socket.socket
 ) -> uvicorn.Server:
-    """Start it with `run([listener])`."""
+    """Return the server for the page. Start it with `run([listener])`."""
     page, app = Page(bench, decisions, rows), FastAPI(openapi_url=None)
-    for name in _QUESTIONS:
-        app.post(f"/{name}", response_class=_Json, response_model=None)(getattr(page, name))
+    about_the_text = page.rows, page.row, page.predict, page.effects, page.search, page.watch
+    about_a_result = page.score, page.read, page.decide, page.decisions
+    for method in (*about_the_text, *about_a_result):
+        app.post(f"/{method.__name__}", response_class=_Json, response_model=None)(method)
     app.mount("/static", StaticFiles(packages=[(__package__, "static")]))
 
     @app.get("/")
@@ -69,12 +67,12 @@ def build_server(
         return Response(content, 200, headers, "application/jsonl")
 
     @app.middleware("http")
-    async def confine(request: Request, then: Callable[[Request], Awaitable[Response]]) -> Response:
-        # No other site can make a browser send this type without asking first.
+    async def guard(request: Request, handle: Callable[[Request], Awaitable[Response]]) -> Response:
+        # Another site's page cannot post JSON here, as the browser would first ask us by CORS.
         if request.method == "POST" and request.headers.get("Content-Type") != "application/json":
             return Response(status_code=415)
         try:
-            response = await then(request)
+            response = await handle(request)
         except UsageError as error:
             response = _Json({"error": with_flags(str(error))}, 400)
         except Exception as error:  # The user's own model may raise anything.
@@ -85,7 +83,7 @@ def build_server(
 
     host = listener.getsockname()[0]
     if ip_address(host).is_loopback:
-        # Or another site could point its own name at this machine, and read the page.
+        # This stops DNS rebinding: another site pointing its name here, and reading the page.
         app.add_middleware(TrustedHostMiddleware, allowed_hosts=["localhost", host, f"[{host}]"])
     else:
         logger.warning("The page has no login: whoever reaches it can read and change all in it.")
@@ -93,5 +91,7 @@ def build_server(
 
 
 class _Json(JSONResponse):
+    """JSON in ASCII, since a text may hold a lone surrogate, which UTF-8 cannot encode."""
+
     def render(self, content: Any) -> bytes:
-        return json.dumps(content).encode()  # In ASCII, as a text may hold a lone surrogate.
+        return json.dumps(content).encode()

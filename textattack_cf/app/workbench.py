@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from more_itertools import sliced
 
-from textattack_cf.app.search import NEEDS_EDITOR, Search, Turns
+from textattack_cf.app.search import EDITOR_RECIPE, FairLock, Search
 from textattack_cf.auditing.evidence.asking import answers
 from textattack_cf.auditing.evidence.grading import graded_for
 from textattack_cf.auditing.training import TrainingRows
@@ -42,28 +42,36 @@ KINDS = {
     "contrast-flip": "One that changes the meaning",
     "paraphrase-flip": "One that keeps the meaning",
 }
-_TEXTS_A_TURN = 16
+"""The recipes that the page offers, with their titles there."""
+# While word effects are measured, other tabs get the models after each batch of this many texts.
+_BATCH_SIZE = 16
 
 
 class Prediction(NamedTuple):
+    """The classifier's answer for one text."""
+
     scores: dict[str, float]
-    """The likeliest label first."""
+    """Each label's probability, the likeliest first."""
     window: int | None
-    """The tokens that the classifier reads, if the text has more."""
+    """How many tokens the classifier reads, if the text is longer than that."""
 
     @property
     def label(self) -> str:
+        """The predicted label."""
         return next(iter(self.scores))
 
 
 class Workbench:
-    """One thread at a time is inside a model, so the user's need not be thread-safe.
+    """Loads the classifier and the reader, and predicts, explains and searches with them.
+
+    Only one thread at a time runs a model, so the user's model need not be thread-safe.
 
     Args:
         source: The classifier.
-        reader: What says whether the meaning changed. By default, one that learns from `train`.
+        reader: The model that says whether an edit changed the meaning. By default one that learns
+            from `train`, or without that the default reader.
         train: The classifier's training rows.
-        rows: The input, which a classifier that reads other columns cannot do without.
+        rows: The input. A classifier that reads other columns takes their format from it.
         llm: The editor, as `NAME` or `openai:NAME`, with any options after a `^`.
         **options: The options of every search.
     """
@@ -77,12 +85,14 @@ class Workbench:
         llm: str | None = None,
         **options: Any,
     ) -> None:
-        self._options, self._turns = options, Turns()
+        self._options, self._model_lock = options, FairLock()
         self._editor_options = _editor_options(source, llm) if llm else {}
         job = Job.create(source, **options)
         self.editor = llm and llm.partition("^")[0]
-        self.results = job.checked.num_counterfactuals if "num_counterfactuals" in options else 3
-        self.most_results = max(self.results, 5)
+        # The menu "How many" starts at `default_count`, and goes up to `max_count`.
+        has_count = "num_counterfactuals" in options
+        self.default_count = job.checked.num_counterfactuals if has_count else 3
+        self.max_count = max(self.default_count, 5)
         self.classifier = job.classifier()
         self._source = ModelSource(self.classifier)  # Or else each target would load it again.
         for row in islice(rows or train or (), EXAMPLE_ROWS):
@@ -91,11 +101,13 @@ class Workbench:
         name = os.path.abspath(source.file or self.classifier.name)
         name = name.removeprefix(os.getcwd() + os.sep)  # The same however a path was typed.
         self.model_id = f"{name} ({digest(sorted(names))[:6]})"
-        """Its name and its labels. Training it again does not part it from its decisions."""
-        train = self.graded(train)
+        """What decisions are stored under. It is made of names alone, so it survives retraining."""
+        train = self.with_usable_labels(train)
         self.training = None if train is None else TrainingRows(train, names)
-        # A multi-label model's target is the label to flip. Any other's is only the first choice.
-        self.target = None if self.classifier.multi_label else options.pop("target", None)
+        # A multi-label model's target is the label to flip, and stays an option of every search.
+        # For any other model it is only what the menu "Toward" starts at.
+        is_multi_label = self.classifier.multi_label
+        self.default_target = None if is_multi_label else self._options.pop("target", None)
         self.reader: Reader | None = None
         try:
             self.reader = load_reader(
@@ -106,16 +118,16 @@ class Workbench:
                 raise
             logger.warning("The page has no reader, so it gives no verdicts. %s", error)
 
-    def graded(self, rows: Input | None) -> Input | None:
-        """For a multi-label model, a row's label is whether it has the one that is flipped."""
+    def with_usable_labels(self, rows: Input | None) -> Input | None:
+        """Return the rows. For a multi-label model, each label becomes "has the target" or not."""
         model = self.classifier
         if rows and model.multi_label:
             return graded_for(str(model.flip_label), model.all_labels, rows)
         return rows
 
     def warm_up(self, example: Fields) -> None:
-        """Load the small models now. A recipe that cannot run says why when it is chosen."""
-        for kind in KINDS.keys() - {NEEDS_EDITOR}:
+        """Load every model but the editor. An error is shown later, if its recipe is chosen."""
+        for kind in KINDS.keys() - {EDITOR_RECIPE}:
             with suppress(UsageError):
                 Explainer(self._job(kind, {}), [example])
         if self.reader:
@@ -123,10 +135,11 @@ class Workbench:
                 self.reader.probabilities([example])
 
     def predict(self, fields: Fields) -> Prediction:
+        """Classify one text. Raises a `UsageError` if it is refused, or gets no usable answer."""
         if reason := refusal(fields):
             raise UsageError(reason)
         network = self.classifier.network
-        with self._turns:
+        with self._model_lock:
             (scores,) = self.classifier.probabilities([fields])
             is_cut = network and not network.sees_all_of(fields)
         if np.isnan(scores).any():
@@ -137,7 +150,7 @@ class Workbench:
 
     def top_labels(self, rows: Sequence[Fields]) -> list[tuple[str, float] | str]:
         """Return each row's label and its probability, or else why it has none."""
-        with self._turns:
+        with self._model_lock:
             found = list(answers(self.classifier.probabilities, rows, "Predicting"))
         names = self.classifier.label_names
         return [
@@ -147,24 +160,32 @@ class Workbench:
 
     def word_effects(self, fields: Fields) -> WordEffects:
         """Measure each word's effect on the prediction, without holding up other tabs."""
-        sharing: Any = copy(self.classifier)
-        sharing.probabilities = self._probabilities_in_turns
-        with self._turns:
-            return measure_effects(sharing, fields)
+        classifier: Any = copy(self.classifier)  # A shallow copy, with one method replaced.
+        classifier.probabilities = self._probabilities_in_batches
+        with self._model_lock:
+            return measure_effects(classifier, fields)
 
-    def read(self, original: Fields, edited: Fields) -> tuple[str | None, str | None]:
-        """The reader's verdict on an edit, and the label if it and the classifier agree on one."""
+    def ask_reader(self, original: Fields, edited: Fields) -> tuple[str | None, str | None]:
+        """Return the reader's verdict on an edit, and its label if both models agree on one."""
         if self.reader is None:
             return None, None
         old, new = (self.predict(fields).label for fields in (original, edited))
-        with self._turns:
+        with self._model_lock:
             is_agreed = self.reader.sure_labels([edited]) == [new]
             return self.reader.meaning(original, edited, old, new), new if is_agreed else None
 
-    def search(
+    def start_search(
         self, kind: str, row: Row, target: str | None, locked: Sequence[str], count: int
     ) -> Search:
-        """It starts at once, in another thread."""
+        """Start a search in another thread.
+
+        Args:
+            kind: The recipe, one of `KINDS`.
+            row: The text.
+            target: The label to reach, or None for any other than the predicted one.
+            locked: Words or phrases of the text that must not change.
+            count: How many counterfactuals to look for.
+        """
         if reason := refusal(row.fields):
             raise UsageError(reason)
         if absent := [item for item in locked if not ProtectedText(item).spans(row.fields)]:
@@ -176,32 +197,32 @@ class Workbench:
         chosen["protect"] = (*self._options.get("protect", ()), *locked)
         if target is not None:
             chosen["target"] = target
-        search = Search(self._job(kind, chosen), row, self._turns)
+        search = Search(self._job(kind, chosen), row, self._model_lock)
         threading.Thread(target=search.run, daemon=True).start()
         return search
 
     def close(self) -> None:
-        """Keeps every thread out of the models for good. Torch aborts if Python exits under it."""
-        self._turns.__enter__()
+        """Take the lock for good. torch aborts if Python exits while a thread is in a model."""
+        self._model_lock.__enter__()
 
     def _job(self, kind: str, chosen: dict[str, Any]) -> Job:
         options = self._options | {"reader": self.reader} | chosen
-        editor = self._editor_options if kind == NEEDS_EDITOR else {}
+        editor = self._editor_options if kind == EDITOR_RECIPE else {}
         return Job.create(self._source, kind, **options | editor)
 
-    def _probabilities_in_turns(self, rows: Sequence[Fields]) -> np.ndarray:
-        """For a caller that has the turn, and lets other threads in between batches."""
+    def _probabilities_in_batches(self, rows: Sequence[Fields]) -> np.ndarray:
+        """Classify texts, and let other threads in between batches. The caller holds the lock."""
         parts = []
-        for batch in sliced(rows, _TEXTS_A_TURN):
-            with self._turns.given_up():
-                pass
+        for batch in sliced(rows, _BATCH_SIZE):
+            self._model_lock.let_others_in()
             parts.append(self.classifier.probabilities(batch))
+        # A function may name further classes in a later batch.
         return np.vstack([widened(part, parts[-1].shape[1]) for part in parts])
 
 
 def _editor_options(source: ModelSource, llm: str) -> dict[str, Any]:
-    """The options that `llm` spells, checked before any model loads."""
-    name, caret, typed = llm.partition("^")
+    """Return the recipe options that `llm` stands for, checked before any model loads."""
+    name, caret, written_options = llm.partition("^")
     backend = {"backend": "openai"} if name.startswith(ENDPOINT) else {}
-    recipe = NEEDS_EDITOR + caret + typed
+    recipe = EDITOR_RECIPE + caret + written_options
     return Job.create(source, recipe, llm=name.removeprefix(ENDPOINT), **backend).options

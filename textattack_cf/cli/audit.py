@@ -1,4 +1,4 @@
-"""`textattack-cf audit`: say what is wrong with a classifier, or whether a new one still has it."""
+"""`textattack-cf audit`: find a classifier's flaws, or replay a stored audit on a new model."""
 
 from __future__ import annotations
 
@@ -10,11 +10,9 @@ from typing import Any
 from textattack_cf.auditing.findings import KINDS
 from textattack_cf.auditing.gates import DEFAULT_TOLERANCE, MEASURES, Thresholds
 from textattack_cf.cli import flags
-from textattack_cf.cli.input_flags import add_input_flags, add_train_flag, input_from, train_from
-from textattack_cf.cli.judge_flags import add_judge_flags
-from textattack_cf.cli.model_flags import add_model_flags, model_from
 from textattack_cf.errors import UsageError, with_flags
 
+# The gates that bound a rate, each with what that rate is.
 _RATE_THRESHOLDS = {
     "--max-flip-rate": "flipped rows, of those searched",
     "--min-accuracy": "right predictions, of the rows with a gold label",
@@ -23,19 +21,21 @@ _RATE_THRESHOLDS = {
     "--max-changed-rate": "with --replay: rows whose label changed, of those replayed",
     "--max-error-rate": "rows that failed, of all rows (default 0 beside any other threshold)",
 }
+# The search flags that a replay takes too, though it does not search.
 _ALSO_FOR_A_REPLAY = ("target", "reader", "task")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments to its parser."""
     parser.add_argument("--output", required=True, metavar="DIR", help="the run folder to write")
     parser.add_argument(
         "--replay",
         metavar="DIR",
         help="test a new model on this stored audit; --input then gives corrected gold labels",
     )
-    add_input_flags(parser, required=False)
-    add_train_flag(parser)
-    add_model_flags(parser)
+    flags.add_input_flags(parser, required=False)
+    flags.add_train_flag(parser)
+    flags.add_model_flags(parser)
     flags.add_run_flags(parser)
     _add_check_arguments(parser)
     _add_search_arguments(parser)
@@ -96,7 +96,7 @@ def _add_check_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_search_arguments(parser: argparse.ArgumentParser) -> None:
-    """The flags that a replay does not take, but for `_ALSO_FOR_A_REPLAY`."""
+    """Add the flags that choose the checks and the search. A replay refuses most of them."""
     group = parser.add_argument_group("what to run")
     group.add_argument(
         "--checks",
@@ -112,50 +112,56 @@ def _add_search_arguments(parser: argparse.ArgumentParser) -> None:
     )
     flags.add_recipe_flag(parser)
     flags.add_search_flags(parser)
-    add_judge_flags(parser)
+    flags.add_judge_flags(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    """Run the audit or the replay, and print its summary. Returns the exit status of its gates."""
     from textattack_cf.auditing.folder import AuditFolder, withdrawing_verdict
 
-    shared = {name: getattr(args, name) for name in ("fail_on", "terms", "allow", "forbid")}
-    shared["thresholds"] = {item.name: getattr(args, item.name) for item in fields(Thresholds)}
+    keywords = flags.keywords_from(args, "fail_on", "terms", "allow", "forbid")
+    keywords["thresholds"] = flags.keywords_from(args, *(item.name for item in fields(Thresholds)))
+    # If a flag is refused, the folder must not go on showing the verdict of an earlier run.
     with withdrawing_verdict(AuditFolder(args.output), "replay" if args.replay else "audit"):
-        result = (_replay if args.replay else _audit)(args, **shared)
+        result = _replay(args, keywords) if args.replay else _audit(args, keywords)
     print(result.text(with_flags))
     if result.verdict.every_row_failed:
         print(f"textattack-cf: Every row failed. {result.report} says why.", file=sys.stderr)
     return int(result.verdict.exit_status)
 
 
-def _audit(args: argparse.Namespace, **gates: Any) -> Any:
+def _audit(args: argparse.Namespace, keywords: dict[str, Any]) -> Any:
     if not args.input:
         raise UsageError("Give --input FILE to audit, or --replay DIR to replay an audit.")
     if args.no_worse is not False or args.tolerance is not None:
         raise UsageError("--no-worse compares with a stored audit. Name one with --replay DIR.")
-    rows, gates["train"] = input_from(args), train_from(args)
+    rows, train = flags.input_from(args), flags.train_from(args)
     from textattack_cf.auditing.run import audit
 
-    names = "recipe", "judge", "judge_prompt", "search_rows"
-    own = {name: getattr(args, name) for name in names}
-    keywords = own | gates | flags.options_from(args) | flags.run_keywords(args)
-    return audit(model_from(args), rows, args.output, checks=args.checks or KINDS, **keywords)
+    names = "recipe", "judge", "judge_prompt", "search_rows", *flags.RUN_FLAGS
+    keywords |= flags.keywords_from(args, *names) | flags.options_from(args)
+    checks = args.checks or KINDS
+    return audit(flags.model_from(args), rows, args.output, checks=checks, train=train, **keywords)
 
 
-def _replay(args: argparse.Namespace, **gates: Any) -> Any:
-    unused = argparse.ArgumentParser()
-    _add_search_arguments(unused)
-    if not (args.input or args.train):
-        add_input_flags(unused, required=False)
-    defaults = vars(unused.parse_args([])) | {"workers": 1, "ray_address": None}
-    for name in _ALSO_FOR_A_REPLAY:
-        gates[name] = getattr(args, name)
-        del defaults[name]
-    if given := [name for name, value in defaults.items() if getattr(args, name) != value]:
-        flag = given[0].replace("_", "-")
-        raise UsageError(f"--replay scores the stored texts and does not search. Drop --{flag}.")
-    gates |= {"input": args.input and input_from(args), "train": train_from(args)}
+def _replay(args: argparse.Namespace, keywords: dict[str, Any]) -> Any:
+    _refuse_search_flags(args)
+    rows, train = args.input and flags.input_from(args), flags.train_from(args)
     from textattack_cf.auditing.replay import replay
 
-    gates |= {"no_worse": args.no_worse, "tolerance": args.tolerance}
-    return replay(model_from(args), args.replay, args.output, overwrite=args.overwrite, **gates)
+    keywords |= flags.keywords_from(args, "no_worse", "tolerance", "overwrite", *_ALSO_FOR_A_REPLAY)
+    source = flags.model_from(args)
+    return replay(source, args.replay, args.output, input=rows, train=train, **keywords)
+
+
+def _refuse_search_flags(args: argparse.Namespace) -> None:
+    """Raise a `UsageError` if a flag was given that a replay would ignore."""
+    ignored = argparse.ArgumentParser()  # It is built only to list those flags and their defaults.
+    _add_search_arguments(ignored)
+    if not (args.input or args.train):
+        flags.add_input_flags(ignored, required=False)
+    defaults = vars(ignored.parse_args([])) | {"workers": 1, "ray_address": None}
+    for name, default in defaults.items():
+        if name not in _ALSO_FOR_A_REPLAY and getattr(args, name) != default:
+            flag = f"--{name.replace('_', '-')}"
+            raise UsageError(f"--replay scores the stored texts and does not search. Drop {flag}.")

@@ -5,13 +5,12 @@ from __future__ import annotations
 import argparse
 
 from textattack_cf.cli import flags
-from textattack_cf.cli.input_flags import add_input_flags, input_from
-from textattack_cf.cli.model_flags import add_model_flags, model_from
 from textattack_cf.errors import with_flags
 from textattack_cf.text.sentences import LONGEST_PASSAGE
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments to its parser."""
     parser.add_argument(
         "--output", required=True, metavar="OUT.jsonl", help="JSONL, Parquet, xlsx, CSV or TSV"
     )
@@ -31,27 +30,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="CHARACTERS",
         help="write no contrast for a longer text (default: %(default)s)",
     )
-    add_input_flags(parser)
-    add_model_flags(parser, required=False)
+    flags.add_input_flags(parser)
+    flags.add_model_flags(parser, required=False)
     flags.add_search_flags(parser)
     flags.add_run_flags(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    """Write the new rows, and print what was written and left out. Returns the exit status."""
     from textattack_cf.auditing.result import printable
     from textattack_cf.augmenting.run import Augmentation
 
-    own = {
-        "model": model_from(args),
-        "audit": args.audit,
-        "findings": args.findings,
-        "only": args.only,
-        "longest_text": args.longest_text,
-    }
-    keywords = own | flags.options_from(args) | flags.run_keywords(args)
-    augmentation = Augmentation.of(input_from(args), args.output, **keywords)
+    names = "audit", "findings", "only", "longest_text", *flags.RUN_FLAGS
+    keywords = flags.keywords_from(args, *names) | flags.options_from(args)
+    source, rows = flags.model_from(args), flags.input_from(args)
+    augmentation = Augmentation.of(rows, args.output, model=source, **keywords)
     count = len(augmentation.write())
     for line in augmentation.report:
         print(printable(with_flags(line)))
-    print(f"{args.output}: {count:,} new row{'s' * (count != 1)}")
+    print(f"{args.output}: {count:,} new {'row' if count == 1 else 'rows'}")
     return 0

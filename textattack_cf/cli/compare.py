@@ -1,4 +1,4 @@
-"""`textattack-cf compare`: several recipes on the same rows, and the paper's table and figure."""
+"""`textattack-cf compare`: run several recipes on the same rows, and compare their results."""
 
 from __future__ import annotations
 
@@ -7,16 +7,12 @@ import logging
 from pathlib import Path
 
 from textattack_cf.cli import flags
-from textattack_cf.cli.input_flags import add_input_flags, input_from
-from textattack_cf.cli.judge_flags import add_judge_flags
-from textattack_cf.cli.measure_flags import add_measure_flags, keep_transformers_off_tensorflow
-from textattack_cf.cli.model_flags import add_model_flags, model_from
-from textattack_cf.options.common import DEFAULT_PERPLEXITY_MODEL
 
 logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments to its parser."""
     parser.add_argument(
         "--recipes",
         required=True,
@@ -34,31 +30,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="default",
         help="`paper` uses the settings of McAleese & Keane 2024",
     )
-    add_input_flags(parser)
-    add_model_flags(parser)
+    flags.add_input_flags(parser)
+    flags.add_model_flags(parser)
     flags.add_search_flags(parser)
-    add_measure_flags(parser)
-    add_judge_flags(parser)
+    flags.add_measure_flags(parser)
+    flags.add_judge_flags(parser)
     flags.add_run_flags(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    """Write the comparison's folder, and print its main tables. Returns the exit status."""
     from textattack_cf.comparing.compare import compare
 
-    keep_transformers_off_tensorflow()
-    result = compare(
-        model_from(args),
-        input_from(args),
-        args.output,
-        recipes=args.recipes,
-        protocol=args.protocol,
-        perplexity_model=args.perplexity_model or DEFAULT_PERPLEXITY_MODEL,
-        sentence_model=args.sentence_model,
-        judge=args.judge,
-        judge_prompt=args.judge_prompt,
-        **flags.run_keywords(args),
-        **flags.options_from(args),
-    )
+    flags.keep_transformers_off_tensorflow()
+    names = "recipes", "protocol", "judge", "judge_prompt", *flags.RUN_FLAGS
+    keywords = flags.keywords_from(args, *names) | flags.measure_models_from(args)
+    source, rows = flags.model_from(args), flags.input_from(args)
+    result = compare(source, rows, args.output, **keywords, **flags.options_from(args))
     print(result)
     logger.info("Every measure and pair, and the edits side by side: %s", result.report)
     return 0

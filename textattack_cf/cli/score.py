@@ -1,4 +1,4 @@
-"""`textattack-cf score`: the metrics of result files, recomputed from their texts."""
+"""`textattack-cf score`: recompute the metrics of result files from their texts."""
 
 from __future__ import annotations
 
@@ -6,15 +6,7 @@ import argparse
 import json
 from typing import TYPE_CHECKING
 
-from textattack_cf.cli.flags import positive_int
-from textattack_cf.cli.judge_flags import add_judge_flags, judge_from
-from textattack_cf.cli.measure_flags import (
-    add_measure_flags,
-    keep_transformers_off_tensorflow,
-    perplexity_models_from,
-    sentence_encoder_from,
-)
-from textattack_cf.cli.model_flags import add_model_flags, model_from
+from textattack_cf.cli import flags
 from textattack_cf.errors import UsageError
 
 if TYPE_CHECKING:
@@ -23,6 +15,7 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments to its parser."""
     parser.epilog = "Flips come from what each file stores, unless a classifier is given."
     parser.add_argument(
         "files",
@@ -32,52 +25,58 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--json", action="store_true", help="one JSON object a line for each file")
     parser.add_argument(
-        "--limit", type=positive_int, metavar="N", help="only the first N rows of each file"
+        "--limit", type=flags.positive_int, metavar="N", help="only the first N rows of each file"
     )
-    add_measure_flags(parser)
-    add_judge_flags(parser)
-    add_model_flags(parser, required=False)
+    flags.add_measure_flags(parser)
+    flags.add_judge_flags(parser)
+    flags.add_model_flags(parser, required=False)
     parser.add_argument("--target", metavar="LABEL", help="a multi-label --model's label to read")
 
 
 def run(args: argparse.Namespace) -> int:
+    """Print a table or a JSON object for each file. Returns the exit status."""
+    from textattack_cf.comparing.compare import load_measure_models
     from textattack_cf.metrics.summary import prefetch_perplexities, summarize
 
-    keep_transformers_off_tensorflow()
-    files = _read(args)
-    label_sets = {tuple(results.label_names) for results in files.values()}
-    judges = {names: judge_from(args, names) for names in label_sets if names}
-    perplexity_models, encoder = perplexity_models_from(args), sentence_encoder_from(args)
-    prefetch_perplexities((results.explanations for results in files.values()), perplexity_models)
+    if args.judge_prompt and not args.judge:
+        raise UsageError("--judge-prompt needs --judge MODEL.")
+    flags.keep_transformers_off_tensorflow()
+    files = _read_files(args)
+    judges = {}  # Files with different labels need a judge each.
+    if args.judge:
+        from textattack_cf.models.readers.loading import load_judge
+
+        for names in {tuple(file.label_names) for file in files.values() if file.label_names}:
+            judges[names] = load_judge(args.judge, names, args.judge_prompt)
+    models = load_measure_models(**flags.measure_models_from(args))
+    prefetch_perplexities((f.explanations for f in files.values()), models["perplexity_models"])
     for path, (explanations, label_names) in files.items():
-        summary = summarize(
-            explanations,
-            perplexity_models=perplexity_models,
-            sentence_encoder=encoder,
-            judge=judges.get(tuple(label_names)),
-        )
-        print(_shown(path, summary, args.json), flush=True)
+        summary = summarize(explanations, judge=judges.get(tuple(label_names)), **models)
+        print(_format_summary(path, summary, args.json), flush=True)
     return 0
 
 
-def _read(args: argparse.Namespace) -> dict[str, Results]:
-    """Every file is read before any model loads, so that a bad one costs no time."""
+def _read_files(args: argparse.Namespace) -> dict[str, Results]:
+    """Read every file, so that a bad one is found before any model loads.
+
+    If a classifier is given, its predictions then replace the stored ones.
+    """
     from textattack_cf.runs.result_files import read_results, reclassified
 
     has_model = args.model or args.model_from_file
     if args.target and not has_model:
         raise UsageError("--target needs --model or --model-from-file.")
-    names = [name.strip() for name in args.label_names.split(",")] if args.label_names else None
-    files = {
-        path: read_results(path, None if has_model else names, args.limit) for path in args.files
-    }
+    source = flags.model_from(args)
+    label_names = None if has_model else source.label_names
+    files = {path: read_results(path, label_names, args.limit) for path in args.files}
     if not has_model:
         return files
-    classifier = model_from(args).load(fast=False)
+    classifier = source.load(fast=False)
     return {path: reclassified(results, classifier) for path, results in files.items()}
 
 
-def _shown(path: str, summary: Summary, as_json: bool) -> str:
+def _format_summary(path: str, summary: Summary, as_json: bool) -> str:
+    """Return a file's figures with their 95% intervals, as a table or as one line of JSON."""
     from textattack_cf.metrics.intervals import estimate
     from textattack_cf.report.tables import Table, interval, number
 

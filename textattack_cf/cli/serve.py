@@ -1,4 +1,4 @@
-"""`textattack-cf serve`: a page in which to explore a classifier."""
+"""`textattack-cf serve`: serve a web page in which to explore a classifier."""
 
 from __future__ import annotations
 
@@ -8,13 +8,12 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from textattack_cf.cli import flags
-from textattack_cf.cli.input_flags import add_input_flags, add_train_flag, input_from, train_from
-from textattack_cf.cli.model_flags import add_model_flags
 from textattack_cf.errors import UsageError
-from textattack_cf.recipes.catalog import DEFAULT_RECIPE
+from textattack_cf.runs.job import Job
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments to its parser."""
     parser.add_argument("--port", type=int, default=7860, metavar="N", help="default %(default)s")
     parser.add_argument(
         "--host", default="127.0.0.1", help="the address to listen on (default: this machine only)"
@@ -31,17 +30,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the editor that changes a text's meaning: a hub id, a folder, or openai:NAME on a "
         "chat server",
     )
-    add_model_flags(parser)
-    add_input_flags(parser, required=False)
-    add_train_flag(parser)
+    flags.add_model_flags(parser)
+    flags.add_input_flags(parser, required=False)
+    flags.add_train_flag(parser)
     flags.add_search_flags(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    """Load the models, and serve the page until Ctrl-C. Returns the exit status."""
     if not (find_spec("fastapi") and find_spec("uvicorn")):
         raise UsageError("The page needs the extra `app`. Install it: pip install '.[app]'")
-    rows, train = input_from(args) if args.input else None, train_from(args)
-    job = flags.job_from(args, DEFAULT_RECIPE)
+    rows = flags.input_from(args) if args.input else None
+    train = flags.train_from(args)
+    # This checks the options before the slow imports below.
+    job = Job.create(flags.model_from(args), **flags.options_from(args))
     from textattack_cf.app.decisions import Decisions
     from textattack_cf.app.server import build_server, listen
     from textattack_cf.app.workbench import Workbench

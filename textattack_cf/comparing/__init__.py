@@ -1,1 +1,1 @@
-"""Several recipes on the same rows, and the paper's table and figure."""
+"""Comparing several recipes on the same rows, as McAleese & Keane 2024 ("the paper") do."""

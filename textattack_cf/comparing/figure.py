@@ -1,8 +1,12 @@
-"""The paper's Figure 2: a panel a measure, a bar a method, and its bootstrap interval."""
+"""Drawing a comparison as bar charts, like the paper's Figure 2.
+
+Each main measure has a panel, with a bar and a bootstrap interval for each method.
+"""
 
 from __future__ import annotations
 
 import io
+import math
 import textwrap
 from typing import Any
 
@@ -24,11 +28,11 @@ _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # A recipe's options may hold a dollar sign.
     "text.usetex": False,
 }
-_PANELS_ACROSS = 4
+_MAX_PANELS_PER_ROW = 4
 
 
 def figure_bytes(comparison: Comparison, format: str) -> bytes:
-    """The figure as a `png` or `pdf` file."""
+    """Return the figure as the content of a file. `format` is "png" or "pdf"."""
     file = io.BytesIO()
     with matplotlib.rc_context(_STYLE):
         draw(comparison).savefig(file, format=format, dpi=200)
@@ -36,19 +40,21 @@ def figure_bytes(comparison: Comparison, format: str) -> bytes:
 
 
 def draw(comparison: Comparison) -> Figure:
+    """Return the matplotlib figure."""
     measures, names = comparison.headline, [_wrapped(m.name, 26) for m in comparison.methods]
-    down = -(-len(measures) // _PANELS_ACROSS)
-    across = -(-len(measures) // down)
+    grid_rows = math.ceil(len(measures) / _MAX_PANELS_PER_ROW)
+    grid_columns = math.ceil(len(measures) / grid_rows)
+    # Sizes are in inches. A bar needs more height where a method's name takes several lines.
     bar_height = 0.25 + 0.15 * max(name.count("\n") + 1 for name in names)
-    size = 1.6 + 2.8 * across, 0.3 + down * (0.9 + bar_height * len(names))
+    size = 1.6 + 2.8 * grid_columns, 0.3 + grid_rows * (0.9 + bar_height * len(names))
     figure = Figure(figsize=size, layout="constrained")
-    panels = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
+    panels = figure.subplots(grid_rows, grid_columns, sharey=True, squeeze=False).ravel()
     for panel, measure in zip(panels, measures, strict=False):
         _draw_panel(panel, comparison, measure)
     for unused in panels[len(measures) :]:
         unused.remove()
     panels[0].set_yticks(range(len(names)), names)
-    panels[0].set_ylim(len(names) - 0.5, -0.5)
+    panels[0].set_ylim(len(names) - 0.5, -0.5)  # The first method is at the top.
     figure.supxlabel(
         "Lines are 95% bootstrap intervals; n is the rows counted.", fontsize=8, color="#555"
     )
@@ -56,6 +62,7 @@ def draw(comparison: Comparison) -> Figure:
 
 
 def _draw_panel(panel: Axes, comparison: Comparison, measure: str) -> None:
+    """Draw one measure's bars and intervals, with each value and row count to the right."""
     title, decimals = comparison.measures[measure].title, comparison.measures[measure].decimals
     estimates = [by_measure[measure] for by_measure in comparison.estimates.values()]
     for place, (value, low, high, rows) in enumerate(estimates):
@@ -82,5 +89,6 @@ def _draw_panel(panel: Axes, comparison: Comparison, measure: str) -> None:
 
 
 def _wrapped(text: str, width: int) -> str:
+    """Wrap a title or a recipe's name, which may break between its options."""
     spaced = text.replace("^", " ").replace(",", ", ")
     return textwrap.fill(spaced, width, max_lines=4, placeholder="…")

@@ -1,1 +1,1 @@
-"""Rows in, records out: jobs, resuming and workers."""
+"""Running a recipe over input rows: jobs, result files, resuming and workers."""

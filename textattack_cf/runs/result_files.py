@@ -1,4 +1,8 @@
-"""Reading results to score: our JSONL, the paper's CSV and TextAttack's CSV log."""
+"""Reading result files so that they can be scored.
+
+There are three formats: our JSONL, TextAttack's CSV log, and the CSV files that McAleese & Keane
+2024 ("the paper") published.
+"""
 
 from __future__ import annotations
 
@@ -25,16 +29,19 @@ from textattack_cf.text.words import Fields
 if TYPE_CHECKING:
     from textattack_cf.models.classifiers.base import Classifier
 
-_PAPER = {"original_text", "original_score", "counterfactual_text", "counterfactual_score"}
-_LOG = {"original_text", "perturbed_text", "original_output", "perturbed_output", "result_type"}
-# Innermost, so that the brackets of "[[[dull]]]" that are the text's own stay.
-_mark = re.compile(r"\[\[([^\[\]]+)\]\]")
-# TextAttack marks a field's name twice (bold, underlined), or not at all.
-_field_name = re.compile(r"(?:^|<SPLIT>)\[\[\[\[(.+?)\]\]\]\]: ")
-_plain_field_name = re.compile(r"(?:^|<SPLIT>)([^\W\d_a-z][^\WA-Z]*): ")
+# The columns by which the two CSV formats are recognised.
+_PAPER_CSV = {"original_text", "original_score", "counterfactual_text", "counterfactual_score"}
+_LOG_CSV = {"original_text", "perturbed_text", "original_output", "perturbed_output", "result_type"}
+# TextAttack's log marks a changed word as [[word]]. In "[[[dull]]]" the outer pair is text.
+_CHANGED_WORD = re.compile(r"\[\[([^\[\]]+)\]\]")
+# It starts each field of a pair with its name, as "[[[[Premise]]]]: " or as "Premise: ".
+_MARKED_FIELD_NAME = re.compile(r"(?:^|<SPLIT>)\[\[\[\[(.+?)\]\]\]\]: ")
+_PLAIN_FIELD_NAME = re.compile(r"(?:^|<SPLIT>)([^\W\d_a-z][^\WA-Z]*): ")
 
 
 class Results(NamedTuple):
+    """The rows of a result file, and the names of its classes."""
+
     explanations: list[Explanation]
     label_names: list[str]
     """The classes in order. The CSV formats only number them."""
@@ -43,9 +50,23 @@ class Results(NamedTuple):
 def read_results(
     path: str | PathLike[str], label_names: Sequence[str] | None = None, limit: int | None = None
 ) -> Results:
-    """The rows of a result file, whose format is told from its content.
+    """Read a file of results. Its format is detected from its content.
 
-    `label_names` replaces the file's own names or numbers for the classes, in order.
+    Args:
+        path: The JSONL that `explain` writes, TextAttack's CSV log, or a CSV file with the columns
+            `original_text`, `original_score`, `counterfactual_text` and `counterfactual_score`.
+        label_names: Names for the classes in order, to replace the file's own names or numbers.
+        limit: Read only this many rows. By default all are read.
+
+    Returns:
+        A named tuple of `explanations`, with an `Explanation` for each row, and `label_names`.
+
+    Raises:
+        UsageError: The file is empty, is in none of these formats, or has a row that is damaged.
+
+    Example:
+        >>> explanations, label_names = read_results("results.jsonl")
+        >>> print(sum(result.flipped for result in explanations))
     """
     with open(path, "rb") as file:
         start = file.read(1024).removeprefix(codecs.BOM_UTF8).lstrip()
@@ -57,8 +78,8 @@ def read_results(
         stored = next((r.original_probabilities for r in records if r.original_probabilities), {})
         results = Results(records, list(stored))
     else:
-        labels = [label for r in records for label in (r.original_label, r.counterfactual_label)]
-        last = max(1, *(int(label or 0) for label in labels))
+        labels = [r.original_label for r in records] + [r.counterfactual_label for r in records]
+        last = max(1, *(int(label or 0) for label in labels))  # There are at least two classes.
         results = Results(records, [str(number) for number in range(last + 1)])
     if label_names and len(label_names) < len(results.label_names):
         raise UsageError(
@@ -68,19 +89,18 @@ def read_results(
 
 
 def reclassified(results: Results, classifier: Classifier) -> Results:
-    """The results, with labels and flips decided by `classifier` and not by what was stored."""
-    rows: list[Fields] = [
-        with_cells(fields, cells_of(result.original))
-        for result in results.explanations
-        if result.counterfactual
-        for fields in (result.original, result.counterfactual)
-    ]
+    """Return the results with labels and flips from `classifier`, in place of the stored ones."""
+    rows: list[Fields] = []  # Each original, followed by its counterfactual.
+    for result in results.explanations:
+        if result.counterfactual:
+            cells = cells_of(result.original)
+            rows += [with_cells(result.original, cells), with_cells(result.counterfactual, cells)]
     for row in rows[:EXAMPLE_ROWS]:
         classifier.set_input_format(row)
     names = list(classifier.label_names)
-    answers = iter(by_shape(lambda alike: classifier.probabilities(alike).tolist(), rows))
+    answers = iter(by_shape(lambda batch: classifier.probabilities(batch).tolist(), rows))
 
-    def decided(result: Explanation) -> Explanation:
+    def relabelled(result: Explanation) -> Explanation:
         if not result.counterfactual:
             return result
         before, after = (dict(zip(names, next(answers), strict=True)) for _ in range(2))
@@ -94,23 +114,24 @@ def reclassified(results: Results, classifier: Classifier) -> Results:
             counterfactual_probabilities=after,
         )
 
-    return Results([decided(result) for result in results.explanations], names)
+    return Results([relabelled(result) for result in results.explanations], names)
 
 
 def _read_csv(path: str | PathLike[str]) -> Iterator[Explanation]:
+    """Yield the rows of either CSV format, however the file spells its columns' names."""
     try:
         text = Path(path).read_bytes().decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     lines = inside_fence(lambda: io.StringIO(text, newline=""))
-    table = delimited_table(lines, _PAPER | _LOG, ",")
-    known = {name_key(name): name for name in (*_PAPER, *_LOG, "num_queries")}
+    table = delimited_table(lines, _PAPER_CSV | _LOG_CSV, ",")
+    known = {name_key(name): name for name in (*_PAPER_CSV, *_LOG_CSV, "num_queries")}
     columns = {known[key]: name for name in table.columns if (key := name_key(name)) in known}
-    is_log = columns.keys() >= _LOG
-    if text.strip() and not (is_log or columns.keys() >= _PAPER):
+    is_log = columns.keys() >= _LOG_CSV
+    if text.strip() and not (is_log or columns.keys() >= _PAPER_CSV):
         raise UsageError(
             f"{path} is not a result file. Give textattack-cf's JSONL, TextAttack's CSV log, or a "
-            f"CSV with the columns {', '.join(sorted(_PAPER))}."
+            f"CSV with the columns {', '.join(sorted(_PAPER_CSV))}."
         )
     for index, record in enumerate(table.records()):
         try:
@@ -127,6 +148,8 @@ def _status(old_label: str | None, new_label: str | None) -> Status:
 
 
 def _from_paper(cells: dict[str, str]) -> Explanation:
+    """Convert a row of the paper's CSV, where a score is the probability of class 1 of two."""
+
     def fields(text: str) -> dict[str, str]:
         return dict(zip(("text", "text_pair"), text.split(PAIR_SEPARATOR, 1), strict=False))
 
@@ -147,6 +170,7 @@ def _from_paper(cells: dict[str, str]) -> Explanation:
 
 
 def _from_log(cells: dict[str, str]) -> Explanation:
+    """Convert a row of TextAttack's CSV log."""
     skipped = cells["result_type"] == "Skipped"
     # A text that was refused, or that the classifier failed on, has no output.
     outputs = (cells[f"{side}_output"] for side in ("original", "perturbed"))
@@ -172,18 +196,22 @@ def _class_number(output: str) -> str:
 def _logged_fields(text: str) -> dict[str, str]:
     """Undo what TextAttack's logger adds: field names, <SPLIT> for a new line, and [[marks]]."""
     fields = {"text": text}
-    for pattern in (_plain_field_name, _field_name):
+    for pattern in (_PLAIN_FIELD_NAME, _MARKED_FIELD_NAME):
         before, *parts = pattern.split(text)
         names = [name.lower() for name in parts[::2]]
         if not before and len(set(names)) == len(names) > 1:
             fields = dict(zip(names, parts[1::2], strict=True))
-    return {name: _mark.sub(r"\1", part).replace("<SPLIT>", "\n") for name, part in fields.items()}
+    return {
+        name: _CHANGED_WORD.sub(r"\1", part).replace("<SPLIT>", "\n")
+        for name, part in fields.items()
+    }
 
 
 def _renamed(results: Results, names: Sequence[str]) -> Results:
+    """Return the results with their classes renamed, by position."""
     new: dict[str | None, str] = dict(zip(results.label_names, names, strict=False))
 
-    def keyed(probabilities: dict[str, float] | None) -> dict[str, float] | None:
+    def rekeyed(probabilities: dict[str, float] | None) -> dict[str, float] | None:
         return probabilities and {new.get(name, name): p for name, p in probabilities.items()}
 
     renamed = [
@@ -191,8 +219,8 @@ def _renamed(results: Results, names: Sequence[str]) -> Results:
             result,
             original_label=new.get(result.original_label),
             counterfactual_label=new.get(result.counterfactual_label),
-            original_probabilities=keyed(result.original_probabilities),
-            counterfactual_probabilities=keyed(result.counterfactual_probabilities),
+            original_probabilities=rekeyed(result.original_probabilities),
+            counterfactual_probabilities=rekeyed(result.counterfactual_probabilities),
         )
         for result in results.explanations
     ]

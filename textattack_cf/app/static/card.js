@@ -92,7 +92,7 @@ export class Card {
     return Boolean(this.result.view) && same(this.texts, this.result.offered);
   }
 
-  // One question at a time, and then one more for what was typed meanwhile.
+  // Updates the prediction, with one request at a time and a last one for what was typed meanwhile.
   async rescore() {
     if (this.isScoring) return;
     this.isScoring = true;
@@ -104,6 +104,7 @@ export class Card {
     this.isScoring = false;
   }
 
+  // Asks for the reader's verdict, once the user has paused in typing.
   async read() {
     const { texts } = this;
     await pause(READ_AFTER_MS);
@@ -115,6 +116,7 @@ export class Card {
     if (label && draft && !draft.label && same(draft.texts, texts)) this.setDraft({ ...draft, label });
   }
 
+  // Says whether the result is undecided, being saved, saved, or refused.
   showStanding() {
     const { decision, decisions, result } = this;
     const tell = (text, kind) => say($(".standing", this.element), text.trim(), kind);

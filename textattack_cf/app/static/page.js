@@ -1,4 +1,5 @@
-// The text, the search and its results. A tab's state outlasts a reload.
+// The page's main script: the text boxes, the prediction, the search and its result cards.
+// A tab's state is kept in sessionStorage, so it outlasts a reload.
 
 import { Card } from "./card.js";
 import { Decisions } from "./decisions.js";
@@ -8,16 +9,16 @@ import { $, ask, newId, onEnter, same, say, show } from "./server.js";
 const boxes = [...document.querySelectorAll("#text textarea")];
 const settings = $("#settings");
 const dialog = $("dialog");
-// Another model may be served at this address later.
+// The key names the model, since another may be served at this address later.
 const storageKey = JSON.stringify([$("main").dataset.model, boxes.length]);
 const stored = JSON.parse(sessionStorage.getItem(storageKey)) ?? {};
 const decisions = new Decisions(stored, render, restore);
 const rows = $("#filter") && new RowList(stored.rows, pick, render);
 let cards = [];
 let reopened = null; // the card in the dialog
-let search = null;
+let search = null; // the request of the search that is under way
 let pickedRow = stored.text?.row ?? null;
-let picking = null;
+let picking = null; // the request for a picked row's texts
 let asked = null; // the text whose prediction is shown, or on its way
 
 const typed = () => ({ texts: boxes.map((box) => box.value), row: pickedRow });
@@ -25,7 +26,7 @@ const chosen = () => Object.fromEntries(new FormData(settings));
 const shownResults = () => cards.map((card) => card.result);
 const isUnsaved = (result) => Boolean(result.draft || result.problem);
 
-// Everything that changes the tab's state ends here.
+// Redraws the cards and stores the tab's state. Call it after every change.
 function render() {
   for (const card of cards) card.render(typed().texts);
   reopened?.render();
@@ -59,7 +60,7 @@ function setResults(added, keeps = () => true) {
   render();
 }
 
-// The one object for a decided result, whichever cards show it.
+// Gives a decision's result. Every card that shows it shares the one object.
 function resultOf({ id, origin, offered }) {
   return [...shownResults(), reopened?.result].find((each) => each?.id === id) ?? { id, origin, offered };
 }
@@ -74,6 +75,7 @@ function restore(decision, problem) {
   if (result !== reopened?.result && !shownResults().includes(result)) setResults([result]);
 }
 
+// Here and below, `mine` is this call's request. Its answer is dropped if a later one has replaced it.
 async function predict() {
   const mine = (asked = typed());
   show($("#prediction"), '<p class="note">Predicting…</p>');
@@ -101,6 +103,7 @@ async function pick(row) {
   predict();
 }
 
+// Starts or rejoins a search, and polls it until it ends.
 async function follow(mine) {
   search = mine;
   $("#stop").disabled = false;
@@ -120,7 +123,7 @@ async function follow(mine) {
   setResults(found, isUnsaved);
 }
 
-// A result is new, unless this very text has a decision that no other card is at work on.
+// Gives a result a new id, or that of a decision on the same text which no other card is editing.
 function idFor({ origin, offered }) {
   const isFree = (decision) => decision.id !== reopened?.result.id && !isUnsaved(resultOf(decision));
   const isIt = (decision) => decision.origin === origin && same(decision.texts, offered);

@@ -1,9 +1,10 @@
-// Asking the server, for as long as it takes to come back.
+// Helpers for the other scripts: sending requests to the server, and showing text and HTML.
 
 export const $ = (selector, within = document) => within.querySelector(selector);
 export const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
 
-// Gives the server's answer, or {error}. Every question is safe to ask twice.
+// Posts a request, and gives the server's answer or {error}. While the server cannot be reached it
+// tries again each second, so every request must be safe to send twice.
 export async function ask(name, question) {
   const headers = { "Content-Type": "application/json" };
   for (;;) {
@@ -23,12 +24,13 @@ export async function ask(name, question) {
   }
 }
 
+// Shows plain text, styled as a "problem" or a "warning" if `kind` says so.
 export function say(element, text, kind = "") {
   element.textContent = text;
   for (const each of ["problem", "warning"]) element.classList.toggle(each, each === kind);
 }
 
-// The server has escaped all that is in `html`.
+// Shows HTML from the server, which has escaped every value in it, or else an error.
 export function show(element, html, error) {
   element.innerHTML = error ? '<p class="problem" role="alert"></p>' : html;
   if (error) element.firstChild.textContent = error;
