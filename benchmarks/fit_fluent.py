@@ -35,17 +35,16 @@ from tasks import TASKS
 from textattack_cf.cache import cache_path, digest, write_atomically
 from textattack_cf.goal_functions import LabelFlip
 from textattack_cf.models.proposers import fluent_weights
-from textattack_cf.options.fluent import FluentFlipOptions
-from textattack_cf.search_methods.ranking import lead
+from textattack_cf.options.word_edits import ENGLISH_LM
+from textattack_cf.search_methods.fluent import logit_margin
 from textattack_cf.text.edited_text import edited, new_text
 from textattack_cf.text.edits import Edit
 from textattack_cf.text.words import Fields, whole_words
 from textattack_cf.transformations import FluentDeletion, FluentInsertion, FluentSwap, Guide
-from textattack_cf.transformations.fluent import Offer
+from textattack_cf.transformations.offers import Offer
 
 ROWS = {"sst2-sentences": 60, "sst2": 30, "banking77": 50, "trec": 15, "qnli": 14, "imdb-short": 6}
 RATINGS = Path(__file__).with_name("fluent_ratings.csv")
-DEFAULTS = FluentFlipOptions()
 # Only pairs have it, and few rows are pairs. But nothing else tells them which word helps.
 ALWAYS_KEPT = {"gain"}
 # A pair seldom comes to match unless one text takes a word of the other. Fitted weights ranked such
@@ -94,21 +93,22 @@ def goal_of(data: Path, task: str) -> LabelFlip:
 
 
 def collect(data: Path, task: str) -> Iterator[Collected]:
-    """Far more offers than a search sees."""
+    """Yield each tuning row with far more edits than a search sees, and the gains of a sample."""
     fluent_weights.EDITS.update(dict.fromkeys(fluent_weights.EDITS, BROAD))
     goal = goal_of(data, task)
-    guide = Guide(goal, DEFAULTS.masked_lm, asks=True)
+    guide = Guide(goal, ENGLISH_LM, asks=True)
     kinds = FluentSwap(guide, 8, 240), FluentInsertion(guide, 6, 36), FluentDeletion(guide, 4)
     for row in TASKS[task].rows(data, f"tune[0:{ROWS[task]}]"):
         text = new_text(row.fields)
         initial, _ = goal.init_attack_example(text, None)
-        offers = [offer for kind in kinds for offer in kind.offered(text, whole_words(row.fields))]
+        context = guide.features_of(text, whole_words(row.fields))
+        offers = [offer for kind in kinds for offer in kind.offers(context)]
         offers.sort(key=lambda offer: -offer.priority)
         rest = offers[14:]
         asked = offers[:14] + random.Random(row.index).sample(rest, min(18, len(rest)))
         asked += [offer for offer in offers if offer.kind in ("negate", "delete")][:6]
         results, _ = goal.get_results([edited(text, [offer.edit]) for offer in asked], verify=False)
-        gains = [lead(result) - lead(initial) for result in results]
+        gains = [logit_margin(result) - logit_margin(initial) for result in results]
         yield Collected(
             row.fields,
             initial.label_names[initial.output],

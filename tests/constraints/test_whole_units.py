@@ -7,7 +7,7 @@ from textattack.search_methods import GreedySearch
 from textattack.transformations import WordDeletion
 from toys import Lexicon, TableSwap, flipped_text, run
 
-from textattack_cf.constraints.whole_units import WholeUnits, keeps_units_whole
+from textattack_cf.constraints.protected import WholeUnits, keeps_units_whole
 from textattack_cf.text.edits import Edit, apply
 from textattack_cf.text.words import units, whole_words, word_count
 

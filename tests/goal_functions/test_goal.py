@@ -116,7 +116,7 @@ def test_the_end_of_the_budget_loses_no_flip(place):
 
 
 def test_the_budget_can_grow_with_the_text():
-    goal = LabelFlip(Lexicon(), query_budget=2, queries_a_word=3)
+    goal = LabelFlip(Lexicon(), query_budget=2, queries_per_word=3)
     for start, budget in (("a bad film", 11), ("bad", 5)):
         evaluated(goal, start, [f"dull {number}" for number in range(20)])
         assert (

@@ -1,3 +1,5 @@
+"""The table of recipes agrees with their classes and with the files in recipes/."""
+
 import pytest
 from conftest import ROOT
 

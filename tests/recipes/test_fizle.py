@@ -19,8 +19,7 @@ from textattack_cf.options.rewrite import ChatOptions, FizleOptions
 from textattack_cf.runs.job import Job
 from textattack_cf.runs.run import run_to_file
 from textattack_cf.text.edited_text import new_text
-from textattack_cf.transformations.fizle import FizleRewrite
-from textattack_cf.transformations.guided_rewrite import GuidedRewrite
+from textattack_cf.transformations.chat_rewrite import FizleRewrite, GuidedRewrite
 
 TEXT = "The plot is dull and the cast is tired"
 FLIPPED = "The plot is great and the cast is tired"

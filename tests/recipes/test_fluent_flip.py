@@ -1,14 +1,18 @@
 """The hybrid recipe: its guarantees on toy models, and its reading on a real one."""
 
+from importlib import import_module
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from chat_server import chat_server, completion, error, isolated_chat  # noqa: F401
+from conftest import ROOT
 from toys import Lexicon, TableSwap, flipped_text, run
 
 from textattack_cf import FluentFlip, explain, explain_all
 from textattack_cf.models.classifiers.base import Classifier
 from textattack_cf.models.proposers.masked_lm import MaskedLM
-from textattack_cf.options.fluent import MULTILINGUAL_LM, QUERIES_A_WORD
+from textattack_cf.options.word_edits import MULTILINGUAL_LM, QUERIES_PER_WORD
 from textattack_cf.search_methods import FluentSearch
 from textattack_cf.text.edited_text import new_text
 from textattack_cf.text.edits import apply
@@ -167,7 +171,7 @@ def test_only_the_default_budget_grows_with_the_text(tiny_masked_lm):
         attack.goal_function.init_attack_example(new_text({"text": "a film " * 50}), None)
         return attack.goal_function.session.query_budget
 
-    assert budget() == budget(query_budget="auto") == 1000 + 100 * QUERIES_A_WORD
+    assert budget() == budget(query_budget="auto") == 1000 + 100 * QUERIES_PER_WORD
     assert budget(query_budget=1000) == 1000
 
 
@@ -366,3 +370,16 @@ def test_a_thai_sentence_gets_a_small_edit(flip):
     result = flip(text, by_keywords({"แย่": -0.3}, base=0.6))
     assert result.flipped
     assert sum(edit.end - edit.start for edit in result.edits) <= 3
+
+
+def test_the_script_that_fits_the_weights_collects_edits(monkeypatch, tiny_masked_lm):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    script = import_module("fit_fluent")
+    rows = [SimpleNamespace(index=0, fields={"text": "a dull film"})]
+    task = SimpleNamespace(classifier=lambda _: Lexicon(), rows=lambda *_: rows)
+    monkeypatch.setattr(script, "TASKS", {"sst2": task})
+    monkeypatch.setattr(script, "ENGLISH_LM", tiny_masked_lm)
+    monkeypatch.setattr(script, "fluent_weights", SimpleNamespace(EDITS={}))  # It overwrites them.
+    (row,) = script.collect(None, "sst2")
+    assert {offer.kind for offer in row.offers.values()} >= {"swap", "insert", "delete"}
+    assert max(row.gains.values()) > 0

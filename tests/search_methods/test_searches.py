@@ -116,7 +116,7 @@ class Rewrites(RewriteTransformation):
     def __init__(self, *texts):
         self.texts = texts
 
-    def rewrite(self, text):
+    def rewrite(self, text, indices):
         return [{"text": new} for new in self.texts]
 
 

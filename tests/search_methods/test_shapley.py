@@ -1,3 +1,5 @@
+"""The sampled Shapley estimator, on games whose answers can be worked out on paper."""
+
 from collections import Counter
 
 import numpy as np

@@ -6,7 +6,7 @@ from textattack_cf.errors import UsageError
 from textattack_cf.models.chat import Unusable
 from textattack_cf.options.rewrite import ChatOptions, FizleOptions
 from textattack_cf.transformations.prompts.markup import TaggedRow
-from textattack_cf.transformations.prompts.task import describe_task
+from textattack_cf.transformations.prompts.wording import describe_task
 
 PAIR = {"question": "Who left?", "sentence": "I left."}
 

@@ -1,7 +1,11 @@
-"""What a counterfactual may change."""
+"""Constraints: they say what a counterfactual may change. Each is a TextAttack constraint."""
 
-from textattack_cf.constraints.max_edit_rate import MaxEditRate
-from textattack_cf.constraints.protected import EditableFields, ProtectedText, SkipProtected
-from textattack_cf.constraints.whole_units import WholeUnits
+from textattack_cf.constraints.limits import MaxEditRate
+from textattack_cf.constraints.protected import (
+    EditableFields,
+    ProtectedText,
+    SkipProtected,
+    WholeUnits,
+)
 
 __all__ = ["EditableFields", "MaxEditRate", "ProtectedText", "SkipProtected", "WholeUnits"]

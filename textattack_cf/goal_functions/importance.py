@@ -1,4 +1,7 @@
-"""Which words a classifier relies on."""
+"""Measuring which words a classifier relies on: by gradient, or else by occlusion.
+
+Occlusion removes words and watches the goal's score. Both ways count against the row's budget.
+"""
 
 from __future__ import annotations
 
@@ -12,34 +15,31 @@ from textattack.shared import AttackedText
 
 from textattack_cf.goal_functions.label_flip import LabelFlip
 from textattack_cf.models.classifiers.gradients import Gradient
-from textattack_cf.text.edited_text import edited, fields_of
+from textattack_cf.text.edited_text import edited
 from textattack_cf.text.edits import Edit
-from textattack_cf.text.words import Word, whole_words
+from textattack_cf.text.words import Word
 
-# Past this many words, occlusion removes runs of words, then the words of the best runs.
-_OCCLUDED_AT_ONCE = 40
-_FEW_WORDS, _HALVES = 4, 20
+# With more words than this, occlusion first removes runs of words, to narrow them down.
+_MAX_SINGLE_WORDS = 40
+_MAX_OCCLUSION_QUERIES = 120
+# For a model that gives only labels: above how many words random halves are removed, and how often.
+_FEW_WORDS, _RANDOM_HALVES = 4, 20
 
 
-def ranked_words(
-    goal: GoalFunction, text: AttackedText, words: Sequence[Word] | None = None
-) -> list[Word]:
-    """`words`, or all of the text's, with the most relied on first."""
-    scores = importance(goal, text, whole_words(fields_of(text)) if words is None else words)
+def ranked_words(goal: GoalFunction, text: AttackedText, words: Sequence[Word]) -> list[Word]:
+    """Return `words` with the most important first."""
+    scores = importance(goal, text, words)
     return sorted(scores, key=lambda word: -scores[word])
-
-
-def gradient_at(goal: GoalFunction, text: AttackedText, exact: bool = False) -> Gradient | None:
-    """Return the gradient toward the class that a `LabelFlip` aims at, if one is to be had."""
-    if not isinstance(goal, LabelFlip):
-        return None
-    return goal.session.gradient(text, goal.aim(text), exact)
 
 
 def importance(
     goal: GoalFunction, text: AttackedText, words: Sequence[Word], exact: bool = False
 ) -> dict[Word, float]:
-    """Gradient saliency, or else occlusion; never negative. Words out of sight are left out."""
+    """Return how much the classifier relies on each of `words`, as a number that is at least 0.
+
+    With gradients, words past the end of the model's window are left out. `exact` keeps the
+    gradient off the fast path.
+    """
     if gradient := gradient_at(goal, text, exact):
         return {word: gradient.saliency(word) for word in words if gradient.tokens.of(word)}
     scores = _occlusion(goal, text, words)
@@ -47,21 +47,26 @@ def importance(
     return dict.fromkeys(words, 0.0) | {word: score - lowest for word, score in scores.items()}
 
 
+def gradient_at(goal: GoalFunction, text: AttackedText, exact: bool = False) -> Gradient | None:
+    """Return the gradient toward the class that a `LabelFlip` aims at, or None if there is none."""
+    if not isinstance(goal, LabelFlip):
+        return None
+    return goal.session.gradient(text, goal.aimed_class(text), exact)
+
+
 def _occlusion(goal: GoalFunction, text: AttackedText, words: Sequence[Word]) -> dict[Word, float]:
-    """The score without each word. It takes at most half of the queries that are left."""
+    """Return the goal's score without each word, from at most half of the queries that are left."""
     limits = goal.session if isinstance(goal, LabelFlip) else goal
-    allowance = int(min((limits.query_budget - limits.num_queries) / 2, 3 * _OCCLUDED_AT_ONCE))
+    allowance = int(min((limits.query_budget - limits.num_queries) / 2, _MAX_OCCLUSION_QUERIES))
+    unverified = {"verify": False} if isinstance(goal, LabelFlip) else {}
 
-    def scores_without(runs: Sequence[Sequence[Word]]) -> list[float]:
-        texts = [edited(text, (Edit(*word[:3], "") for word in run)) for run in runs]
-        if isinstance(goal, LabelFlip):
-            results = goal.get_results(texts, verify=False)[0]
-        else:
-            results = goal.get_results(texts)[0]
-        return [result.score for result in results]
+    def scores_without(groups: Sequence[Sequence[Word]]) -> list[float]:
+        texts = [edited(text, (Edit(*word[:3], "") for word in group)) for group in groups]
+        return [result.score for result in goal.get_results(texts, **unverified)[0]]
 
-    while len(words) > min(allowance, _OCCLUDED_AT_ONCE) and allowance > 3:
-        count = min(allowance // 2, _OCCLUDED_AT_ONCE)
+    # Each pass takes at most half of the allowance, and needs two runs to narrow anything down.
+    while len(words) > min(allowance, _MAX_SINGLE_WORDS) and allowance // 2 >= 2:
+        count = min(allowance // 2, _MAX_SINGLE_WORDS)
         size = math.ceil(len(words) / count)
         runs = [words[start : start + size] for start in range(0, len(words), size)]
         by_score = sorted(zip(scores_without(runs), runs, strict=False), key=lambda pair: -pair[0])
@@ -69,17 +74,19 @@ def _occlusion(goal: GoalFunction, text: AttackedText, words: Sequence[Word]) ->
         words = [word for _, run in by_score for word in run][: max(count, size)]
         allowance -= len(runs)
     if isinstance(goal, LabelFlip) and not goal.model.has_probabilities and len(words) > _FEW_WORDS:
-        # One word less seldom changes a label, so random halves of them go.
-        draws = range(min(allowance, _HALVES))
-        halves = [[word for word in words if _coin(word, draw)] for draw in draws]
+        # Removing one word seldom changes a label. So remove random halves, and see whose removal
+        # goes with a higher score.
+        draws = range(min(allowance, _RANDOM_HALVES))
+        halves = [[word for word in words if _is_drawn(word, draw)] for draw in draws]
         scores = scores_without(halves)
-        return {
-            word: covariance(scores, [word in half for half in halves[: len(scores)]])
-            for word in (words if len(scores) > 1 else ())
-        }
+        if len(scores) < 2:
+            return {}
+        scored = halves[: len(scores)]
+        return {word: covariance(scores, [word in half for half in scored]) for word in words}
     singles = [[word] for word in words[:allowance]]
     return dict(zip(words, scores_without(singles), strict=False))
 
 
-def _coin(word: Word, draw: int) -> bool:
+def _is_drawn(word: Word, draw: int) -> bool:
+    """Toss a coin that falls the same way for this word and draw in every run."""
     return Random(f"{draw} {word}").random() < 0.5

@@ -18,7 +18,9 @@ from textattack_cf.text.cells import cells_of, with_cells
 from textattack_cf.text.edited_text import fields_of
 from textattack_cf.text.words import Fields
 
+# The clock is read between batches, so with a time limit they are kept this small.
 _BATCH_UNDER_A_TIME_LIMIT = 16
+# The sizes of the caches.
 _PREDICTIONS_KEPT, _GRADIENTS_KEPT = 1024, 32
 
 _Key = tuple[str, ...]
@@ -30,7 +32,9 @@ class Trust(IntEnum):
     ESTIMATE = 0
     """From the classifier's fast approximation."""
     BATCH = 1
+    """From the classifier itself, in a batch, where padding may have changed them a little."""
     ALONE = 2
+    """From the classifier itself, asked about this text alone."""
     NO_ANSWER = 3
     """The model gave nothing usable, and is not asked again."""
 
@@ -43,7 +47,10 @@ class Answer(NamedTuple):
 
 
 class EarlyPredictions:
-    """Predictions made before a row's turn. They count as its queries when it comes."""
+    """Predictions made for a row before its turn, as when a chat model works on rows ahead.
+
+    They count as that row's queries when its turn comes.
+    """
 
     def __init__(self) -> None:
         self._known: FIFOCache[_Key, np.ndarray] = FIFOCache(_PREDICTIONS_KEPT)
@@ -182,11 +189,10 @@ class SearchSession:
             None if the model has no gradients, or the budget is spent.
         """
         key = _key(text)
-        is_wanted = key not in self._gradients and self._model.has_gradients and self.spend_query()
-        if is_wanted and (
-            found := self._model.white_box().gradient(fields_of(text), toward, exact)
-        ):
-            self._gradients[key] = found
+        if key not in self._gradients and self._model.has_gradients and self.spend_query():
+            gradient = self._model.white_box().gradient(fields_of(text), toward, exact)
+            if gradient:
+                self._gradients[key] = gradient
         return self._gradients.get(key)
 
     def forget(self) -> None:
@@ -226,6 +232,7 @@ class SearchSession:
             self._keep(text, Answer(probabilities, trust))
 
     def _keep(self, text: AttackedText, answer: Answer) -> None:
+        """Store an answer. The classifier compares it with a less trusted one, to notice errors."""
         if np.isnan(answer.probabilities).any():
             # Full confidence in the old label takes the text out of the search.
             old_label = self._answers[_key(self.original)].probabilities.argmax()
@@ -241,5 +248,5 @@ def _key(text: AttackedText) -> _Key:
 
 
 def _key_with_cells(text: AttackedText) -> _Key:
-    """Two rows may have one text and different cells."""
+    """Return a key that includes the row's other columns, as two rows may have the same text."""
     return *_key(text), repr(cells_of(fields_of(text)).values)

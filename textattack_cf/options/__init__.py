@@ -1,4 +1,7 @@
-"""Recipe options, checked without loading torch or TextAttack."""
+"""Reading and checking a recipe's options, without loading torch or TextAttack.
+
+On the command line, options follow the recipe's name: `closs-eo^beam_width=5,prune=true`.
+"""
 
 from __future__ import annotations
 
@@ -12,9 +15,11 @@ from pydantic import ValidationError
 from textattack_cf.errors import UsageError, unknown
 from textattack_cf.options.common import Options
 
-# No separator counts inside quotes or brackets. An apostrophe opens no quote.
+# A text in quotes. The apostrophe inside a word opens none.
 _QUOTED = r"""(?<!\w)(?:"[^"]*"|'[^']*')"""
+# A text in quotes or brackets, inside which a comma separates nothing.
 _ENCLOSED = rf"{_QUOTED}|\[(?:{_QUOTED}|[^\]])*+\]|\([^)]*\)|\{{[^}}]*\}}"
+# The text up to the next comma.
 _ITEM = re.compile(rf"(?:{_ENCLOSED}|[^,])+")
 # One `name=value`, up to the next `,name=` or `^name=`.
 _OPTION = re.compile(
@@ -23,7 +28,11 @@ _OPTION = re.compile(
 
 
 def split_recipes(listing: str, is_recipe: Callable[[str], bool]) -> list[str]:
-    """`a^x=1,y=2,b` as `a^x=1,y=2` and `b`: commas part options and their values, too."""
+    """Split a list of recipes, such as `a^x=1,y=2,b` into `a^x=1,y=2` and `b`.
+
+    Commas also separate a recipe's options and the items of a list. So after a recipe with options,
+    a new one starts only at a name that `is_recipe` knows.
+    """
     recipes: list[str] = []
     for item in filter(str.strip, _ITEM.findall(listing)):
         name = item.partition("^")[0].strip()
@@ -35,27 +44,31 @@ def split_recipes(listing: str, is_recipe: Callable[[str], bool]) -> list[str]:
 
 
 def split_recipe(spec: str, kind: type[Options] | None = None) -> tuple[str, dict[str, Any]]:
-    """Read `name^a=1,b=x,y`, as far as `kind` has a list `b`. This evaluates nothing."""
+    """Split `name^a=1,b=x,y` into the name and a dict of options. No code in it is run.
+
+    Args:
+        spec: A name, with or without options.
+        kind: The class of the options. A value is split at its commas only if it is a list there.
+    """
     fields = kind.model_fields if kind else {}
     lists = {option for option, field in fields.items() if get_origin(field.annotation) is tuple}
     name, _, rest = spec.partition("^")
-    options = {}
+    options: dict[str, Any] = {}
     while rest:
         match = _OPTION.match(rest)
         if not match:
             raise UsageError(f"Cannot read {rest!r}. Write options as {name}^option=value,b=2.")
         option, items = match[1].replace("-", "_"), _ITEM.findall(match[2])
-        is_list = option in lists and len(items) > 1
-        options[option] = [_literal(i.strip()) for i in items] if is_list else _value(match[2])
+        if option in lists and len(items) > 1:
+            options[option] = [_literal(item.strip()) for item in items]
+        else:
+            options[option] = None if match[2].lower() == "none" else _literal(match[2])
         rest = rest[match.end() :]
     return name.strip(), options
 
 
-def _value(text: str) -> object:
-    return None if text.lower() == "none" else _literal(text)
-
-
 def _literal(text: str) -> object:
+    """Return a quoted text or a bracketed list as its Python value, and anything else as typed."""
     if text[:1] not in "\"'[(":
         return text  # Converted by the option's own type, so that `protect=007` stays as typed.
     try:
@@ -65,6 +78,7 @@ def _literal(text: str) -> object:
 
 
 def check_options(kind: type[Options], values: Mapping[str, Any]) -> Options:
+    """Return `values` as a `kind`, or raise a `UsageError` that names the first bad one."""
     for name in values:
         if name not in kind.model_fields:
             raise unknown("option", name, kind.model_fields)

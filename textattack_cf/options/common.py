@@ -15,17 +15,23 @@ def _one_or_many(value: object) -> object:
     return (value,) if isinstance(value, str | int) else value
 
 
-def _spelt(value: object) -> object:
-    """A boolean model's classes are named True and False."""
+def _split_at_commas(value: object) -> object:
+    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+
+
+def _bool_as_name(value: object) -> object:
+    """Return True or False as a text, since a boolean model's classes have those names."""
     return str(value) if type(value).__name__ == "bool" else value  # NumPy's is named so too.
 
 
-Label = Annotated[str | None, BeforeValidator(_spelt)]
+Label = Annotated[str | None, BeforeValidator(_bool_as_name)]
 Texts = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
+CommaSeparated = BeforeValidator(_split_at_commas)
+"""Lets a list option be given as one text, such as "swap,delete"."""
 
 
 class Options(BaseModel):
-    """The options of every recipe. Each one's docstring is its help everywhere."""
+    """The options of every recipe. A field's docstring is its description in `help()` and docs."""
 
     model_config = ConfigDict(
         frozen=True,
@@ -36,7 +42,7 @@ class Options(BaseModel):
     )
 
     PAPER: ClassVar[dict[str, Any]] = {}
-    """What `compare --protocol paper` sets."""
+    """The values that `compare --protocol paper` sets, to follow McAleese & Keane 2024."""
 
     target: Label = None
     """The label to reach, by name or number. By default any other label will do. `gold` aims each
@@ -89,18 +95,16 @@ class Options(BaseModel):
     def chosen(self) -> set[str]:
         """The names of the options that are not at their defaults."""
         fields = type(self).model_fields
-        # An object, such as a DataFrame for `reader`, may not compare as a plain value does.
-        return {
-            name
-            for name, value in self
-            if (
-                value is not None if fields[name].default is None else value != fields[name].default
-            )
-        }
+
+        def is_default(value: object, default: object) -> bool:
+            # An object, such as a DataFrame for `reader`, may not compare as a plain value does.
+            return value is None if default is None else value == default
+
+        return {name for name, value in self if not is_default(value, fields[name].default)}
 
     @field_serializer("reader", when_used="json")
     def _reader_name(self, reader: Any) -> str:
-        """A file or folder goes by its last name, which is the same from anywhere."""
+        """Return the reader's name for a run's settings. A path is cut to its last part."""
         if isinstance(reader, str | os.PathLike):
             return Path(reader).resolve().name if os.path.exists(reader) else os.fspath(reader)
         return str(getattr(reader, "__name__", type(reader).__name__))

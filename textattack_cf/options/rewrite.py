@@ -1,4 +1,4 @@
-"""Options of the recipes that rewrite a whole text."""
+"""The options of chat models, and of the recipes in which a language model rewrites a text."""
 
 from __future__ import annotations
 
@@ -8,39 +8,26 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-    ValidationInfo,
-    field_serializer,
-    field_validator,
-    model_validator,
-)
+from pydantic import Field, ValidationInfo, field_serializer, field_validator, model_validator
 
-from textattack_cf.options.common import Options
+from textattack_cf.options.common import CommaSeparated, Options
 
 DEFAULT_LLM = "ibm-granite/granite-3.3-2b-instruct"
+"""The local editor: the chat model of the recipes that need one, unless `llm` names another."""
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
-"""A slot in a prompt. Other braces are text."""
-
+"""A slot in a prompt, such as `{text}`. Other braces are text."""
 _SLOTS = ("text", "task", "label", "target", "rules", "format")
 
 ControlCode = Literal[
     "lexical", "resemantic", "negation", "insert", "delete", "quantifier", "restructure", "shuffle"
 ]
+"""The kinds of change that Polyjuice can be asked for."""
 DEFAULT_CODES: tuple[ControlCode, ...] = ("lexical", "resemantic", "negation", "insert", "delete")
 
 
-def _split_at_commas(value: object) -> object:
-    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
-
-
-commas = BeforeValidator(_split_at_commas)
-
-
 class ChatOptions(Options):
-    """Which chat model to ask, and how."""
+    """The options that say which chat model to ask, and how."""
 
     llm: str | None = Field(default=None, min_length=1)
     """The chat model: a hub id, a folder, or its name on a server. By default `contrast-flip` and
@@ -49,7 +36,7 @@ class ChatOptions(Options):
     """Where the chat model runs. With `auto`, a named model runs on a server if `OPENAI_BASE_URL`
     or `OPENAI_API_KEY` says so."""
     task: str | None = None
-    labels: Annotated[tuple[str, ...], commas] | None = None
+    labels: Annotated[tuple[str, ...], CommaSeparated] | None = None
     """The classes' names for the prompt, in order. By default the classifier's."""
     glue_tasks: bool = False
     """Whether to describe a model whose name says SST-2 or QNLI by that GLUE task and its class
@@ -101,11 +88,25 @@ class ChatOptions(Options):
 
 
 class EditorOptions(ChatOptions):
-    """For a recipe that cannot do without a chat model."""
+    """The options of a recipe that always asks a chat model. Its results record which one."""
 
     @field_serializer("llm")
     def _name_the_editor(self, llm: str | None) -> str:
         return llm or DEFAULT_LLM
+
+
+class ContrastFlipOptions(EditorOptions):
+    """The options of `contrast-flip`."""
+
+    # Whatever the number of classes, the new label then has over half of the probability.
+    margin: float = Field(0.5, ge=0, lt=1)
+    # Nine in ten of people's revisions of short texts are within this: docs/editor-benchmarks.md.
+    max_edit_rate: float | None = Field(0.9, gt=0)
+    query_budget: int | None = Field(1000, ge=1)
+    attempts: int = Field(default=3, ge=1)
+    """The number of rounds, from the closest edit to a free rewrite."""
+    # With so few candidates, estimating them first would only add a pass.
+    precision: Literal["auto", "exact"] = "exact"
 
 
 class FizleOptions(EditorOptions):
@@ -132,7 +133,7 @@ class FizleOptions(EditorOptions):
     @field_validator("prompt", "words_prompt", mode="before")
     @classmethod
     def _read_prompt(cls, value: object, info: ValidationInfo) -> object:
-        """Hold a file's content, so that results record the prompt and workers need no file."""
+        """Check a prompt. A file is read now, so that results record it and workers need none."""
         if not isinstance(value, str | os.PathLike):
             return value
         prompt = os.fspath(value)
@@ -157,7 +158,7 @@ class PolyjuiceOptions(Options):
     """The fine-tuned GPT-2, as a hub id or a folder."""
     backend: Literal["transformers", "polyjuice_nlp"] = "transformers"
     """What runs the generator: `transformers`, or the authors' package `polyjuice_nlp`."""
-    codes: Annotated[tuple[ControlCode, ...], commas, Field(min_length=1)] = DEFAULT_CODES
+    codes: Annotated[tuple[ControlCode, ...], CommaSeparated, Field(min_length=1)] = DEFAULT_CODES
     """The control codes to sample with. Others are `quantifier`, `restructure` and `shuffle`."""
     samples: int = Field(default=32, ge=1)
     """How many samples to draw for a row. Raise it for long texts."""

@@ -1,1 +1,4 @@
-"""Recipes: compositions of the four kinds of component. Import them from `textattack_cf`."""
+"""Recipes: each builds an attack from a goal, constraints, a transformation and a search.
+
+Import them from `textattack_cf`. This file imports nothing, so that `catalog` loads at once.
+"""

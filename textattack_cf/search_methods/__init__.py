@@ -1,11 +1,16 @@
-"""Searches. Each honours any TextAttack transformation and constraint."""
+"""Search methods: they decide which edits to try, and how to combine them into a counterfactual.
 
-from textattack_cf.search_methods.adaptive_beam import AdaptiveBeamSearch
+Each is a TextAttack `SearchMethod`, and works with any TextAttack transformation and constraint.
+"""
+
+from textattack_cf.search_methods.beam import (
+    AdaptiveBeamSearch,
+    PromiseBeamSearch,
+    ScoredBeamSearch,
+)
 from textattack_cf.search_methods.best_rewrite import BestRewrite
 from textattack_cf.search_methods.fewest_changes import FewestChanges
 from textattack_cf.search_methods.fluent import FluentSearch
-from textattack_cf.search_methods.promise_beam import PromiseBeamSearch
-from textattack_cf.search_methods.scored_beam import ScoredBeamSearch
 from textattack_cf.search_methods.scorers import (
     AdaptiveShapleyScorer,
     SaliencyScorer,

@@ -1,4 +1,9 @@
-"""One row's search space: every way in which a search touches TextAttack."""
+"""One row's search space, through which a search calls the attack's other three components.
+
+A *flip* is an edited text that meets the goal, and a *miss* is one that does not. Scores may come
+from a batch or from the classifier's fast approximation, so a flip is provisional until it has been
+*verified*: scored alone by the classifier itself.
+"""
 
 from __future__ import annotations
 
@@ -13,49 +18,64 @@ from textattack.transformations import Transformation
 from textattack_cf.goal_functions import LabelFlip
 from textattack_cf.metrics.measures import joined, similarity
 from textattack_cf.text import edited_text
-from textattack_cf.text.edited_text import Candidate, fields_of
+from textattack_cf.text.edited_text import Candidate, WordIndex, fields_of
 from textattack_cf.text.edits import Edit, diff
 from textattack_cf.text.words import Fields, Word, whole_words
 
 Result: TypeAlias = GoalFunctionResult
 
 
-def flips(result: Result) -> bool:
+def is_flip(result: Result) -> bool:
+    """Test whether a result meets the goal."""
     return bool(result.goal_status == GoalFunctionResultStatus.SUCCEEDED)
 
 
 class EditSpace:
-    """Proposes, constrains and evaluates texts, and remembers the nearest miss."""
+    """Proposes, constrains, scores and verifies the edited versions of one row.
+
+    Args:
+        search: A search method that TextAttack's `Attack` has connected to its other components.
+            The goal function may be a `LabelFlip` or one of TextAttack's.
+        initial: The goal function's result for the unedited text.
+    """
 
     def __init__(self, search: SearchMethod, initial: Result) -> None:
         self._search = search
         self.goal = search.goal_function
-        self.initial = self.nearest_miss = initial
+        self.initial = initial
         self.original: AttackedText = initial.attacked_text
         self.fields = fields_of(self.original)
-        self.proposed = False
+        self.nearest_miss = initial
+        """The miss with the highest score so far. It is reported if no flip is found."""
+        self.has_proposed = False
         """Whether any edit has passed the constraints."""
-        self.evaluated = 0
+        self.num_evaluated = 0
         self.used_places: list[Edit] = []
+        """The edits of the row's earlier counterfactuals. A further one must not overlap them."""
         self.used_words: set[str] = set()
-        """What earlier counterfactuals took, and a further one must leave alone."""
+        """The words that those put in. A further one must not use them."""
         self._edits: dict[tuple[str, ...], tuple[Edit, ...]] = {}
         self._fluency_cost: dict[Edit, float] = {}
 
     @property
     def queries_left(self) -> float:
+        """How many more texts the classifier may be asked about."""
         if isinstance(self.goal, LabelFlip):
             return self.goal.session.queries_left
         return float(self.goal.query_budget - self.goal.num_queries)
 
     def edits(self, text: AttackedText) -> tuple[Edit, ...]:
+        """Return the edits that turn the original into `text`."""
         fields = fields_of(text)
         if (key := tuple(fields.values())) not in self._edits:
             self._edits[key] = diff(self.fields, fields)
         return self._edits[key]
 
     def fluency_cost(self, text: AttackedText) -> float:
-        """The sum over a text's edits of the `fluency_cost` that each was proposed with, if any."""
+        """Return the sum of the fluency costs with which the edits of `text` were proposed.
+
+        It also records the cost of the text's newest edit, for later texts that hold that edit.
+        """
         edits = self.edits(text)
         if isinstance(text, Candidate) and text.fluency_cost is not None:
             new = set(edits) - set(self.edits(text.attack_attrs["previous_attacked_text"]))
@@ -64,26 +84,28 @@ class EditSpace:
         return sum(self._fluency_cost.get(edit, 0.0) for edit in edits)
 
     def similarity(self, text: AttackedText) -> float:
+        """Return the Levenshtein similarity of `text` to the original, from 0 to 1."""
         return similarity(joined(self.fields), joined(fields_of(text)))
 
     def open_words(self, text: AttackedText) -> list[Word]:
-        """The words that may be modified, less those that this or an earlier result has edited."""
+        """Return the words that may be edited, less those edited here or in an earlier result."""
         allowed = set(self._search.get_indices_to_order(text)[1])
         allowed -= text.attack_attrs["modified_indices"]
         if self.used_places:
-            index, moved_to = (
-                edited_text.WordIndex(self.original),
-                text.attack_attrs["original_index_map"],
-            )
+            index, moved_to = WordIndex(self.original), text.attack_attrs["original_index_map"]
             allowed -= {moved_to[i] for edit in self.used_places for i in index.within(*edit[:3])}
         return edited_text.editable_words(text, allowed)
 
     def propose(
         self, text: AttackedText, words: Iterable[Word] | None, source: Transformation | None = None
     ) -> list[AttackedText]:
-        """Candidates at some words, or anywhere, through all constraints.
+        """Return a transformation's edits of `text` that pass the constraints.
 
-        They come from the attack's transformation, or from `source` at some of the `open_words`.
+        Args:
+            text: The original, or a version of it to edit further.
+            words: The words at which to edit, or None for all of them.
+            source: A transformation to use in place of the attack's. It does not see the
+                pre-transformation constraints, so `words` must then be among the `open_words`.
         """
         where = {} if words is None else {"indices_to_modify": edited_text.indices_of(text, words)}
         search, original = self._search, self.original
@@ -91,81 +113,85 @@ class EditSpace:
             candidates = search.get_transformations(text, original_text=original, **where)
         else:
             candidates = search.filter_transformations(source(text, **where), text, original)
-        self.proposed = self.proposed or bool(candidates)
-        return [candidate for candidate in candidates if self._is_new(candidate)]
+        self.has_proposed = self.has_proposed or bool(candidates)
+        return [candidate for candidate in candidates if self._is_unused(candidate)]
 
     def constrain(
-        self, parent: AttackedText, children: Iterable[tuple[Fields, Any]]
+        self, parent: AttackedText, versions: Iterable[tuple[Fields, Any]]
     ) -> list[AttackedText]:
-        """Of (texts, the transformation behind them), those that both kinds of constraint allow."""
-        index, before = edited_text.WordIndex(parent), fields_of(parent)
+        """Return those texts of the search's own making that all the constraints allow.
+
+        Args:
+            parent: The text that they were made from.
+            versions: Each text's fields, with the transformation that proposed its edits.
+        """
+        index, before = WordIndex(parent), fields_of(parent)
         allowed = set(self._search.get_indices_to_order(parent)[1])
         texts = []
-        for fields, transformation in children:
+        for fields, transformation in versions:
             if all(index.permits(edit, allowed) for edit in diff(before, fields)):
                 texts.append(edited_text.rewritten(parent, fields))
                 texts[-1].attack_attrs["last_transformation"] = transformation
         passed = self._search.filter_transformations(texts, parent, original_text=self.original)
-        return [text for text in passed if self._is_new(text)]
+        return [text for text in passed if self._is_unused(text)]
 
-    def probe(self, texts: Sequence[AttackedText]) -> list[Result]:
-        """Results, as far as the budget goes, for texts that need not obey the constraints."""
+    def score(self, texts: Sequence[AttackedText]) -> list[Result]:
+        """Score any texts, as far as the budget goes. They need not obey the constraints."""
         if not texts:
             return []
         unverified = {"verify": False} if isinstance(self.goal, LabelFlip) else {}
         return list(self._search.get_goal_results(list(texts), **unverified)[0])
 
     def evaluate(self, texts: Sequence[AttackedText]) -> list[Result]:
-        """Results for candidates. A flip among them is provisional until it is `verified`."""
-        results = self.probe(texts)
-        self.evaluated += len(results)
+        """Score candidates that have passed the constraints, and keep track of the nearest miss."""
+        results = self.score(texts)
+        self.num_evaluated += len(results)
         for text in texts:
             if isinstance(text, Candidate) and text.fluency_cost is not None:
-                self.fluency_cost(text)  # Noted now, for texts that combine these edits later.
-        misses = (result for result in results if not flips(result))
+                self.fluency_cost(text)  # Recorded now, for texts that combine these edits later.
+        misses = (result for result in results if not is_flip(result))
         self.nearest_miss = max((self.nearest_miss, *misses), key=lambda result: result.score)
         return results
 
     def verified(self, results: Sequence[Result]) -> list[Result]:
+        """Return `results` as the classifier itself gives them, with each flip scored alone."""
         return list(self.goal.verified(results) if isinstance(self.goal, LabelFlip) else results)
 
-    def at_best(self, result: Result) -> Result:
-        return self.goal.at_best(result) if isinstance(self.goal, LabelFlip) else result
-
     def first_verified(self, results: Iterable[Result]) -> Result | None:
-        """The first of the provisional flips that the model itself confirms."""
-        for result in filter(flips, results):
+        """Return the first flip among `results` that the classifier itself confirms."""
+        for result in filter(is_flip, results):
             (checked,) = self.verified([result])
-            if flips(checked):
+            if is_flip(checked):
                 return checked
             result.goal_status, result.score = checked.goal_status, checked.score
             self.nearest_miss = max(self.nearest_miss, checked, key=lambda miss: miss.score)
         return None
 
     def closest_flip(self, results: Iterable[Result]) -> Result | None:
-        flipped = filter(flips, results)
+        """Return the confirmed flip among `results` that is most similar to the original."""
+        flips = filter(is_flip, results)
         return self.first_verified(
-            sorted(flipped, key=lambda flip: (-self.similarity(flip.attacked_text), -flip.score))
+            sorted(flips, key=lambda flip: (-self.similarity(flip.attacked_text), -flip.score))
         )
 
     def mark_used(self, result: Result) -> None:
+        """Keep further counterfactuals away from the places and the new words of `result`."""
         edits = self.edits(result.attacked_text)
         self.used_places += edits
-        self.used_words |= self._signature(edits)
+        self.used_words |= _new_words(edits)
 
-    def _is_new(self, text: AttackedText) -> bool:
+    def _is_unused(self, text: AttackedText) -> bool:
+        """Test whether `text` shares no new word and no place with an earlier counterfactual."""
         if not self.used_words:
             return True
         edits = self.edits(text)
-        return not self._signature(edits) & self.used_words and not any(
-            edit.collides(used) for edit in edits for used in self.used_places
-        )
+        overlaps = any(edit.collides(used) for edit in edits for used in self.used_places)
+        return not overlaps and not _new_words(edits) & self.used_words
 
-    @staticmethod
-    def _signature(edits: Iterable[Edit]) -> set[str]:
-        """The words that edits put in. An edit that puts in none stands for itself."""
-        return {
-            name
-            for edit in edits
-            for name in [word.text.lower() for word in whole_words({"": edit.text})] or [str(edit)]
-        }
+
+def _new_words(edits: Iterable[Edit]) -> set[str]:
+    """Return the words that `edits` put in. An edit that puts in none is listed as itself."""
+    found: set[str] = set()
+    for edit in edits:
+        found |= {word.text.lower() for word in whole_words({"": edit.text})} or {str(edit)}
+    return found

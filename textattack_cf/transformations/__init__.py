@@ -1,10 +1,8 @@
-"""Proposals of edits. Each works under TextAttack's own searches too."""
+"""Transformations: they propose edits of a text. Each works under TextAttack's own searches too."""
 
 from textattack_cf.transformations.fluent import FluentDeletion, FluentInsertion, FluentSwap
-from textattack_cf.transformations.gradient import GradientSwap
 from textattack_cf.transformations.guide import Guide
-from textattack_cf.transformations.latent import LatentSwap
-from textattack_cf.transformations.masked_lm import MaskedLMSwap
+from textattack_cf.transformations.swaps import GradientSwap, LatentSwap, MaskedLMSwap
 
 __all__ = [
     "FluentDeletion",

@@ -1,7 +1,7 @@
-"""Proposals that both read well and aim at the goal's class.
+"""The transformations of fluent-flip: swaps, insertions and deletions that read well.
 
-Each edit is described by a few features. Fitted weights turn those into the chance that it reads
-well and the chance that it helps, so that a search can mix the kinds of edit.
+Each describes its edits by features from a shared `Guide`, and offers.py scores those. Rules of
+grammar apply only to English texts.
 """
 
 from __future__ import annotations
@@ -9,216 +9,96 @@ from __future__ import annotations
 import math
 import re
 from abc import abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import partial
 
-import torch
 from textattack.shared import AttackedText
+from textattack.transformations import WordSwap
 from torch import Tensor
-from torch.nn.functional import logsigmoid
 
-from textattack_cf.models.proposers.fluent_weights import EDITS
-from textattack_cf.models.vocabulary import Vocabulary
-from textattack_cf.text.edited_text import editable_words, edited, fields_of
-from textattack_cf.text.edits import Edit, character_price
+from textattack_cf.text.edited_text import editable_words, edited
+from textattack_cf.text.edits import Edit
 from textattack_cf.text.english import grammar, negation
-from textattack_cf.text.english.stopwords import ENGLISH_STOPWORDS
-from textattack_cf.text.typography import deleted, inserted, neighbours, removed, swapped
-from textattack_cf.text.words import Fields, Word, is_emoji, whole_words, words_and_emoji
-from textattack_cf.transformations.base import Proposal, WholeWordSwap, WordTransformation, swap
-from textattack_cf.transformations.guide import Guide, reads_as_english
+from textattack_cf.text.typography import deleted, inserted, removed, swapped
+from textattack_cf.text.words import Fields, Word, whole_words, words_and_emoji
+from textattack_cf.transformations.base import CounterfactualTransformation, swap
+from textattack_cf.transformations.guide import Guide, TextFeatures
+from textattack_cf.transformations.offers import (
+    Offer,
+    best_new_words,
+    best_places,
+    make_offer,
+    reranked,
+)
 from textattack_cf.transformations.probing import related_emoji, scores_with
 
-Features = dict[str, Any]
-"""Each is a number, or a tensor with one for each word of the vocabulary."""
-
-# A pair's label rests on how many words match, so it gets this many times the swaps.
-_PAIR_BREADTH = 3
-# A negation reaches this many words forward.
-_REACH = 4
+# A pair's label depends on how many words match, so a pair gets this many times the swaps.
+_PAIR_FACTOR = 3
+# How many emoji are offered for deletion, and how many replacements for one.
 _EMOJI_OFFERS = 3
-_NEAR = 40  # characters
-# Below this log-probability, a word is simply no opposite.
+# Below this log-probability after "neither OLD nor", a word does not count as an opposite at all.
 _NO_CONTRAST = -9.0
-# What each nat costs by which a new word is less likely than the old. It keeps perplexity down.
-_FIT_PRICE = 0.6
-# The log-probability that stands for the old word of an edit that replaces none.
-_USUAL_FIT = -2.0
+# The log-probability that is assumed for an old word that the masked LM's vocabulary lacks.
+_UNKNOWN_WORD_FIT = -12.0
+# Words within this many characters' difference of each other look alike.
+_LOOKALIKE_DISTANCE = 2
+# What a gap gains in reliance if grammar allows a negation there.
+_NEGATION_BONUS = 2
 
 
-class Offer(NamedTuple):
-    edit: Edit
-    kind: str
-    features: Features
-    handicap: float
-    """For the characters that it changes, and for the better offers at its place."""
-
-    @property
-    def fluency_cost(self) -> float:
-        """Minus the log of the chance that it reads well, and more if the new word is unlikely."""
-        features = self.features
-        loss_of_fit = features.get("old_fit", _USUAL_FIT) - features.get("fit", 2 * _USUAL_FIT)
-        return _surprise(_weighed(self.kind, features)[0]) + _FIT_PRICE * max(loss_of_fit, 0)
-
-    @property
-    def priority(self) -> float:
-        return -sum(map(_surprise, _weighed(self.kind, self.features))) - self.handicap
-
-
-class TextFeatures:
-    """A text, with the features of the words that may be edited."""
-
-    def __init__(self, guide: Guide, text: AttackedText, words: list[Word]) -> None:
-        self.guide, self.text, self.fields = guide.suited_to(text), text, fields_of(text)
-        self.words, self.is_english = words, reads_as_english(text)
-        self.price = character_price(self.fields)
-        self.breadth = _PAIR_BREADTH if len(self.fields) > 1 else 1
-        self.leanings = self.guide.leanings(text)
-        reliance = self.guide.reliance(text, words)
-        self.emoji = {word: reliance.pop(word) for word in list(reliance) if is_emoji(word.text)}
-        """Each emoji's reliance, the greatest first."""
-        leanings = self.guide.own(self.leanings, list(reliance))
-        every = {
-            word: {
-                "reliance": reliance[word],
-                "old_leaning": leaning,
-                "old_is_function_word": self.is_english and word.text.lower() in ENGLISH_STOPWORDS,
-                "old_is_name": self.is_english and not grammar.forms(word.text),
-                "old_describes": self.is_english and bool(grammar.forms(word.text) & {"JJ", "RB"}),
-            }
-            for word, leaning in zip(reliance, leanings, strict=True)
-        }
-        self.halves = {
-            w: every[w] for w in every if grammar.is_half_a_word(w, self.fields[w.field])
-        }
-        self.places = {word: every[word] for word in every if word not in self.halves}
-
-    def best_places(self, kind: str, count: int) -> list[Word]:
-        return sorted(self.places, key=lambda word: -sum(_weighed(kind, self.places[word])))[:count]
-
-    def ahead(self) -> dict[Word, Features]:
-        """For each word, the features of the phrase that it starts."""
-        words, found = whole_words(self.fields), {}
-        for index, word in enumerate(words):
-            if word in self.places:
-                phrase = enumerate(words[index : index + _REACH])
-                near = [(n, self.places[one]) for n, one in phrase if one in self.places]
-                found[word] = {
-                    "reliance": max(place["reliance"] - n / 2 for n, place in near),
-                    "old_leaning": min(place["old_leaning"] for _, place in near),
-                }
-        return found
-
-    def neighbours(self, word: Word) -> tuple[str, str]:
-        return neighbours(word, self.fields[word.field])
-
-    def gap_before(self, word: Word) -> tuple[str, int, int]:
-        return self.fields[word.field], word.start, word.start
-
-    def negators_before(self, word: Word) -> list[str]:
-        previous = self.neighbours(word)[0]
-        return grammar.negators_between(previous, word.text) if self.is_english else []
-
-    def nearby(self, word: Word) -> list[str]:
-        """The words that would read as a stutter in its place."""
-        around = self.fields[word.field][max(word.start - _NEAR, 0) : word.end + _NEAR]
-        said = {one.text.lower() for one in whole_words({"": around})} - ENGLISH_STOPWORDS
-        return [*self.neighbours(word), *said]
-
-    def offer(self, edit: Edit, kind: str, features: Features, size: float, rank: int = 0) -> Offer:
-        """Later offers at a place rank lower: if the first fail, so will they."""
-        edit = grammar.with_article_mended(edit, self.fields[edit.field])
-        return Offer(edit, kind, features, self.price * size + math.log1p(rank) / 2)
-
-    def mask(self, words: Iterable[str]) -> Tensor:
-        return _mask(self.guide.vocabulary, words)
-
-    def new_words(self, field: str) -> Features:
-        """The features that every word has anywhere in a field."""
-        others = whole_words({name: text for name, text in self.fields.items() if name != field})
-        shared = {word.text.lower() for word in others} - ENGLISH_STOPWORDS
-        return {
-            "leaning": self.leanings,
-            "strength": self.guide.strengths(self.text),
-            # A pair's label often turns on the words that its two texts share.
-            "in_other_field": self.mask(shared),
-            "is_function_word": _function_words(self.guide.vocabulary) * self.is_english,
-        }
-
-    def all_but_strongest(self) -> Tensor:
-        """Marks the words that do not sway the classifier most."""
-        (place,) = self.best_places("swap", 1)
-        return self.mask(self.guide.strongest(self.text, place)) == 0
-
-    def best_words(
-        self,
-        kind: str,
-        features: Features,
-        sizes: Tensor,
-        barred: Tensor,
-        at: Word,
-        count: int,
-    ) -> Iterator[tuple[str, Features, float]]:
-        """The most promising words at a place, each with its own features and size."""
-        vocabulary = self.guide.vocabulary
-        scores = sum(map(logsigmoid, _weighed(kind, features)), -self.price * sizes)
-        scores[barred] = -math.inf
-        best = vocabulary.best(scores, at.text, count)
-        columns = {
-            name: value[best].tolist() if isinstance(value, Tensor) else [value] * len(best)
-            for name, value in features.items()
-        }
-        for n, index in enumerate(best):
-            own = {name: values[n] for name, values in columns.items()}
-            yield vocabulary.words[index], own, float(sizes[index])
-
-
-class _Guided(WordTransformation):
-    """Its candidates also carry their `fluency_cost`, which `FluentSearch` holds against them."""
+class _FluentEdit(CounterfactualTransformation):
+    """Turns a subclass's offers into candidates that have a `priority` and a `fluency_cost`."""
 
     guide: Guide
     strongest_only = False
-    """Whether it puts in only the words that sway the classifier most, however they read."""
 
     @abstractmethod
-    def offers(self, known: TextFeatures) -> Iterable[Offer]: ...
-
-    def barred(self, known: TextFeatures, words: Iterable[str]) -> Tensor:
-        """Marks `words`, and any others that this transformation does not put in."""
-        marks = known.mask(words) > 0
-        return marks | known.all_but_strongest() if self.strongest_only else marks
+    def offers(self, context: TextFeatures) -> Iterable[Offer]:
+        """Yield the edits of a text that are worth trying."""
 
     def prepare(self, corpus: Sequence[Fields]) -> None:
+        """Load the models and word tables that the run's texts need."""
         self.guide.warm_up(corpus)
 
-    def offered(self, text: AttackedText, words: list[Word]) -> list[Offer]:
-        known = self.guide.text_features
-        if words and not (known and known.text is text and known.words == words):
-            known = self.guide.text_features = TextFeatures(self.guide, text, words)
-        return list(self.offers(known)) if words else []
-
-    def propose(self, text: AttackedText, words: list[Word]) -> Iterator[Proposal]:
-        return ((offer.edit, offer.priority) for offer in self.offered(text, words))
+    def _barred(self, context: TextFeatures, words: Iterable[str]) -> Tensor:
+        """Mark `words` in the vocabulary, and with `strongest_only` all but the strongest."""
+        barred = context.mask(words) > 0
+        if self.strongest_only:
+            (place,) = best_places(context, "swap", 1)
+            barred |= context.mask(context.guide.strongest(context.text, place)) == 0
+        return barred
 
     def _get_transformations(
         self, current_text: AttackedText, indices_to_modify: Collection[int]
     ) -> list[AttackedText]:
+        if not (words := editable_words(current_text, indices_to_modify, emoji=True)):
+            return []
         candidates = []
-        words = editable_words(current_text, indices_to_modify, emoji=True)
-        for offer in self.offered(current_text, words):
-            candidates.append(edited(current_text, [offer.edit]))
-            candidates[-1].priority, candidates[-1].fluency_cost = (
-                offer.priority,
-                offer.fluency_cost,
-            )
+        for offer in self.offers(self.guide.features_of(current_text, words)):
+            candidate = edited(current_text, [offer.edit])
+            candidate.priority, candidate.fluency_cost = offer.priority, offer.fluency_cost
+            candidates.append(candidate)
         return candidates
 
 
-class FluentSwap(_Guided, WholeWordSwap):
-    """Offers `candidates` replacements in all, for the `places` words of highest priority.
+class FluentSwap(_FluentEdit, WordSwap):
+    """Replaces a word by one that fits its place and leans to the class aimed at.
 
-    The masked LM reads the gaps of an insertion `alongside` in the same pass, and remembers them.
+    It also negates a verb or undoes that, as in "is" and "isn't", and replaces emoji.
+
+    Args:
+        guide: The attack's `Guide`.
+        places: How many of the most promising words to replace. A pair gets three times as many.
+        candidates: How many replacements to offer in all. A pair gets three times as many.
+        alongside: The attack's `FluentInsertion`, if it has one. The masked language model then
+            reads the places of both in one pass, which is quicker.
+        strongest_only: Whether to put in only the words that sway the classifier most, however
+            they read.
+
+    Example:
+        >>> goal = LabelFlip(model)
+        >>> swaps = FluentSwap(Guide(goal, "distilbert/distilbert-base-uncased"), places=2)
+        >>> attack = CounterfactualAttack(goal, [MaxEditRate()], swaps, FluentSearch())
     """
 
     def __init__(
@@ -232,67 +112,97 @@ class FluentSwap(_Guided, WholeWordSwap):
         self.guide, self.places, self.candidates = guide, places, candidates
         self._alongside, self.strongest_only = alongside, strongest_only
 
-    def offers(self, known: TextFeatures) -> Iterator[Offer]:
+    def offers(self, context: TextFeatures) -> Iterator[Offer]:
+        """Yield the swaps of verbs for their negations, then those of emoji, then of words."""
         if not self.strongest_only:
-            yield from self._toggled_verbs(known)
-            yield from self._other_emoji(known)
-        guide, words = known.guide, known.best_places("swap", self.places * known.breadth)
-        if not words:
+            if context.is_english:
+                yield from _negation_swaps(context)
+            yield from _emoji_swaps(context)
+        yield from self._word_swaps(context)
+
+    def _word_swaps(self, context: TextFeatures) -> Iterator[Offer]:
+        guide, factor = context.guide, _PAIR_FACTOR if len(context.fields) > 1 else 1
+        if not (words := best_places(context, "swap", self.places * factor)):
             return
-        count = math.ceil(self.candidates * known.breadth / len(words))
-        olds = [word.text for word in words]
-        places = [(known.fields[word.field], word.start, word.end) for word in words]
-        if self._alongside:
-            places += map(known.gap_before, self._alongside.best_gaps(known))
-        fits = guide.fits(places, olds if known.is_english else ())
-        gains, kinships = guide.gains(known.text, words), guide.kinship(words)
-        for at, (word, distance) in enumerate(zip(words, guide.distances(olds), strict=True)):
-            features = known.places[word] | known.new_words(word.field)
-            features |= {"fit": fits[at], "gain": gains[at], "kinship": kinships[at]}
+        count = math.ceil(self.candidates * factor / len(words))
+        old_words = [word.text for word in words]
+        places = [(context.fields[word.field], word.start, word.end) for word in words]
+        if self._alongside:  # The masked LM remembers these answers until the insertion asks.
+            places += map(context.gap_before, self._alongside.best_gaps(context))
+        fits = guide.fits(places, opposites_of=old_words if context.is_english else ())
+        gains, similarities = guide.gains(context.text, words), guide.similarities(words)
+        distances = guide.distances(old_words)
+        for at, word in enumerate(words):
+            features = context.places[word] | context.new_word_features(word.field)
+            features |= {"fit": fits[at], "gain": gains[at], "kinship": similarities[at]}
             features["best_fit"] = float(fits[at].max())
-            features["old_fit"] = guide.own(fits[at], [word])[0] or -12.0
-            features["looks_alike"] = (distance <= 2).float()
-            if known.is_english:
+            features["old_fit"] = guide.values_of([word], fits[at])[0] or _UNKNOWN_WORD_FIT
+            features["looks_alike"] = (distances[at] <= _LOOKALIKE_DISTANCE).float()
+            if context.is_english:
                 features["contrast"] = (fits[len(places) + at] - _NO_CONTRAST).clamp(min=0)
-                features["is_affixed"] = known.mask(grammar.affixed(word.text))
-            barred = self.barred(known, known.nearby(word))
-            found = list(known.best_words("swap", features, distance, barred, word, 3 * count))
-            if known.is_english and not self.strongest_only:
-                found = [one for one in found if not grammar.breaks_the_frame(word.text, one[0])]
-            for new, own, _ in found if known.is_english else ():
-                own["wrong_form"] = grammar.differ_in_form(word.text, new)
-                own["same_lemma"] = grammar.share_a_lemma(word.text, new)
-            for rank, (new, own, size) in enumerate(_best(known, "swap", found)[:count]):
-                yield known.offer(
-                    swapped(new, word, known.fields[word.field]), "swap", own, size, rank
-                )
-
-    def _toggled_verbs(self, known: TextFeatures) -> Iterator[Offer]:
-        for word, phrase in known.ahead().items() if known.is_english else ():
-            if verb := grammar.toggled_verb(word.text, known.neighbours(word)[1]):
-                is_added = len(verb) > len(word.text)
-                features = phrase | {"is_contraction" if is_added else "is_negation": 1}
-                yield known.offer(swap(word, verb), "negate" if is_added else "delete", features, 3)
-
-    def _other_emoji(self, known: TextFeatures) -> Iterator[Offer]:
-        """For an emoji that the model relies on most. No language model ranks them, so it asks."""
-        for emoji in [one for one, reliance in known.emoji.items() if reliance == 0][:1]:
-            score = partial(scores_with, known.guide.goal, known.text, emoji)
-            now_and_without = score([emoji.text, ""])
-            if len(set(now_and_without)) < 2:
-                return
-            others = related_emoji(emoji.text)
-            ranked = sorted(zip(score(others), others, strict=False), key=lambda pair: -pair[0])
-            for rank, (value, new) in enumerate(ranked[:_EMOJI_OFFERS]):
-                if value > max(now_and_without):
-                    yield known.offer(Edit(*emoji[:3], new), "emoji", {"reliance": 0}, 1, rank)
+                features["is_affixed"] = context.mask(grammar.affixed(word.text))
+            barred = self._barred(context, context.nearby_words(word))
+            # More than are needed, since grammar drops some and reorders the rest.
+            found = best_new_words(
+                context, "swap", word, features, distances[at], barred, 3 * count
+            )
+            if context.is_english and not self.strongest_only:
+                found = [new for new in found if not grammar.breaks_the_frame(word.text, new.text)]
+            if context.is_english:
+                for new in found:
+                    new.features["wrong_form"] = grammar.differ_in_form(word.text, new.text)
+                    new.features["same_lemma"] = grammar.share_a_lemma(word.text, new.text)
+            for rank, new in enumerate(reranked(context, "swap", found)[:count]):
+                edit = swapped(new.text, word, context.fields[word.field])
+                yield make_offer(context, edit, "swap", new.features, new.size, rank)
 
     def extra_repr_keys(self) -> list[str]:
+        """Return the settings that TextAttack prints."""
         return ["places", "candidates"]
 
 
-class FluentInsertion(_Guided):
-    """Offers negations, and `candidates` other words, for the `places` gaps of highest priority."""
+def _negation_swaps(context: TextFeatures) -> Iterator[Offer]:
+    """Yield swaps such as "is" for "isn't" and back, scored as a negation or as its deletion."""
+    for word, phrase in context.phrases().items():
+        if verb := grammar.toggled_verb(word.text, context.neighbours(word)[1]):
+            negates = len(verb) > len(word.text)
+            kind, feature = ("negate", "is_contraction") if negates else ("delete", "is_negation")
+            yield make_offer(context, swap(word, verb), kind, phrase | {feature: 1}, len("n't"))
+
+
+def _emoji_swaps(context: TextFeatures) -> Iterator[Offer]:
+    """Yield replacements for an emoji, if the classifier relies on it more than on any word.
+
+    No language model ranks emoji, so the classifier is asked about each replacement.
+    """
+    emoji = next((one for one, reliance in context.emoji.items() if reliance == 0), None)
+    if emoji is None:
+        return
+    score = partial(scores_with, context.guide.goal, context.text, emoji)
+    with_and_without = score([emoji.text, ""])
+    if len(set(with_and_without)) < 2:  # It makes no difference after all.
+        return
+    others = related_emoji(emoji.text)
+    ranked = sorted(zip(score(others), others, strict=False), key=lambda pair: -pair[0])
+    for rank, (value, new) in enumerate(ranked[:_EMOJI_OFFERS]):
+        if value > max(with_and_without):
+            yield make_offer(context, Edit(*emoji[:3], new), "emoji", {"reliance": 0}, 1, rank)
+
+
+class FluentInsertion(_FluentEdit):
+    """Inserts a negation or another word, just before the words that the classifier relies on.
+
+    Args:
+        guide: The attack's `Guide`.
+        places: How many of the most promising gaps to fill.
+        candidates: How many words to offer in all, besides the negations.
+        strongest_only: Whether to put in only the words that sway the classifier most, however
+            they read.
+
+    Example:
+        >>> guide = Guide(LabelFlip(model), "distilbert/distilbert-base-uncased")
+        >>> edits = CompositeTransformation([FluentSwap(guide), FluentInsertion(guide)])
+    """
 
     def __init__(
         self, guide: Guide, places: int = 4, candidates: int = 20, strongest_only: bool = False
@@ -300,106 +210,93 @@ class FluentInsertion(_Guided):
         self.guide, self.places, self.candidates = guide, places, candidates
         self.strongest_only = strongest_only
 
-    def best_gaps(self, known: TextFeatures) -> list[Word]:
-        """Each as the word that follows it."""
-        phrases = known.ahead()
-        return sorted(
-            phrases, key=lambda at: -phrases[at]["reliance"] - 2 * bool(known.negators_before(at))
-        )[: self.places]
+    def best_gaps(self, context: TextFeatures) -> list[Word]:
+        """Return the most promising gaps, each as the word that follows it."""
+        promise = {
+            word: phrase["reliance"] + (_NEGATION_BONUS if context.negators_before(word) else 0)
+            for word, phrase in context.phrases().items()
+        }
+        return sorted(promise, key=lambda word: -promise[word])[: self.places]
 
-    def offers(self, known: TextFeatures) -> Iterator[Offer]:
-        guide, phrases = known.guide, known.ahead()
-        if not (words := self.best_gaps(known)):
+    def offers(self, context: TextFeatures) -> Iterator[Offer]:
+        """Yield each gap's negations, and then its other words."""
+        guide, phrases = context.guide, context.phrases()
+        if not (words := self.best_gaps(context)):
             return
-        count, sizes = math.ceil(self.candidates / len(words)), guide.distances([""])[0] + 1
-        fits = guide.fits(list(map(known.gap_before, words)))
+        count = math.ceil(self.candidates / len(words))
+        sizes = guide.distances([""])[0] + 1  # Each word's length, and a space.
+        fits = guide.fits(list(map(context.gap_before, words)))
         for word, fit in zip(words, fits, strict=True):
-            line = known.fields[word.field]
-            negators = () if self.strongest_only else known.negators_before(word)
-            for at in guide.vocabulary.find(negators):
-                new = guide.vocabulary.words[at]
-                own = phrases[word] | {"fit": float(fit[at]), f"is_{new}": 1}
-                yield known.offer(inserted(new, word, line), "negate", own, len(new) + 1)
-            features = known.places[word] | known.new_words(word.field) | {"fit": fit}
-            offered_above = grammar.NEGATORS if known.is_english else ()
-            barred = self.barred(known, [*known.nearby(word), *offered_above])
-            found = list(known.best_words("insert", features, sizes, barred, word, 2 * count))
-            for new, own, _ in found if known.is_english else ():
-                own["wrong_form"] = not grammar.can_stand_before(new, word.text)
-            for rank, (new, own, size) in enumerate(_best(known, "insert", found)[:count]):
-                yield known.offer(inserted(new, word, line), "insert", own, size, rank)
+            line = context.fields[word.field]
+            negators = () if self.strongest_only else context.negators_before(word)
+            for index in guide.vocabulary.find(negators):
+                negator = guide.vocabulary.words[index]
+                features = phrases[word] | {"fit": float(fit[index]), f"is_{negator}": 1}
+                edit = inserted(negator, word, line)
+                yield make_offer(context, edit, "negate", features, len(negator) + 1)
+            features = context.places[word] | context.new_word_features(word.field) | {"fit": fit}
+            offered_above = grammar.NEGATORS if context.is_english else ()
+            barred = self._barred(context, [*context.nearby_words(word), *offered_above])
+            # More than are needed, since grammar reorders them.
+            found = best_new_words(context, "insert", word, features, sizes, barred, 2 * count)
+            if context.is_english:
+                for new in found:
+                    new.features["wrong_form"] = not grammar.can_stand_before(new.text, word.text)
+            for rank, new in enumerate(reranked(context, "insert", found)[:count]):
+                edit = inserted(new.text, word, line)
+                yield make_offer(context, edit, "insert", new.features, new.size, rank)
 
     def extra_repr_keys(self) -> list[str]:
+        """Return the settings that TextAttack prints."""
         return ["places", "candidates"]
 
 
-class FluentDeletion(_Guided):
-    """Removes a negation, an emoji, or one of the `places` words of highest priority.
+class FluentDeletion(_FluentEdit):
+    """Removes a negation, an emoji, or a word that the classifier relies on. No field is emptied.
 
-    It empties no field.
+    Args:
+        guide: The attack's `Guide`.
+        places: How many of the most promising words to offer, besides negations and emoji.
+
+    Example:
+        >>> guide = Guide(LabelFlip(model), "distilbert/distilbert-base-uncased")
+        >>> edits = CompositeTransformation([FluentSwap(guide), FluentDeletion(guide)])
     """
 
     def __init__(self, guide: Guide, places: int = 2) -> None:
         self.guide, self.places = guide, places
 
-    def offers(self, known: TextFeatures) -> Iterator[Offer]:
-        chosen = known.best_places("delete", self.places)
-        for word, place in known.places.items():
-            line = known.fields[word.field]
-            negates = known.is_english and word.text.lower() in grammar.NEGATORS
+    def offers(self, context: TextFeatures) -> Iterator[Offer]:
+        """Yield the deletions of words, then of emoji, then of a split-off "n't"."""
+        chosen = best_places(context, "delete", self.places)
+        for word, place in context.places.items():
+            line = context.fields[word.field]
+            negates = context.is_english and word.text.lower() in grammar.NEGATORS
             if (negates or word in chosen) and len(whole_words({"": line})) > 1:
-                modifies = grammar.can_stand_before(word.text, known.neighbours(word)[1] or "the")
+                modifies = grammar.can_stand_before(word.text, context.neighbours(word)[1] or "the")
                 features = place | {"is_negation": negates, "is_modifier": modifies}
-                yield known.offer(deleted(word, line), "delete", features, len(word.text) + 1)
-        for emoji, reliance in list(known.emoji.items())[:_EMOJI_OFFERS]:
-            line = known.fields[emoji.field]
-            for gone in dict.fromkeys([emoji, _with_repeats(emoji, line)]):
-                if words_and_emoji({"": line[: gone.start] + line[gone.end :]}):
-                    size = len(gone.text) + 1
-                    yield known.offer(removed(gone, line), "emoji", {"reliance": reliance}, size)
-        for word, place in known.halves.items():
-            if edit := negation.affirmed(word, known.fields[word.field]):
+                yield make_offer(
+                    context, deleted(word, line), "delete", features, len(word.text) + 1
+                )
+        for emoji, reliance in list(context.emoji.items())[:_EMOJI_OFFERS]:
+            line, features = context.fields[emoji.field], {"reliance": reliance}
+            for run in dict.fromkeys([emoji, _with_repeats(emoji, line)]):
+                if words_and_emoji({"": line[: run.start] + line[run.end :]}):
+                    yield make_offer(
+                        context, removed(run, line), "emoji", features, len(run.text) + 1
+                    )
+        for word, place in context.half_words.items():
+            if edit := negation.affirmed(word, context.fields[word.field]):
                 features = place | {"is_negation": 1, "is_modifier": 1, "reliance": 0}
-                yield known.offer(edit, "delete", features, len(" n't"))
+                yield make_offer(context, edit, "delete", features, len(" n't"))
 
     def extra_repr_keys(self) -> list[str]:
+        """Return the settings that TextAttack prints."""
         return ["places"]
 
 
 def _with_repeats(emoji: Word, line: str) -> Word:
-    """The whole of a run such as 😢😢😢, of which one less may change nothing."""
+    """Return the whole of a run such as 😢😢😢, since removing one of them may change nothing."""
     runs = re.finditer(f"{re.escape(emoji.text)}(?: ?{re.escape(emoji.text)})*", line)
     run = next(run for run in runs if run.end() > emoji.start)
     return Word(emoji.field, *run.span(), run.group())
-
-
-def _weighed(kind: str, features: Mapping[str, Any]) -> list[Any]:
-    """That an edit reads well, and that it helps."""
-    weights = EDITS[kind]
-    return [
-        sum((weights[name][at] * features[name] for name in features if name in weights), bias)
-        for at, bias in enumerate(weights["bias"])
-    ]
-
-
-def _surprise(log_odds: float) -> float:
-    return math.log1p(math.exp(-log_odds))
-
-
-def _best(
-    known: TextFeatures, kind: str, found: list[tuple[str, Features, float]]
-) -> list[tuple[str, Features, float]]:
-    return sorted(
-        found, key=lambda one: sum(map(_surprise, _weighed(kind, one[1]))) + known.price * one[2]
-    )
-
-
-def _mask(vocabulary: Vocabulary, words: Iterable[str]) -> Tensor:
-    mask = torch.zeros(len(vocabulary.words))
-    mask[vocabulary.find(words)] = 1
-    return mask
-
-
-@lru_cache(maxsize=2)
-def _function_words(vocabulary: Vocabulary) -> Tensor:
-    return _mask(vocabulary, ENGLISH_STOPWORDS)

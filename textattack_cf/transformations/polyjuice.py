@@ -1,4 +1,4 @@
-"""Polyjuice (Wu et al. 2021): perturbations that know nothing of the classifier."""
+"""Polyjuice (Wu et al. 2021): a fine-tuned GPT-2 changes a sentence, with no label in mind."""
 
 from __future__ import annotations
 
@@ -21,19 +21,21 @@ from textattack_cf.transformations.base import RewriteTransformation
 
 
 class PolyjuiceRewrite(RewriteTransformation):
-    """Each candidate changes one sentence of one field. `goal` is read for its time limit only."""
+    """Samples rewrites that each change one sentence of one field.
+
+    Args:
+        goal: The attack's goal. It is used only for the row's time limit.
+        options: The generator, its control codes and the sampling.
+    """
 
     def __init__(self, goal: LabelFlip, options: PolyjuiceOptions) -> None:
         self.generator, self.codes = options.generator, options.codes
-        self._goal = goal
-        self._options = options
-        route = PolyjuicePackage if options.backend == "polyjuice_nlp" else PolyjuiceModel
-        self._model = route(options)
+        self._goal, self._options = goal, options
+        backend = PolyjuicePackage if options.backend == "polyjuice_nlp" else PolyjuiceModel
+        self._model = backend(options)
 
-    def rewrite(self, text: AttackedText) -> Iterable[Fields]:
-        return self.rewrite_within(text, range(text.num_words))
-
-    def rewrite_within(self, text: AttackedText, indices: Collection[int]) -> Iterable[Fields]:
+    def rewrite(self, text: AttackedText, indices: Collection[int]) -> Iterable[Fields]:
+        """Return rewrites of the sentences that hold a word that may change."""
         fields, index, allowed = fields_of(text), WordIndex(text), set(indices)
         sentences = [
             Edit(field, start, end, value[start:end])
@@ -47,7 +49,9 @@ class PolyjuiceRewrite(RewriteTransformation):
         return rewrites
 
     def _edits(self, sentences: list[Edit]) -> Iterator[Edit]:
+        """Yield distinct new sentences. Each of `sentences` is a span with its present text."""
         texts = [sentence.text for sentence in sentences]
+        # Seeded by the texts, so that a row's result does not depend on the rows before it.
         seed = int(digest(self._options.seed, texts), 16) % 2**31
         deadline = time.monotonic() + self._goal.session.seconds_left
         seen = set(sentences)
@@ -57,4 +61,5 @@ class PolyjuiceRewrite(RewriteTransformation):
                 yield edit
 
     def extra_repr_keys(self) -> list[str]:
+        """Return the settings that TextAttack prints."""
         return ["generator", "codes"]

@@ -1,4 +1,4 @@
-"""Finding the words and emoji that sway a classifier by asking it, within a row's budget."""
+"""Finding the words and emoji that sway a black-box classifier, by asking it within the budget."""
 
 from __future__ import annotations
 
@@ -15,24 +15,28 @@ from textattack_cf.text.edited_text import edited
 from textattack_cf.text.edits import Edit
 from textattack_cf.text.words import Word, is_emoji
 
+# Group testing starts with this many groups of this size, and each round halves the best few.
 _GROUPS, _GROUP_SIZE, _GROUPS_KEPT = 128, 64, 4
-_EMOTICONS = range(0x1F600, 0x1F650)  # Unicode's block of faces and gestures
-_MOST_NAMESAKES = 24
+# Unicode's block of faces and gestures, and all its blocks that hold emoji.
+_EMOTICONS = range(0x1F600, 0x1F650)
+_PICTOGRAPHS = (*range(0x2600, 0x27C0), *range(0x1F300, 0x1FB00))
+# The most emoji with a similar name that are tried in place of one.
+_MAX_SIMILAR_EMOJI = 24
 
 
 def scores_with(
     goal: LabelFlip, text: AttackedText, place: Word, replacements: Sequence[str]
 ) -> list[float]:
-    """The goal's score with each replacement at `place`, for as many as half the budget allows."""
+    """Return the goal's score with each replacement at `place`, within half the queries left."""
     allowed = replacements[: int(min(len(replacements), goal.session.queries_left / 2))]
     texts = [edited(text, [Edit(*place[:3], new)]) for new in allowed]
     return [result.score for result in goal.get_results(texts, verify=False)[0]]
 
 
-def group_tested(
+def strongest_by_group_testing(
     goal: LabelFlip, text: AttackedText, place: Word, words: Sequence[str]
 ) -> list[str]:
-    """The few of `words` that most raise the goal's score at `place`, by group testing.
+    """Return the few of `words` that most raise the goal's score at `place`.
 
     Each query puts in many words at once, and the best groups are halved until one word is left of
     each. So some 180 queries cover the first 8,192 words. Of equal words, the earlier ones win.
@@ -41,9 +45,9 @@ def group_tested(
     (without,) = scores_with(goal, text, place, [""]) or [1.0]
     while scores := scores_with(goal, text, place, [" ".join(group) for group in groups]):
         # Among many groups, a typical one shows what so many words do by their mere presence.
-        bar = max(without, median(scores)) if len(groups) > 2 * _GROUPS_KEPT else without
+        threshold = max(without, median(scores)) if len(groups) > 2 * _GROUPS_KEPT else without
         ranked = sorted(zip(scores, groups, strict=False), key=lambda pair: -pair[0])
-        best = [group for score, group in ranked[:_GROUPS_KEPT] if score > bar]
+        best = [group for score, group in ranked[:_GROUPS_KEPT] if score > threshold]
         if all(len(group) == 1 for group in best):
             return [group[0] for group in best]
         groups = [half for group in best for half in map(list, divide(2, group)) if half]
@@ -51,19 +55,17 @@ def group_tested(
 
 
 def related_emoji(emoji: str) -> list[str]:
-    """Emoji that could take its place: those with a like name, as 👎 for 👍, and then the faces."""
+    """Return replacements for an emoji: those with a similar name, as 👎 for 👍, then the faces."""
     names = _emoji_names()
     own = names.get(emoji[0], frozenset())
     alike = [other for other, name in names.items() if name & own]
     alike.sort(key=lambda other: -len(names[other] & own) / len(names[other] | own))
-    found = dict.fromkeys([*alike[:_MOST_NAMESAKES], *map(chr, _EMOTICONS)])
+    found = dict.fromkeys([*alike[:_MAX_SIMILAR_EMOJI], *map(chr, _EMOTICONS)])
     return [other for other in found if other != emoji[0]]
 
 
 @cache
 def _emoji_names() -> dict[str, frozenset[str]]:
-    """The words of each pictograph's Unicode name."""
-    characters = map(chr, [*range(0x2600, 0x27C0), *range(0x1F300, 0x1FB00)])
-    return {
-        one: frozenset(unicodedata.name(one, "").split()) for one in characters if is_emoji(one)
-    }
+    """Return the words of each emoji's Unicode name."""
+    every_emoji = filter(is_emoji, map(chr, _PICTOGRAPHS))
+    return {emoji: frozenset(unicodedata.name(emoji, "").split()) for emoji in every_emoji}

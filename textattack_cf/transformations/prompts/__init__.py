@@ -1,1 +1,1 @@
-"""Telling a chat model about a row, and reading what it answers."""
+"""The prompts that ask a chat model to edit a text, and the reading of its answers."""

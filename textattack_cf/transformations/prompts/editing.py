@@ -1,4 +1,4 @@
-"""How the editor is asked about one passage, and how its answer is read."""
+"""Asking contrast-flip's editor, a chat model, to revise one passage, and checking its answer."""
 
 from __future__ import annotations
 
@@ -17,29 +17,36 @@ from textattack_cf.text.words import Fields, whole_words
 from textattack_cf.transformations.prompts import few_shot
 from textattack_cf.transformations.prompts.markup import TaggedRow
 
-# An answer that is this much longer than a text, or keeps so few of its words, is a remark.
-_GROWTH, _SPARE_WORDS, _KEPT_SHARE = 1.5, 6, 0.2
+# An answer is a remark, and no edit, if it has more than 1.5 times the text's words plus 6. So is
+# one of more than 6 words that keeps under a fifth of the text's.
+_MAX_GROWTH, _SPARE_WORDS, _MIN_KEPT_SHARE = 1.5, 6, 0.2
+# Characters that set off a heading or an aside, and that an edit should not add.
+_REMARK_MARKS = "\n<*("
 
 
-class Rung(NamedTuple):
-    """How much freedom one request gives the editor. A server gets the advice, and no bonus."""
+class EditMode(NamedTuple):
+    """How much freedom one request gives the editor."""
 
     copy_bonus: float
+    """Added to a local model's logit for the token that copies the original. Servers get none."""
     advice: str = ""
+    """A sentence that follows the instruction."""
     draw: int = 0
-    """0 for the likeliest answer, and from 1 on for samples."""
-
-    @staticmethod
-    def at(attempt: int) -> Rung:
-        """The rung for a passage's attempt, counted from 0. Past the ladder's end it is sampled."""
-        if attempt < len(LADDER):
-            return LADDER[attempt]
-        return LADDER[-1]._replace(draw=attempt - len(LADDER) + 2)
+    """0 for the likeliest answer, and from 1 on for different samples."""
 
 
-LADDER = (Rung(2.5), Rung(0.0, few_shot.PLAINLY), Rung(0.0, few_shot.FREELY, draw=1))
-TIGHTER = Rung(4.0, few_shot.CLOSELY)
-"""For a text whose closest edit was over the cap."""
+CLOSEST = EditMode(2.5)
+LADDER = (CLOSEST, EditMode(0.0, few_shot.PLAINLY), EditMode(0.0, few_shot.FREELY, draw=1))
+"""The modes of a passage's attempts, from the closest edit to a free rewrite."""
+TIGHTER = EditMode(4.0, few_shot.CLOSELY)
+"""The second attempt's mode if the closest edit was over the cap."""
+
+
+def mode_for(attempt: int) -> EditMode:
+    """Return the mode of an attempt, counted from 0. Past the last mode, each is a new sample."""
+    if attempt < len(LADDER):
+        return LADDER[attempt]
+    return LADDER[-1]._replace(draw=attempt - len(LADDER) + 2)
 
 
 class EditPrompter(NamedTuple):
@@ -47,33 +54,35 @@ class EditPrompter(NamedTuple):
 
     labels: Sequence[str]
     description: str | None
-    """The user's, of the classifier's task."""
+    """The user's description of the classifier's task."""
     samples: int
+    """How many answers to ask for in a mode that samples."""
 
-    def asking(
+    def query(
         self,
         text: str,
         source: int,
         target: int,
-        rung: Rung,
+        mode: EditMode,
         *,
         other_fields: Fields,
         examples: Sequence[str],
         rules: str,
     ) -> ChatQuery[str]:
-        """Ask for `text` with the label `target` in place of `source`.
+        """Return the query that asks for `text` with the label `target` in place of `source`.
 
         Args:
             text: The passage to edit.
             source: The index of its old label.
             target: The index of its new one.
-            rung: How much may change.
+            mode: How much may change.
             other_fields: The other half of a pair.
             examples: Texts of the new label.
             rules: Sentences to add to the instruction.
 
         Returns:
-            A question whose answers are `text` with the editor's words, and otherwise as it was.
+            A query whose answers are `text` with the editor's changes of words. Whatever the editor
+            only tidied, such as spacing or letter case, is put back.
         """
         old, new = spoken(self.labels[source]), spoken(self.labels[target])
         is_foreign = may_be_foreign(text)
@@ -87,7 +96,7 @@ class EditPrompter(NamedTuple):
             prompt = few_shot.TOPIC if len(self.labels) > 2 else few_shot.GENERAL
         context = [f"{name}: {other}" for name, other in other_fields.items()]
         context += [f"Like: {example}" for example in examples]
-        advice = filter(None, [rules, rung.advice, few_shot.UNTRANSLATED * is_foreign])
+        advice = filter(None, [rules, mode.advice, few_shot.UNTRANSLATED if is_foreign else ""])
         task = few_shot.EditTask(old, new, text, tuple(context), tuple(advice))
         row = TaggedRow({"text": text}, ["text"])
         question = Question(
@@ -96,26 +105,27 @@ class EditPrompter(NamedTuple):
             ("<new>",),
             "</new>",
             prompt.turns(self.description),
-            rung.draw,
+            mode.draw,
             originals=(row.escape(text),),
-            copy_bonus=rung.copy_bonus,
+            copy_bonus=mode.copy_bonus,
         )
-        # A text about an exchange rate may say "exchange rate". No other label may be named.
+        # An edit must not write a label's name into the text. Topics are the exception: a text
+        # about an exchange rate may say "exchange rate", though not "exchange_rate".
         are_topics = len(self.labels) > 2 and not other_fields
-        names = [one for one in (old, new) if not are_topics or _is_adjective(one)]
-        names += [self.labels[at] for at in (source, target) if "_" in self.labels[at]]
+        forbidden = [name for name in (old, new) if not are_topics or _is_adjective(name)]
+        forbidden += [self.labels[at] for at in (source, target) if "_" in self.labels[at]]
 
         def read(answer: str) -> str:
-            return _checked(text, row.read_rewrite(answer)["text"], new, names)
+            return _checked(text, row.read_rewrite(answer)["text"], new, forbidden)
 
-        return ChatQuery(question, read, self.samples if rung.draw else 1)
+        return ChatQuery(question, read, self.samples if mode.draw else 1)
 
 
 def _checked(text: str, answer: str, label: str, forbidden: Sequence[str]) -> str:
-    """`text` with the words of an answer. Raises `Unusable` if that is no edit toward `label`."""
+    """Return `text` with an answer's words, or raise `Unusable` if that is no edit to `label`."""
     if _is_a_remark(text, answer):
         raise Unusable("not an edit")
-    if _is_translated(text, answer):
+    if not is_english(text) and not may_be_foreign(answer):
         raise Unusable("translated")
     is_bare_label = spoken(answer).strip(".?!") == label
     if is_bare_label or any(_count(name, answer) > _count(name, text) for name in forbidden):
@@ -126,6 +136,7 @@ def _checked(text: str, answer: str, label: str, forbidden: Sequence[str]) -> st
 
 
 def _count(phrase: str, text: str) -> int:
+    """Return how often `phrase` stands whole in `text`, in any letter case."""
     return len(re.findall(rf"(?<!\w){re.escape(phrase)}(?!\w)", text, re.IGNORECASE))
 
 
@@ -133,15 +144,11 @@ def _is_adjective(label: str) -> bool:
     return "ADJ" in lemminflect.getAllLemmas(label)
 
 
-def _is_translated(text: str, answer: str) -> bool:
-    return not is_english(text) and not may_be_foreign(answer)
-
-
 def _is_a_remark(text: str, answer: str) -> bool:
+    """Test whether an answer talks about the text, as a refusal does, instead of editing it."""
     old, new = ([word.text.casefold() for word in whole_words({"": one})] for one in (text, answer))
     kept = sum(word in old for word in new)
-    is_unrelated = len(new) > _SPARE_WORDS and kept < _KEPT_SHARE * min(len(old), len(new))
-    has_grown = len(new) > _GROWTH * len(old) + _SPARE_WORDS
-    # What sets a heading or an aside off.
-    is_framed = any(answer.count(mark) > text.count(mark) for mark in "\n<*(")
-    return is_unrelated or has_grown or is_framed
+    is_unrelated = len(new) > _SPARE_WORDS and kept < _MIN_KEPT_SHARE * min(len(old), len(new))
+    has_grown = len(new) > _MAX_GROWTH * len(old) + _SPARE_WORDS
+    has_aside = any(answer.count(mark) > text.count(mark) for mark in _REMARK_MARKS)
+    return is_unrelated or has_grown or has_aside

@@ -1,4 +1,4 @@
-"""The tags that carry a row to a chat model, and its answer back."""
+"""Putting a row into a prompt between `<text>` tags, and reading the answer from `<new>` tags."""
 
 from __future__ import annotations
 
@@ -10,17 +10,27 @@ from textattack_cf.models.chat.escaping import MARKUP, after_thinking, escape_ma
 from textattack_cf.text.words import Fields, whole_words
 from textattack_cf.transformations.prompts.wording import fill
 
+# Characters that can stand in for the "<" of a tag in the user's text, so that it stays text.
 _LOOKALIKES = "‹〈⟨❮❬"
+# <new>TEXT</new> or <new field="NAME">TEXT</new>. Its groups are the name and the text.
 _NEW = re.compile(
     r"""<new(?:\s+\w+\s*=\s*["']?([^"'>]*)["']?)?\s*>((?:(?!<new\b).)*?)</new\s*>""",
     re.IGNORECASE | re.DOTALL,
 )
 _WORDS = re.compile(r"<words>((?:(?!<words>).)*?)</words>", re.IGNORECASE | re.DOTALL)
+# What some models write between the two fields of a pair.
 _PAIR_SEPARATOR = "[SEP]"
+# The most bytes that a list of words is expected to take.
+_MAX_WORDS_SIZE = 400
 
 
 class TaggedRow:
-    """One row's questions, and the readers of their answers."""
+    """Writes the questions about one row, and reads their answers.
+
+    Args:
+        fields: The row's texts by name.
+        editable: The names of those that may change.
+    """
 
     def __init__(self, fields: Fields, editable: Sequence[str]) -> None:
         self._fields = fields
@@ -31,9 +41,11 @@ class TaggedRow:
         self._is_escaped = MARKUP.search(everything) is not None
 
     def escape(self, text: str) -> str:
+        """Return `text` with anything that could pass for a tag or a chat token made harmless."""
         return escape_markup(text, self._lookalike)
 
     def rewrite_question(self, template: str, values: Mapping[str, str]) -> Question:
+        """Fill in a prompt that asks for a rewrite. `read_rewrite` reads the answer."""
         openings = tuple(self._opening("new", name) for name in self._editable)
         if self._is_pair:
             shapes = " or ".join(f"{opening}...</new>" for opening in openings)
@@ -46,12 +58,16 @@ class TaggedRow:
         return Question(prompt, size, openings, "</new>", originals=originals)
 
     def words_question(self, template: str, values: Mapping[str, str]) -> Question:
+        """Fill in a prompt that asks for a list of words. `read_words` reads the answer."""
         layout = "Answer with those words only, separated by commas, between <words> and </words>."
-        size = min(sum(len(text.encode()) for text in self._fields.values()), 400)
+        size = min(sum(len(text.encode()) for text in self._fields.values()), _MAX_WORDS_SIZE)
         return Question(self._prompt(template, values, layout), size, ("<words>",), "</words>")
 
     def read_rewrite(self, answer: str) -> dict[str, str]:
-        """The row as an answer rewrites it. Of several tags for one field, the last counts."""
+        """Return the row as an answer rewrites it, or raise `Unusable`.
+
+        Of several tags for one field, the last counts. A field keeps the white space around it.
+        """
         found = _NEW.findall(after_thinking(answer))
         if not found:
             raise Unusable("untagged")
@@ -70,7 +86,7 @@ class TaggedRow:
         return rewritten
 
     def read_words(self, answer: str) -> list[str]:
-        """The row's own words that an answer names. Tags are not needed to find those."""
+        """Return the row's words that an answer names, in tags or not, or raise `Unusable`."""
         answer = after_thinking(answer)
         listed = (_WORDS.findall(answer) or [answer])[-1]
         editable = {name: self._fields[name] for name in self._editable}
@@ -81,6 +97,7 @@ class TaggedRow:
         raise Unusable("without a word of the text")
 
     def _by_field(self, found: list[tuple[str, str]]) -> dict[str, str]:
+        """Match an answer's (name, text) tags to the fields: by name, or else by their order."""
         names, texts = list(self._fields), [text for _, text in found]
         if not self._is_pair:
             return {names[0]: texts[-1]}
@@ -97,6 +114,7 @@ class TaggedRow:
         return f'<{tag} field="{_attribute(field)}">' if self._is_pair else f"<{tag}>"
 
     def _prompt(self, template: str, values: Mapping[str, str], layout: str) -> str:
+        """Fill in `template`. `layout` says how to answer, and is added unless the prompt does."""
         text = "\n".join(
             f"{self._opening('text', name)}{self.escape(text)}</text>"
             for name, text in self._fields.items()
@@ -107,4 +125,5 @@ class TaggedRow:
 
 
 def _attribute(field: str) -> str:
+    """Return a field's name without the characters that would end a tag's attribute."""
     return re.sub(r"""["'<>]""", "_", field)
