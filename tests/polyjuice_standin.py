@@ -32,6 +32,8 @@ def train(model, tokenizer, folder, steps, rate):
     rng = random.Random(0)
     tokenizer.pad_token = tokenizer.eos_token
     optimizer = torch.optim.AdamW([p for p in model.parameters() if p.requires_grad], lr=rate)
+    # Without the decay, the last few batches would decide what the model answers.
+    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, steps)
     for _ in range(steps):
         examples = [example(rng) for _ in range(8)]
         batch = tokenizer(["".join(pair) for pair in examples], padding=True, return_tensors="pt")
@@ -44,6 +46,7 @@ def train(model, tokenizer, folder, steps, rate):
         loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         optimizer.step()
+        schedule.step()
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
 
@@ -58,6 +61,8 @@ def train_tiny(folder):
     config = transformers.GPT2Config(
         vocab_size=len(tokenizer), n_embd=48, n_layer=2, n_head=4, bos_token_id=0, eos_token_id=0
     )
+    # From GPT-2's usual small weights, a short training is slow to attend to the control code.
+    config.initializer_range = 0.15
     train(transformers.GPT2LMHeadModel(config).eval(), tokenizer, folder, steps=800, rate=2e-3)
 
 

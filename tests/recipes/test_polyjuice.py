@@ -21,9 +21,14 @@ def likes_praise(texts):
 
 
 @pytest.fixture(params=["transformers", pytest.param("polyjuice_nlp", marks=needs_package)])
-def perturb(request, generator):
+def backend(request):
+    return request.param
+
+
+@pytest.fixture
+def perturb(backend, generator):
     def run(text=TEXT, **options):
-        options = {"generator": generator, "backend": request.param, "samples": 64} | options
+        options = {"generator": generator, "backend": backend, "samples": 64} | options
         return explain(text, likes_praise, "polyjuice", **options)
 
     return run
@@ -36,9 +41,19 @@ def test_it_flips_within_the_cap_and_repeatably(perturb):
     assert perturb().counterfactual == result.counterfactual
 
 
-def test_the_code_steers_the_edit(perturb):
-    text = perturb(codes="negation", max_edit_rate=None).counterfactual["text"]
-    assert "not" in text or "never" in text
+@pytest.mark.parametrize(("code", "negates"), [("negation", True), ("lexical", False)])
+def test_the_code_steers_the_edit(generator, backend, code, negates):
+    seen = []
+
+    def records(texts):
+        seen.extend(texts)
+        return likes_praise(texts)
+
+    # Greedy, as one stray answer among many samples could be the closest flip.
+    options = {"codes": code, "temperature": 0, "samples": 64, "max_edit_rate": None}
+    result = explain(TEXT, records, "polyjuice", generator=generator, backend=backend, **options)
+    assert result.flipped or not negates
+    assert {"not" in text or "never" in text for text in seen if text != TEXT} == {negates}
 
 
 def test_one_sentence_of_one_field_changes(perturb):
