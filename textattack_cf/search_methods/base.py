@@ -94,7 +94,7 @@ def pruned(space: EditSpace, flip: Result) -> Result:
         # only the edits that the best three flips share, then those that the best four share...
         still_flips = sorted(filter(is_flip, trials), key=lambda trial: -trial.score)
         edit_sets = (set(space.edits(trial.attacked_text)) for trial in still_flips)
-        shared = list(accumulate(edit_sets, set.intersection))
+        shared: list[set[Edit]] = list(accumulate(edit_sets, set.intersection))
         trials += score(subset for subset in shared[2:] if subset)
         smaller = space.closest_flip(trials) or space.closest_flip(space.verified(trials))
         if smaller is None:
