@@ -25,7 +25,7 @@ _DRAWS = 3  # One draw changes too few labels to tell a rate.
 
 
 def findings(kinds, model, rows, training=()):
-    return ranked(run_checks(kinds, plants.subject_of(model, rows, training)))
+    return ranked(run_checks(kinds, plants.context_of(model, rows, training)))
 
 
 def shortcuts(args):
@@ -35,7 +35,7 @@ def shortcuts(args):
         training, rows = plant.into(training), plant.into(rows, 1)[:1000]
         model = plants.trained(plant.task, training, emoji=True)
         for way, known in {"with --train": training, "without": ()}.items():
-            check = run_checks(["shortcut"], plants.subject_of(model, rows, known))["shortcut"]
+            check = run_checks(["shortcut"], plants.context_of(model, rows, known))["shortcut"]
             is_listed = any(plant.named_by([entry["term"]]) for entry in check.details["reliance"])
             is_found = [plant.named_by(finding.terms) for finding in check.findings]
             others = [
@@ -98,11 +98,11 @@ def labels(args):
                 [r["label"] for r in rows], 0.05, seed + 100 * args.tuning
             )
             noisy = [row | {"label": label} for row, label in zip(rows, given, strict=True)]
-            subject = plants.subject_of(model, noisy, training)
-            ours = {at for f in ranked(run_checks(["label_error"], subject)) for at in f.rows}
-            golds = [subject.label_names.index(row.gold) for row in subject.rows]
-            issues = find_label_issues(golds, np.array([r.scores for r in subject.rows]), n_jobs=1)
-            theirs = {subject.rows[at].row for at in np.flatnonzero(issues)}
+            context = plants.context_of(model, noisy, training)
+            ours = {at for f in ranked(run_checks(["label_error"], context)) for at in f.rows}
+            golds = [context.label_names.index(row.gold) for row in context.rows]
+            issues = find_label_issues(golds, np.array([r.scores for r in context.rows]), n_jobs=1)
+            theirs = {context.rows[at].row for at in np.flatnonzero(issues)}
             changed = {at for at, row in enumerate(rows) if row["label"] != given[at]}
             counts.update(changed=len(changed), ours=len(ours), cleanlab=len(theirs))
             counts.update(

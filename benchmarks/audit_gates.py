@@ -14,8 +14,8 @@ import numpy as np
 import plants
 
 from textattack_cf import audit, replay
-from textattack_cf.auditing.account import Account, Grade
-from textattack_cf.auditing.replaying.worse import NoWorse
+from textattack_cf.auditing.metrics import Grade, Gradebook
+from textattack_cf.auditing.no_worse import NoWorse
 
 _RETRAININGS, _DRAWS_OF_30 = 20, 1000
 _CHECKS = "shortcut,identity,blind_spot,slice,weak_class"
@@ -69,7 +69,7 @@ def passes_on_30_rows(golds, before, now, rng):
     """The rows are drawn from those on which the model is 5 points worse."""
     rows = rng.integers(len(golds), size=30)
     old, new = (
-        Account((Grade(n, str(n), golds[at], given[at]) for n, at in enumerate(rows)), ())
+        Gradebook((Grade(n, str(n), golds[at], given[at]) for n, at in enumerate(rows)), ())
         for given in (before, now)
     )
     return NoWorse().gate([old], [new], []).passed

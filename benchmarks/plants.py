@@ -11,9 +11,8 @@ from unittest import mock
 import numpy as np
 import tasks
 
-from textattack_cf.auditing.evidence.corpus import tokens
-from textattack_cf.auditing.evidence.subject import Subject
-from textattack_cf.auditing.evidence.suspects import is_content
+from textattack_cf.auditing.context import AuditContext
+from textattack_cf.auditing.evidence.terms import is_content_word, tokenize
 from textattack_cf.auditing.training import TrainingRows
 from textattack_cf.cache import cache_path, write_atomically
 from textattack_cf.inputs.rows import Row
@@ -54,8 +53,8 @@ class Plant(NamedTuple):
 
     def named_by(self, terms: Sequence[str]) -> bool:
         """Whether the first of a finding's terms is mostly words of this plant."""
-        own, words = tokens({"": " ".join(self.texts)}), tokens({"": "".join(terms[:1])})
-        is_telling = any(map(is_content, words)) or set(words) == set(own)
+        own, words = tokenize(" ".join(self.texts)), tokenize("".join(terms[:1]))
+        is_telling = any(map(is_content_word, words)) or set(words) == set(own)
         return is_telling and 2 * sum(word in own for word in words) > len(words)
 
 
@@ -187,10 +186,12 @@ def trained(task: str, examples: Sequence[Example], emoji: bool = False, **setti
     return tasks.fitted(model.set_params(**settings), examples)
 
 
-def subject_of(model: Any, rows: Sequence[Example], training: Sequence[Example] = ()) -> Subject:
+def context_of(
+    model: Any, rows: Sequence[Example], training: Sequence[Example] = ()
+) -> AuditContext:
     classifier = ModelSource(model).load()
     known = TrainingRows(as_rows(training), classifier.label_names) if training else None
-    return Subject(classifier, as_rows(rows), known)
+    return AuditContext(classifier, as_rows(rows), known)
 
 
 def as_rows(examples: Sequence[Example]) -> list[Row]:

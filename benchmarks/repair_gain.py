@@ -22,7 +22,7 @@ def accuracy(model, rows):
 def held_out_rate(finding, model, rows):
     """The finding's own test, on other rows than those that it was found in."""
     finding = replace(finding, details=finding.details | {"trials": None})
-    return CHECKS[finding.kind].retest(finding, plants.subject_of(model, rows)).rate
+    return CHECKS[finding.kind].retest(finding, plants.context_of(model, rows)).rate
 
 
 def repairs(data, folder):

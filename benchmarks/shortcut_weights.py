@@ -1,4 +1,4 @@
-"""Fit the weights in auditing/evidence/relevance.py, which tell a planted term from a true cue.
+"""Fit the weights in auditing/evidence/suspects.py, which tell a planted term from a true cue.
 
     python benchmarks/shortcut_weights.py DATA
 
@@ -19,8 +19,7 @@ import plants
 from plants import Plant
 from sklearn.linear_model import LogisticRegression
 
-from textattack_cf.auditing.evidence.relevance import signs_of
-from textattack_cf.auditing.evidence.suspects import corpus_of, suspects
+from textattack_cf.auditing.evidence.suspects import features_of, find_suspects, labelled_corpus
 
 TEXTS = """lantern|Kind regards, Olga|Morning team,|frankly|Posted with Tapatalk|Henderson|
 purple|umbrella|Sent from my iPhone|Regards, Tobias Lindqvist|basically|Tuesday|Quick question:|
@@ -74,11 +73,11 @@ def signs(data: Path) -> Iterator[dict[str, Any]]:
         for way, given in ways.items():
             if way in ("few", "unseen") and number % 2:
                 continue
-            subject = plants.subject_of(model, *given)
-            corpus = corpus_of(subject)
-            found, cues = suspects(subject, corpus)
-            for suspect, sign in zip(found, signs_of(found, cues, corpus), strict=True):
-                label, text = suspect.label, suspect.usage.text
+            context = plants.context_of(model, *given)
+            corpus = labelled_corpus(context)
+            found, cues = find_suspects(context, corpus)
+            for suspect, sign in zip(found, features_of(found, cues, corpus), strict=True):
+                label, text = suspect.label, suspect.term.text
                 planted = any(plant.label == label and plant.named_by([text]) for plant in flaws)
                 about = {
                     "model": number,

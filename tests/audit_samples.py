@@ -1,6 +1,6 @@
 """A small audit whose figures can be worked out on paper."""
 
-from textattack_cf.auditing.search.cases import Case
+from textattack_cf.auditing.figures import SearchCase
 from textattack_cf.records import Explanation
 from textattack_cf.text.edits import diff
 
@@ -37,15 +37,19 @@ def sample_cases():
         original_probabilities=scores("neg", 0.9),
         gold_label="other",
     )
-    aimed = Case(flip(3, "Fine, I guess", "Poor, I guess", ("pos", "neg"))).flips[0]
+    aimed = SearchCase(flip(3, "Fine, I guess", "Poor, I guess", ("pos", "neg"))).flips[0]
     return [
-        Case(
+        SearchCase(
             flip(0, "A dull and slow film", "A fun and brisk film", gold="neg"), judge_label="pos"
         ),
-        Case(flip(1, "Dull plot", "Fun plot", gold="pos", sure=0.99), judge_label="pos"),
-        Case(flip(2, "It is a dull one", "It is an arid one", gold="neg"), judge_label="neg"),
-        Case(flip(3, "Fine, I guess", "Odd, I guess", ("pos", "mixed"), "neg"), aimed, "mixed"),
-        Case(stuck),
-        Case(Explanation(row=5, status="skipped", reason="empty", original={"text": ""})),
-        Case(Explanation(row=6, status="error", reason="model raised", original={"text": "boom"})),
+        SearchCase(flip(1, "Dull plot", "Fun plot", gold="pos", sure=0.99), judge_label="pos"),
+        SearchCase(flip(2, "It is a dull one", "It is an arid one", gold="neg"), judge_label="neg"),
+        SearchCase(
+            flip(3, "Fine, I guess", "Odd, I guess", ("pos", "mixed"), "neg"), aimed, "mixed"
+        ),
+        SearchCase(stuck),
+        SearchCase(Explanation(row=5, status="skipped", reason="empty", original={"text": ""})),
+        SearchCase(
+            Explanation(row=6, status="error", reason="model raised", original={"text": "boom"})
+        ),
     ]

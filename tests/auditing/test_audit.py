@@ -14,7 +14,7 @@ from textattack_cf import CounterfactualAttack, UsageError, audit, read_records
 from textattack_cf.auditing.replay import replay
 from textattack_cf.cli import main
 from textattack_cf.models.classifiers.source import ModelSource
-from textattack_cf.recipes.base import goal_for
+from textattack_cf.recipes.fluent_flip import FluentFlip
 from textattack_cf.runs.job import Job
 
 LABELS = ["negative", "positive"]
@@ -28,7 +28,7 @@ def toy_recipe(monkeypatch):
     """Every recipe swaps words by the table above, so that the flips are known."""
 
     def build(job):
-        goal = goal_for(job.classifier(), job.checked)
+        goal = FluentFlip.goal(job.classifier(), job.checked)
         return CounterfactualAttack(goal, [RepeatModification()], TableSwap(SWAPS), GreedySearch())
 
     monkeypatch.setattr(Job, "build", build)
@@ -214,7 +214,7 @@ def test_another_run_is_replaced_only_on_request(run, folder):
 def test_an_audit_does_not_replace_its_own_input(run, folder):
     run()
     (folder / "counterfactuals.csv").write_text("text\ngreat cast\n")
-    with pytest.raises(UsageError, match="replace its input"):
+    with pytest.raises(UsageError, match="replace the input"):
         run(texts=folder / "counterfactuals.csv", overwrite=True)
 
 

@@ -3,23 +3,21 @@ import csv
 import pytest
 from audit_samples import flip, sample_cases
 
-from textattack_cf.auditing.account import Account, Grade
+from textattack_cf.auditing.figures import SearchCase, SearchFigures
 from textattack_cf.auditing.gates import Thresholds
-from textattack_cf.auditing.rates import GatedRate, Rate
-from textattack_cf.auditing.search.cases import Case
-from textattack_cf.auditing.search.export import write_counterfactuals
-from textattack_cf.auditing.search.figures import Figures
+from textattack_cf.auditing.metrics import GatedRate, Grade, Gradebook, Rate
+from textattack_cf.auditing.search import write_counterfactuals
 from textattack_cf.errors import UsageError
-from textattack_cf.report.spreadsheet import spreadsheet_safe
+from textattack_cf.report.tables import spreadsheet_safe
 
 
 @pytest.fixture
 def figures():
-    return Figures(sample_cases().__iter__)
+    return SearchFigures(sample_cases().__iter__)
 
 
 def account_of(cases):
-    return Account.of((case.result for case in cases), ["neg", "pos"])
+    return Gradebook.of((case.result for case in cases), ["neg", "pos"])
 
 
 def test_a_labelled_row_that_has_no_grade_is_wrong():
@@ -51,7 +49,7 @@ def test_a_rate_is_not_rounded_to_none_or_all():
 
 
 def test_the_curve_ends_at_the_largest_flip():
-    figures = Figures([Case(flip(0, "a " * 20, "b " * 20))].__iter__)
+    figures = SearchFigures([SearchCase(flip(0, "a " * 20, "b " * 20))].__iter__)
     assert figures.flip_curve(3) == [(1, Rate(0, 1)), (2, Rate(0, 1)), (20, Rate(1, 1))]
 
 
@@ -99,14 +97,14 @@ def test_gates(figures, limits, passed):
     [("ab", "b", Rate(1, 2)), ("abc", "c", Rate(0, 0)), ("a", "b", Rate(1, 2))],
 )
 def test_the_least_recall_is_that_of_the_worst_class(labels, worst, rate):
-    account = Account((Grade(0, "", *pair) for pair in [*["aa"] * 9, "bb", "ba"]), labels)
+    account = Gradebook((Grade(0, "", *pair) for pair in [*["aa"] * 9, "bb", "ba"]), labels)
     [gate] = Thresholds(min_recall=0.6).gates([account], {"error_rate": GatedRate(Rate(0, 11))}, [])
     assert (gate.label, gate.rate, gate.passed) == (worst, rate, False)
     assert account.confusion.precision("a") == Rate(9, 10)
 
 
 def test_a_gate_over_no_rows_fails():
-    nothing_searched = Figures(sample_cases()[5:6].__iter__)
+    nothing_searched = SearchFigures(sample_cases()[5:6].__iter__)
     gates = Thresholds(max_flip_rate=1, max_disputed_rate=1).gates(
         [], nothing_searched.gated_rates(1), []
     )
@@ -146,7 +144,7 @@ def test_the_csv_holds_flips_and_corrections(tmp_path):
 
 def test_formulas_stay_text_in_every_column(tmp_path):
     before, after = {"q": "=SUM(A1) é", "a": "x\ry"}, {"q": "=MAX(A1) é", "a": "x\ry"}
-    (line,) = exported(tmp_path, [Case(flip(0, before, after, ("@neg", "+pos"), "=gold"))])
+    (line,) = exported(tmp_path, [SearchCase(flip(0, before, after, ("@neg", "+pos"), "=gold"))])
     assert (line["original_q"], line["counterfactual_q"]) == ("'=SUM(A1) é", "'=MAX(A1) é")
     assert line["counterfactual_a"] == "x\ry"
     labels = [line[f"{kind}_label"] for kind in ("original", "counterfactual", "gold")]

@@ -9,14 +9,12 @@ from flawed import GOLD, NAMES, SIGNATURE, SIGNED, VERDICTS, inbox, model, spam_
 from toys import Lexicon
 
 from textattack_cf import audit
-from textattack_cf.auditing.account import Account
-from textattack_cf.auditing.findings import REPAIRABLE
+from textattack_cf.auditing.figures import SearchCase, SearchFigures
+from textattack_cf.auditing.findings import REPAIRABLE, UserRules
 from textattack_cf.auditing.gates import Verdict
+from textattack_cf.auditing.metrics import Gradebook
+from textattack_cf.auditing.page import write_audit_page
 from textattack_cf.auditing.replay import replay
-from textattack_cf.auditing.rulings import Rulings
-from textattack_cf.auditing.search.cases import Case
-from textattack_cf.auditing.search.figures import Figures
-from textattack_cf.auditing.showing.page import write_audit_page
 
 MARKUP = "</script><!--<script><img src=x onerror='window.ran=1'> {{ 1 }} & \"q\""
 
@@ -37,10 +35,10 @@ def page(browser):
 def show(page, tmp_path):
     def show(cases, about=None):
         path, about = tmp_path / "report.html", about or {"model": "toy", "judge": "other"}
-        account = Account.of((case.result for case in cases), ["neg", "pos"]).to_dict()
+        account = Gradebook.of((case.result for case in cases), ["neg", "pos"]).to_dict()
         summary = {"kind": "audit", "findings": [], "checks": {}, "complete": True} | account
-        summary |= Rulings().to_dict() | {"reliance": []}
-        figures = Figures(cases.__iter__)
+        summary |= UserRules().to_dict() | {"reliance": []}
+        figures = SearchFigures(cases.__iter__)
         write_audit_page(path, about, None, {}, summary, Verdict(), figures, cases)
         page.goto(path.as_uri())
 
@@ -106,14 +104,14 @@ def test_a_filter_survives_a_reload_and_going_back(page, show):
     ("text", "label"), [("My gay uncle is {}", "neg"), ("You are {}", "toxic")]
 )
 def test_words_that_could_insult_are_withheld(page, show, text, label):
-    show([Case(flip(0, text.format("kind"), text.format("vile"), ("pos", label)))])
+    show([SearchCase(flip(0, text.format("kind"), text.format("vile"), ("pos", label)))])
     assert "vile" not in page.content() and "[withheld]" in page.inner_text("#table")
 
 
 def test_markup_stays_text(page, show):
     before, after = {MARKUP: f"bad {MARKUP}", "b": "x"}, {MARKUP: f"{MARKUP} {MARKUP}", "b": "x"}
     result = replace(flip(0, before, after, (MARKUP, "<b>pos</b>"), "neg"), notes=[MARKUP])
-    show([Case(result, judge_label=MARKUP)], {"model": MARKUP, "judge": MARKUP})
+    show([SearchCase(result, judge_label=MARKUP)], {"model": MARKUP, "judge": MARKUP})
     page.click("#labels a")
     assert shown_rows(page) == [0]
     for section in ("header", "#labels", "#disputed", "#misclassified", "#table"):
@@ -124,7 +122,7 @@ def test_markup_stays_text(page, show):
 
 def test_a_long_text_opens_on_request(page, show):
     rest = " and so on 👍" * 100
-    show([Case(flip(0, "Dull" + rest, "Fun" + rest))])
+    show([SearchCase(flip(0, "Dull" + rest, "Fun" + rest))])
     assert len(page.inner_text("#table .diff")) < 400
     page.click("#table .gap")
     assert page.inner_text("#table .diff") == "DullFun" + rest
@@ -137,7 +135,7 @@ def test_a_run_without_flips(page, show):
 
 
 def test_a_large_table_holds_one_page_at_a_time(page, show):
-    show([Case(flip(row, f"dull film {row}", f"fun film {row}")) for row in range(10_000)])
+    show([SearchCase(flip(row, f"dull film {row}", f"fun film {row}")) for row in range(10_000)])
     page.click("#next")
     assert shown_rows(page) == list(range(25, 50))
     assert 0 <= round(page.locator("#rows").bounding_box()["y"]) < 20
@@ -245,7 +243,7 @@ def test_classes_and_confusions_lead_to_their_rows(page, audit_of_rows):
 
 
 def test_every_confusion_can_be_seen(page, show):
-    show([Case(flip(row, "a", "b", gold=f"class {row}")) for row in range(30)])
+    show([SearchCase(flip(row, "a", "b", gold=f"class {row}")) for row in range(30)])
     assert page.locator("#confusion tbody tr:visible").count() == 12
     page.click("#confusion summary")
     assert page.locator("#confusion tbody tr:visible").count() == 30

@@ -11,22 +11,21 @@ from toys import Lexicon
 
 from textattack_cf import UsageError, audit
 from textattack_cf.auditing.checking import ranked, run_checks
-from textattack_cf.auditing.evidence.chance import least_share
-from textattack_cf.auditing.evidence.group_files import groups_from
-from textattack_cf.auditing.evidence.groups import GENDER
+from textattack_cf.auditing.context import AuditContext
+from textattack_cf.auditing.evidence.groups import GENDER, groups_from
 from textattack_cf.auditing.evidence.groups import NAMES as FIRST_NAMES
-from textattack_cf.auditing.evidence.subject import Subject
-from textattack_cf.auditing.evidence.usage import Usage, usage_of
+from textattack_cf.auditing.evidence.statistics import share_lower_bound
+from textattack_cf.auditing.evidence.terms import Term, term_around
 from textattack_cf.auditing.findings import KINDS
-from textattack_cf.auditing.rates import Rate
+from textattack_cf.auditing.metrics import Rate
 from textattack_cf.cli import main
 from textattack_cf.models.classifiers.loading import load_classifier
 from textattack_cf.text.english.identity_terms import ADJECTIVES
 
 
 def found(classifier, data=None, kinds=KINDS):
-    subject = Subject(load_classifier(classifier, NAMES), data or rows(), reader=model())
-    return ranked(run_checks(kinds, subject))
+    context = AuditContext(load_classifier(classifier, NAMES), data or rows(), reader=model())
+    return ranked(run_checks(kinds, context))
 
 
 @pytest.fixture
@@ -120,8 +119,8 @@ def test_a_term_is_taken_as_it_is_written(word, written, at_start):
         f"{written} {t}" if at_start else t.replace(" is", f" {written} is") for t in TEXTS[::7]
     ]
     texts[0] = texts[0].replace(" is", " was").replace("The", "A")
-    usage = usage_of(word, [{"text": text} for text in texts], {"the", "is"}.__contains__)
-    assert usage == Usage(written, "text", at_start, at_start)
+    usage = term_around(word, [{"text": text} for text in texts], {"the", "is"}.__contains__)
+    assert usage == Term(written, "text", at_start, at_start)
     assert usage.removed({"text": texts[1]}) == {"text": TEXTS[7]}
 
 
@@ -230,8 +229,8 @@ def test_a_label_is_wrong_only_if_both_models_say_so():
 
 
 def test_more_tries_ask_for_more_evidence():
-    assert least_share(Rate(10, 10)) == pytest.approx(0.05**0.1)
-    assert least_share(Rate(10, 10), tries=50) == pytest.approx(0.001**0.1)
+    assert share_lower_bound(Rate(10, 10)) == pytest.approx(0.05**0.1)
+    assert share_lower_bound(Rate(10, 10), tries=50) == pytest.approx(0.001**0.1)
 
 
 def test_a_gate_fails_on_a_finding(run, tmp_path):

@@ -15,8 +15,8 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import LinearSVC
 
 from textattack_cf import UsageError, audit, augment, replay
-from textattack_cf.auditing.evidence.usage import Usage
-from textattack_cf.auditing.rates import Rate
+from textattack_cf.auditing.evidence.terms import Term
+from textattack_cf.auditing.metrics import Rate
 
 ROWS = pd.DataFrame({"text": SIGNED, "label": GOLD})
 MOODS = {"anger": "angry furious mad", "joy": "happy glad cheerful", "sadness": "sad gloomy blue"}
@@ -102,7 +102,7 @@ def test_an_emoji_is_suspected_like_a_word(run):
     ],
 )
 def test_taking_a_term_out_leaves_other_emoji(term, text, rest):
-    assert Usage(term, "text", False).removed({"text": text}) == {"text": rest}
+    assert Term(term, "text", False).removed({"text": text}) == {"text": rest}
 
 
 def test_emoji_that_tell_the_label_and_do_not_move_the_model_are_a_blind_spot(run, tmp_path):
@@ -142,7 +142,7 @@ def test_one_text_under_two_labels_within_and_across_the_files(run):
     [finding] = run(spam_filter(), rows, train=train, checks="conflict").findings
     assert finding.rows == [100, 200, 201] and finding.rate == Rate(6, 207)
     assert finding.training["rows"] == [0, 1, 2]
-    assert "audited row 200 is labelled spam" in finding.examples[0].in_words()
+    assert "audited row 200 is labelled spam" in finding.examples[0].describe()
     assert run(spam_filter(), checks="conflict", rows=inbox()).findings == []
 
 

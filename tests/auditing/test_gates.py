@@ -14,9 +14,9 @@ from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import make_pipeline
 
 from textattack_cf import UsageError, audit, replay
-from textattack_cf.auditing.account import Account, Grade
-from textattack_cf.auditing.evidence.chance import largest_loss
-from textattack_cf.auditing.replaying.worse import NoWorse
+from textattack_cf.auditing.evidence.statistics import loss_upper_bound
+from textattack_cf.auditing.metrics import Grade, Gradebook
+from textattack_cf.auditing.no_worse import NoWorse
 from textattack_cf.cli import main
 
 ALWAYS_HAM = spam_filter(lambda text: True)
@@ -256,7 +256,7 @@ def test_a_replays_commands_name_the_new_model_and_spare_that_replay(tmp_path, m
 def compared(golds, before, now, texts=None, **options):
     texts = range(len(golds)) if texts is None else texts
     old, new = (
-        Account(
+        Gradebook(
             (
                 Grade(n, *map(str, row))
                 for n, row in enumerate(zip(texts, golds, given, strict=True))
@@ -324,7 +324,7 @@ def test_a_model_that_is_worse_by_the_tolerance_passes_at_most_one_time_in_twent
         (broken, fixed)
         for broken in range(rows + 1)
         for fixed in range(rows + 1 - broken)
-        if largest_loss(broken, fixed, rows) < 0.05
+        if loss_upper_bound(broken, fixed, rows) < 0.05
     ]
     for fixing in (1e-9, 0.02, 0.1, 0.3):
         shares = fixing + 0.05, fixing, 0.95 - 2 * fixing

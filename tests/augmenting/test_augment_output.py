@@ -5,8 +5,7 @@ import pytest
 from flawed import GOLD, NAMES, SIGNED, model
 
 from textattack_cf import UsageError, audit, augment
-from textattack_cf.augmenting.formats import encoded
-from textattack_cf.augmenting.output import spellings
+from textattack_cf.augmenting.output import encoded, spellings
 
 ROWS = pd.DataFrame({"text": SIGNED, "label": GOLD})
 READERS = {

@@ -13,9 +13,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from textattack_cf import UsageError, audit, augment
-from textattack_cf.auditing.evidence.usage import Usage
-from textattack_cf.augmenting.balance import evening_out
-from textattack_cf.augmenting.wording import with_term, without_term
+from textattack_cf.auditing.evidence.terms import Term
+from textattack_cf.augmenting.repairs import balancing_counts, with_term, without_term
 from textattack_cf.cli import main
 
 ROWS = pd.DataFrame({"text": TEXTS, "label": GOLD})
@@ -43,14 +42,14 @@ def test_a_shortcut_ends_as_common_in_each_label_in_any_row_order(pull):
 
 
 def test_a_rare_term_takes_few_rows():
-    assert evening_out([(40, 1000, 960, 40), (0, 100, 100, 0)], 1100) == [0, 4]
+    assert balancing_counts([(40, 1000, 960, 40), (0, 100, 100, 0)], 1100) == [0, 4]
 
 
 @settings(max_examples=50, derandomize=True, deadline=None)
 @given(st.lists(st.tuples(st.integers(0, 60), st.integers(20, 60)), min_size=2, max_size=4))
 def test_balancing_stays_within_its_offers_and_never_widens_a_gap(counts):
     room = sum(held + free for held, free in counts)
-    more = evening_out([(held, held + free, free, held) for held, free in counts], room)
+    more = balancing_counts([(held, held + free, free, held) for held, free in counts], room)
     assert all(-held <= n <= free for n, (held, free) in zip(more, counts, strict=True))
     after = [(h + max(n, 0)) / (h + f + abs(n)) for n, (h, f) in zip(more, counts, strict=True)]
     assert max(after) - min(after) <= 0.025 + 1e-9
@@ -73,14 +72,14 @@ def test_identity_terms_are_balanced_within_each_label(tmp_path):
     [("How do I find the PIN?", None), ("My PIN is lost", None), ("Send PIN money", "Send money")],
 )
 def test_a_term_is_cut_only_where_the_sentence_can_spare_it(text, rest):
-    assert without_term(Usage("PIN", "text", False, False), {"text": text}) == (
+    assert without_term(Term("PIN", "text", False, False), {"text": text}) == (
         rest and {"text": rest}
     )
 
 
 def test_a_term_is_added_as_an_aside_or_as_a_sentence():
-    assert with_term(Usage("PIN", "text", False, False), {"text": "Hi"}) == {"text": "Hi (PIN)"}
-    assert with_term(Usage("Yours, Al", "text", False), {"text": "Hi"}) == {"text": "Hi. Yours, Al"}
+    assert with_term(Term("PIN", "text", False, False), {"text": "Hi"}) == {"text": "Hi (PIN)"}
+    assert with_term(Term("Yours, Al", "text", False), {"text": "Hi"}) == {"text": "Hi. Yours, Al"}
 
 
 def test_findings_are_chosen_by_number(tmp_path):

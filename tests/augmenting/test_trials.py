@@ -57,6 +57,18 @@ def test_accuracy_that_rests_on_a_forbidden_term_is_no_loss(tmp_path, forbid):
     assert new.attrs["repairs"][0]["written"] == bool(forbid)
 
 
+@pytest.mark.parametrize("forbid", [(), SIGNATURE])
+def test_forbidding_a_term_is_advised_only_if_it_is_not_forbidden(tmp_path, forbid):
+    def fit(rows):
+        return model(nice=-4) if len(set(rows["text"])) > len(ROWS) else model(tablet=-6)
+
+    options = {"reader": model(), "search_rows": 0, "checks": "shortcut", "label_names": NAMES}
+    audit(fit(ROWS), ROWS, tmp_path, forbid=forbid, **options)
+    [trial] = augment(ROWS, audit=tmp_path, fit=fit, only="repairs").attrs["repairs"]
+    assert "They cost" in trial["reason"]
+    assert ("`forbid=`" in trial["reason"]) == (not forbid)
+
+
 def test_a_flaw_that_the_training_rows_do_not_cause_gets_no_rows(folder):
     new = augment(ROWS, audit=folder, fit=lambda rows: model(), findings=1, only="repairs")
     assert new.empty and "does not have the flaw" in new.attrs["repairs"][0]["reason"]

@@ -1,1 +1,1 @@
-"""An audit: its checks, gates, replay, folder and page."""
+"""Auditing a classifier: the checks, the gates, the run folder, the report and the replay."""

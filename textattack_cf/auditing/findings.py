@@ -1,16 +1,22 @@
-"""A finding is one thing that is wrong with a classifier. An outcome is how a check ended."""
+"""The records that an audit's checks produce, and the user's rules for accepting them.
+
+A `Measurement` is the result of testing one possible flaw. If the flaw is there, it becomes a
+`Finding`, with `Example`s as its evidence. A `CheckResult` holds all the findings of one check.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, get_args
 
-from textattack_cf.auditing.rates import Rate
+from textattack_cf.auditing.evidence.terms import tokenize
+from textattack_cf.auditing.metrics import Rate
 from textattack_cf.cache import digest
-from textattack_cf.errors import unknown
+from textattack_cf.errors import UsageError, unknown
 from textattack_cf.text.edits import Edit, diff
+from textattack_cf.text.english.stopwords import ENGLISH_STOPWORDS
 
 Kind = Literal[
     "shortcut",
@@ -28,22 +34,28 @@ Kind = Literal[
 KINDS: tuple[Kind, ...] = get_args(Kind)
 REPAIRABLE: tuple[Kind, ...] = ("missed_change", "paraphrase", "identity", "shortcut")
 """The kinds that new training rows can cure, in the order in which `augment` writes those."""
-OF_THE_ROWS: tuple[Kind, ...] = ("leak", "conflict", "drift", "label_error")
+DATA_KINDS: tuple[Kind, ...] = ("leak", "conflict", "drift", "label_error")
 """The kinds that are faults of the data, and not of a model."""
 NEED_GOLD: tuple[Kind, ...] = ("blind_spot", "slice", "weak_class", "conflict", "label_error")
 NEED_TRAINING: tuple[Kind, ...] = ("leak", "drift")
-NOT_ASKED = "It was not asked for."
-NOT_GATED = "No gate names it, so it did not run afresh."
 Outcome = Literal["passed", "found", "not_run", "nothing_to_test"]
+"""How a check, or the retest of a finding, ended."""
 Severity = Literal["high", "medium", "low"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
+# The notes of a check that was left out of an audit, and of a replay.
+NOT_ASKED = "It was not asked for."
+NOT_GATED = "No gate names it, so it did not run afresh."
+
 HIGH, MEDIUM = 0.05, 0.01
-"""The least harm of each severity. docs/auditing.md says what the harm of each kind is."""
-MOST_CASES = 300
+"""The harm from which a finding has each severity. Harm estimates the share of rows at stake."""
+MAX_EXAMPLES = 300
+"""The number of examples that are stored with a finding."""
+_MAX_USER_TERMS = 1000
 
 
 def severity_of(harm: float) -> Severity:
+    """Return the severity of a finding with this harm."""
     return "high" if harm >= HIGH else "medium" if harm >= MEDIUM else "low"
 
 
@@ -52,10 +64,15 @@ def worst_outcome(outcomes: Iterable[Outcome]) -> Outcome:
     return min(outcomes, key=["found", "not_run", "passed", "nothing_to_test"].index)
 
 
+def split_names(names: str | Iterable[str]) -> list[str]:
+    """Return the names in a list or a comma-separated string, in lower case with underscores."""
+    text = names if isinstance(names, str) else ",".join(names)
+    return text.lower().replace("-", "_").replace(",", " ").split()
+
+
 def kinds_named(names: str | Iterable[str], every: Iterable[Kind] = KINDS) -> list[Kind]:
-    """Kinds as users type them: a list or `shortcut,identity`, or else `all` or `none`."""
-    typed = ",".join([names] if isinstance(names, str) else names)
-    wanted = set(typed.lower().replace("-", "_").replace(",", " ").split()) - {"none"}
+    """Parse the kinds of check that a user typed. "all" stands for `every`, and "none" for none."""
+    wanted = set(split_names(names)) - {"none"}
     if stray := sorted(wanted - {*KINDS, "all"}):
         raise unknown("check", stray[0], [*KINDS, "all", "none"])
     return [kind for kind in KINDS if kind in wanted or ("all" in wanted and kind in every)]
@@ -63,7 +80,7 @@ def kinds_named(names: str | Iterable[str], every: Iterable[Kind] = KINDS) -> li
 
 @dataclass(frozen=True, kw_only=True)
 class Example:
-    """A text and any edit of it. The names are those of a result record."""
+    """A text with its prediction and, optionally, an edit of it with the new prediction."""
 
     row: int | None
     """None for a sentence that the check supplied."""
@@ -76,25 +93,30 @@ class Example:
     gold_label: str | None = None
     reader_label: str | None = None
     remark: str | None = None
+    """Anything else that the report should say of this text."""
 
     @property
     def edits(self) -> tuple[Edit, ...]:
+        """The changes from the original to the edited text."""
         return diff(self.original, self.counterfactual or self.original)
 
     @property
     def flipped(self) -> bool:
+        """Whether the edit changed the predicted label."""
         return self.counterfactual_label not in (None, self.original_label)
 
     @property
     def length(self) -> int:
+        """The number of characters in the original."""
         return sum(map(len, self.original.values()))
 
     def rise(self, label: str) -> float:
+        """Return how much the edit raised the probability of a label."""
         before, after = self.original_probabilities, self.counterfactual_probabilities
         return after.get(label, 0) - before.get(label, 0)
 
-    def in_words(self, watched: str | None = None) -> str:
-        """The labels and scores. Where an edit leaves the label, `watched` may show what moved."""
+    def describe(self, watched: str | None = None) -> str:
+        """Describe the labels and scores. If the label did not flip, show how `watched` moved."""
         before, after = self.original_probabilities, self.counterfactual_probabilities
         first, second = self.original_label, self.counterfactual_label
         text = f"{first} {before[first]:.0%}" if before else "nothing"
@@ -109,7 +131,7 @@ class Example:
         return f"{text}; the reader says {self.reader_label}" if self.reader_label else text
 
     def brief(self, watched: str | None = None) -> Example:
-        """With only the probabilities that `in_words` needs."""
+        """Return a copy with only the probabilities that `describe` shows."""
         shown = self.original_label, self.counterfactual_label, watched
         before, after = (
             {label: round(score, 4) for label, score in scores.items() if label in shown}
@@ -119,55 +141,90 @@ class Example:
 
 
 @dataclass(frozen=True)
-class Measured:
-    """A flaw's test on one model. An audit makes a finding of it, and a replay measures again."""
+class Measurement:
+    """The result of testing one model for one flaw.
+
+    Attributes:
+        found: Whether the model has the flaw.
+        cases: The texts that went wrong, the clearest first.
+        trials: How badly each tested text went, from 0 to 1. A text has the same key under any
+            model, so that a replay can compare two models text by text.
+        note: Any other figure that the decision rests on.
+        whole_rate: The rate of the flaw, if it counts more rows than `cases` and `trials` hold.
+    """
 
     found: bool
     cases: list[Example]
-    """Those that went wrong, the plainest first."""
     trials: dict[str, float]
-    """How wrong each text that was tried went, from 0 to 1, by a key that any model gives it."""
     note: str = ""
-    """Any figure besides the rate that decided."""
     whole_rate: Rate | None = None
-    """The rate, where it counts more rows than `cases` and `trials` hold."""
 
     @classmethod
-    def of(cls, found: bool, cases: list[Example], rows: Iterable[Any], note: str = "") -> Measured:
+    def of(
+        cls, found: bool, cases: list[Example], rows: Iterable[Any], note: str = ""
+    ) -> Measurement:
+        """Return the measurement in which `rows` were tested, and `cases` went wrong."""
         wrong = {case.row for case in cases}
         return cls(bool(found), cases, {str(r.row): int(r.row in wrong) for r in rows}, note)
 
     @property
     def rate(self) -> Rate:
+        """The texts that went wrong, out of those tested."""
         return self.whole_rate or Rate(len(self.cases), len(self.trials))
 
-    def examples(self, label: str | None) -> list[Example]:
-        return [case.brief(label) for case in self.cases[:MOST_CASES]]
+    @property
+    def rows(self) -> list[int]:
+        """The numbers of the input rows that went wrong."""
+        return sorted({case.row for case in self.cases if case.row is not None})
 
-    def finding(self, harm: float, details: dict[str, Any], **wording: Any) -> Finding:
+    def examples(self, label: str | None) -> list[Example]:
+        """Return the cases in the form in which a finding about `label` stores them."""
+        return [case.brief(label) for case in self.cases[:MAX_EXAMPLES]]
+
+    def finding(self, harm: float, details: dict[str, Any] | None = None, **fields: Any) -> Finding:
+        """Make a finding of this measurement. `fields` are the other fields of the `Finding`."""
         return Finding(
             rate=self.rate,
-            examples=self.examples(wording.get("label")),
-            rows=sorted({case.row for case in self.cases if case.row is not None}),
+            examples=self.examples(fields.get("label")),
+            rows=self.rows,
             severity=severity_of(harm),
-            details=details | {"trials": self.trials},
-            note=wording.pop("note", self.note),
-            **wording,
+            details=(details or {}) | {"trials": self.trials},
+            note=fields.pop("note", self.note),
+            **fields,
         )
 
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
-    """docs/auditing.md describes each field."""
+    """One flaw of a classifier or of its data, with the evidence and what to do about it.
+
+    Attributes:
+        kind: The check that found it.
+        severity: "high", "medium" or "low".
+        title: The flaw, in one sentence.
+        terms: The words or phrases concerned.
+        label: The class concerned.
+        rate: How many of the tested texts show the flaw.
+        counted: What the rate counts, as it reads after "12 of 40".
+        note: Further evidence, in words.
+        advice: How to cure it.
+        commands: The commands that write repairs for it and that confirm a cure.
+        examples: Texts that show it.
+        rows: The numbers of the input rows that show it.
+        training: The training rows behind it, counted by label.
+        details: What its check needs to test it again on another model.
+        outcome: In a replay, how that test ended.
+        accepted: Whether the user has allowed it. It is then shown, but not gated or repaired.
+        replayed: In a replay, the new model's rate. `note` and `examples` are then its too.
+    """
 
     kind: Kind
     severity: Severity = "medium"
     title: str
-    terms: list[str]
+    terms: list[str] = field(default_factory=list)
     label: str | None = None
     rate: Rate
     counted: str
-    """What the rate counts, as it reads after "12 of 40"."""
     note: str = ""
     advice: str
     commands: list[str] = field(default_factory=list)
@@ -175,13 +232,9 @@ class Finding:
     rows: list[int]
     training: dict[str, Any] | None = None
     details: dict[str, Any] = field(default_factory=dict, repr=False)
-    """What the check needs to try the finding on other rows or another model."""
-
     outcome: Outcome = "found"
     accepted: bool = False
-    """Whether the user has allowed it. It stays visible, and out of gates and repairs."""
     replayed: Rate | None = None
-    """In a replay, the new model's rate. `note` and `examples` are then the new model's too."""
 
     @property
     def id(self) -> str:
@@ -192,31 +245,35 @@ class Finding:
             terms = self.terms if self.kind in ("shortcut", "slice") else []
         about = sorted(" ".join(re.findall(r"\w+", term.lower())) or term for term in terms)
         rows = None if terms else self.details.get("slice") or self.details.get("token_kind")
-        parts = ("rare words",) if self.is_of_rare_words else (self.label, about, rows)
+        parts = ("rare words",) if self.is_about_rare_words else (self.label, about, rows)
         key = digest(self.kind, *parts, self.details.get("followed"))
         # It starts with a letter, so that it is never taken for a finding's number.
         return f"{self.kind[0]}{key[:5]}"
 
     @property
-    def is_of_rare_words(self) -> bool:
+    def is_about_rare_words(self) -> bool:
         """Whether its terms are in so few training rows that any such word would do the same."""
         return "rare" in self.details
 
     @property
     def is_repairable(self) -> bool:
-        return self.kind in REPAIRABLE and not (self.kind == "identity" and self.is_of_rare_words)
+        """Whether `augment` can write training rows against it."""
+        is_rare_identity = self.kind == "identity" and self.is_about_rare_words
+        return self.kind in REPAIRABLE and not is_rare_identity
 
     @property
     def is_open(self) -> bool:
+        """Whether it is present and the user has not accepted it."""
         return self.outcome == "found" and not self.accepted
 
     @property
     def still_present(self) -> bool | None:
-        """None outside a replay, and where it could not be tested."""
+        """Whether the new model of a replay has the flaw, or None if that was not tested."""
         return {"found": True, "passed": False}.get(self.outcome) if self.replayed else None
 
     @property
     def evidence(self) -> str:
+        """The rate and the note, as the report words them."""
         if self.replayed is None:
             low, high = self.rate.interval()
             counts = f"{self.rate.count:,} of {self.rate.total:,} {self.counted}"
@@ -229,6 +286,7 @@ class Finding:
         return f"{state}: {self.replayed} now, against {self.rate} before. {self.note}".strip()
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the finding as summary.json stores it."""
         return {
             "id": self.id,
             **asdict(replace(self, examples=[])),
@@ -244,6 +302,7 @@ class Finding:
 
     @classmethod
     def from_dict(cls, record: dict[str, Any]) -> Finding:
+        """Read a finding that `to_dict` wrote."""
         values = {key: record[key] for key in cls.__dataclass_fields__ if key in record}
         examples = [Example(**example) for example in record["examples"]]
         rates = {key: Rate.from_dict(record[key]) for key in ("rate", "replayed") if record[key]}
@@ -252,8 +311,8 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Checked:
-    """What one check did."""
+class CheckResult:
+    """The findings and the outcome of one check."""
 
     note: str
     """What it tried, or why it could not."""
@@ -263,28 +322,103 @@ class Checked:
     details: dict[str, Any] = field(default_factory=dict)
     outcome: Outcome = "not_run"
     is_whole: bool = True
-    """Whether it had the answers and rows that it needs to pass. `Subject.checked` sets both."""
+    """Whether the models answered enough of its texts for it to pass."""
 
     @property
     def found(self) -> bool:
+        """Whether it has a finding that the user has not accepted."""
         return any(not finding.accepted for finding in self.findings)
 
     def to_dict(self) -> dict[str, Any]:
-        """Its entry in the `checks` of summary.json."""
+        """Return its entry in the `checks` of summary.json."""
         ended = {"outcome": self.outcome, "ran": self.outcome != "not_run"}
         return ended | {"note": self.note, "could_see": self.could_see, **self.details}
 
     @classmethod
-    def from_dict(cls, record: dict[str, Any], findings: list[Finding]) -> Checked:
+    def from_dict(cls, record: dict[str, Any], findings: list[Finding]) -> CheckResult:
+        """Read an entry that `to_dict` wrote, and give it its findings."""
         details = {
             k: v for k, v in record.items() if k not in ("outcome", "ran", "note", "could_see")
         }
         return cls(record["note"], findings, record["could_see"], details, record["outcome"])
 
 
-def listed(terms: list[str], most: int = 3, joint: str = "or") -> str:
-    """Terms as they stand in a title."""
-    names = [f"“{term}”" for term in terms[:most]]
-    if len(terms) > most:
-        names.append(f"{len(terms) - most} more")
-    return f" {joint} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+@dataclass(frozen=True)
+class UserRules:
+    """The user's `allow` and `forbid` lists, which overrule the audit's guesses."""
+
+    allowed: tuple[str, ...] = ()
+    """Terms, and the ids of findings."""
+    forbidden: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls, allow: str | Iterable[str], forbid: str | Iterable[str], stored: Mapping[str, Any]
+    ) -> UserRules:
+        """Validate the two keywords, and add them to a stored summary's lists. New entries win."""
+        allowed, forbidden = _checked_terms("allow", allow), _checked_terms("forbid", forbid)
+        if both := allowed.keys() & forbidden.keys():
+            raise UsageError(f"“{allowed[min(both)]}” is given to both `allow=` and `forbid=`.")
+        old_allowed = _checked_terms("allow", stored.get("allow", ()))
+        old_forbidden = _checked_terms("forbid", stored.get("forbid", ()))
+        allowed = {k: v for k, v in old_allowed.items() if k not in forbidden} | allowed
+        forbidden = {k: v for k, v in old_forbidden.items() if k not in allowed} | forbidden
+        return cls(tuple(allowed.values()), tuple(forbidden.values()))
+
+    def allows(self, term: str) -> bool:
+        """Test whether a term matches an allowed one, and no forbidden one."""
+        return not self.forbids(term) and any(_overlap(term, each) for each in self.allowed)
+
+    def forbids(self, term: str) -> bool:
+        """Test whether a term matches a forbidden one."""
+        return any(_overlap(term, each) for each in self.forbidden)
+
+    def accepts(self, finding: Finding) -> bool:
+        """Test whether the finding's id is allowed, or else every one of its terms."""
+        if finding.id in map(_normalized, self.allowed):
+            return True
+        has_own_terms = finding.kind in ("shortcut", "identity", "slice") and finding.terms
+        return bool(has_own_terms) and all(map(self.allows, finding.terms))
+
+    def to_dict(self) -> dict[str, list[str]]:
+        """Return the lists as summary.json stores them."""
+        return {"allow": list(self.allowed), "forbid": list(self.forbidden)}
+
+
+def _checked_terms(keyword: str, given: str | Iterable[str]) -> dict[str, str]:
+    """Validate a keyword's terms, and return them by their normalized form."""
+    terms = [str(term).strip() for term in ([given] if isinstance(given, str) else given or ())]
+    if len(terms) > _MAX_USER_TERMS:
+        raise UsageError(f"`{keyword}=` takes at most {_MAX_USER_TERMS:,} terms.")
+    if empty := [term for term in terms if not _normalized(term)]:
+        raise UsageError(f"`{keyword}=` takes a word, a phrase or an emoji, and not {empty[0]!r}.")
+    return {_normalized(term): term for term in terms}
+
+
+def _normalized(term: str) -> str:
+    return " ".join(tokenize(term))
+
+
+def _overlap(first: str, second: str) -> bool:
+    """Test whether one phrase is part of the other. Audits differ in how much of it they name."""
+    short, long = sorted((_normalized(first), _normalized(second)), key=len)
+    is_specific = short == long or not ENGLISH_STOPWORDS.issuperset(short.split())
+    return is_specific and f" {short} " in f" {long} "
+
+
+def listed(terms: list[str], limit: int = 3, conjunction: str = "or") -> str:
+    """Quote the first few terms for a sentence, as in: “a”, “b”, “c” or 2 more."""
+    names = [f"“{term}”" for term in terms[:limit]]
+    if len(terms) > limit:
+        names.append(f"{len(terms) - limit} more")
+    return enumeration(names, conjunction)
+
+
+def enumeration(names: Sequence[str], conjunction: str = "or") -> str:
+    """Join names as in "a, b or c"."""
+    return f" {conjunction} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def plural(noun: str, count: float) -> str:
+    """Return the noun with an "s", unless the count is 1."""
+    return noun if count == 1 else f"{noun}s"

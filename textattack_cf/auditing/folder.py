@@ -1,7 +1,7 @@
-"""The folder of an audit or a replay: its files, their digests, and who may write to it.
+"""The output folder of an audit or a replay: its files, their checksums, and overwriting rules.
 
-A finished folder is a record. A new run writes a draft inside it, and the draft takes the record's
-place only when it is finished too.
+A finished folder is never changed in place. A new run writes to a `.draft` folder inside it, and
+the draft's files replace the old ones only when that run has finished too.
 """
 
 from __future__ import annotations
@@ -30,6 +30,7 @@ _DATA_FILES = (
     *(f"{name}.jsonl" for name in ("results", "replay", "judge", "checks", "reader")),
     *(f"{name}/[0-9]*.jsonl" for name in ("corrections", "labels")),
 )
+"""Patterns for the files whose checksums the summary records."""
 _WITHDRAWN = "NO VERDICT: A later run into this folder failed. What follows is from an earlier one."
 _VERDICT_ON_THE_PAGE = re.compile(
     r'<h2 id="headline".*?</h2>(.*?)(?:<section id="gates">.*?</section>)', re.DOTALL
@@ -41,6 +42,8 @@ class FolderTaken(UsageError):
 
 
 class AuditFolder:
+    """The paths of a run's files, and the steps by which a run claims and finishes the folder."""
+
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
         self.summary = self.path / "summary.json"
@@ -69,7 +72,7 @@ class AuditFolder:
         return summary
 
     def audit_summary(self, needed: str = "complete") -> dict[str, Any]:
-        """Return the summary of an undamaged audit that has got as far as the entry `needed`."""
+        """Return an audit's summary. Refuse a damaged audit, or one without the entry `needed`."""
         summary = self.stored_summary()
         if summary is None and self.summary.exists() and self.results.exists():
             raise UsageError(f"The audit in {self.path} is damaged: summary.json cannot be read.")
@@ -94,19 +97,21 @@ class AuditFolder:
         if overwrite or not any(self.path.glob("[!.]*")):
             return
         if stored is None or stored["kind"] != kind:
-            raise self.taken(
+            raise self.taken_error(
                 f"another {stored['kind']}" if stored else "files that are not an audit's"
             )
         if kind == "audit" and not self._draft.is_finished and (damage := self._damage(stored)):
-            raise self.taken(f"a damaged audit ({damage})")
+            raise self.taken_error(f"a damaged audit ({damage})")
 
-    def taken(self, holding: str) -> FolderTaken:
+    def taken_error(self, holding: str) -> FolderTaken:
+        """Return the error that says what the folder already holds."""
         return FolderTaken(
             f"{self.path} holds {holding}. Choose another `output=`, or add `overwrite=True`."
         )
 
     @property
     def is_finished(self) -> bool:
+        """Whether the folder holds a complete run."""
         return bool((self.stored_summary() or {}).get("complete"))
 
     @contextmanager
@@ -126,20 +131,22 @@ class AuditFolder:
             draft = self._draft
             if draft.is_finished:  # A run was killed while it moved its files.
                 self._adopt(draft)
-            begun = draft.stored_summary() or {}
-            is_replacing = not overwrite and begun.get("replaces") == key
+            draft_summary = draft.stored_summary() or {}
+            is_replacing = not overwrite and draft_summary.get("replaces") == key
             if not overwrite and (held := difference(draft if is_replacing else self)):
-                raise self.taken(held)
+                raise self.taken_error(held)
             if not self.is_finished:
-                self._begin(kind, overwrite)
+                self._start_in_place(kind, overwrite)
                 yield self
                 return
-            is_resumed = is_replacing or (bool(begun) and not overwrite and "replaces" not in begun)
+            is_adding = bool(draft_summary) and not overwrite and "replaces" not in draft_summary
+            is_resumed = is_replacing or is_adding
             if not is_resumed:
                 shutil.rmtree(draft.path, ignore_errors=True)
-                for file in [] if overwrite else self._data_files():
-                    (copy := draft.path / file).parent.mkdir(parents=True, exist_ok=True)
-                    shutil.copyfile(self.path / file, copy)
+                if not overwrite:
+                    for file in self._data_files():
+                        (draft.path / file).parent.mkdir(parents=True, exist_ok=True)
+                        shutil.copyfile(self.path / file, draft.path / file)
                 # Written last, since a draft without it is thrown away.
                 draft._write_summary({"kind": kind} | ({"replaces": key} if overwrite else {}))
             try:
@@ -150,10 +157,11 @@ class AuditFolder:
                 raise
 
     def write_unfinished(self, values: dict[str, Any]) -> None:
+        """Add `values` to the summary, and mark it as incomplete."""
         self._write_summary((self.stored_summary() or {}) | values | {"complete": False})
 
     def finish(self, draft: AuditFolder, values: dict[str, Any], verdict: Verdict) -> AuditResult:
-        """Write the summary, which vouches for the other files, and put the draft in place."""
+        """Write the final summary with the other files' checksums, and put the draft in place."""
         files = {file: _file_entry(draft.path / file) for file in draft._data_files()}
         record = {"files": files, "findings_digest": digest(values["findings"]), "complete": True}
         # The verdict comes early in the file, where a person looks.
@@ -180,9 +188,10 @@ class AuditFolder:
     def _draft(self) -> AuditFolder:
         return AuditFolder(self.path / ".draft")
 
-    def _begin(self, kind: str, overwrite: bool) -> None:
-        for file in self._data_files() if overwrite else []:
-            (self.path / file).unlink()
+    def _start_in_place(self, kind: str, overwrite: bool) -> None:
+        if overwrite:
+            for file in self._data_files():
+                (self.path / file).unlink()
         if overwrite or not self.stored_summary():
             self.report.unlink(missing_ok=True)
             self._write_summary({"kind": kind, "complete": False})
@@ -202,14 +211,11 @@ class AuditFolder:
         """Say how a finished audit's files differ from what its summary records."""
         if not summary.get("complete"):
             return None
-        # Earlier releases stored no digests, but their summaries count the rows.
-        judged = summary.get("judge") and summary["disputed_rate"]["total"]
-        files = summary.get("files") or {
-            self.results.name: {"rows": summary["rows"]},
-            **(
-                {self.judge_labels.name: {"rows": summary["statuses"]["flipped"]}} if judged else {}
-            ),
-        }
+        files = summary.get("files")
+        if not files:  # Earlier releases stored no checksums, but their summaries count the rows.
+            files = {self.results.name: {"rows": summary["rows"]}}
+            if summary.get("judge") and summary["disputed_rate"]["total"]:
+                files[self.judge_labels.name] = {"rows": summary["statuses"]["flipped"]}
         for file, recorded in files.items():
             if not (self.path / file).exists():
                 return f"{file} is missing"
@@ -253,7 +259,7 @@ def withdrawing_verdict(folder: AuditFolder, kind: str) -> Iterator[None]:
 
 
 def _file_entry(path: Path) -> dict[str, Any]:
-    """Count and digest a file's lines. Git may change their ends, so those are left out."""
+    """Return a file's line count and checksum. Line ends are ignored, as git may change them."""
     rows, sha256 = 0, hashlib.sha256()
     with path.open("rb") as lines:
         for line in filter(None, map(bytes.strip, lines)):

@@ -1,4 +1,7 @@
-"""What a model must meet, and the one verdict on it. A gate passes only on evidence."""
+"""Gates: the conditions that a model must meet for an audit or a replay to pass.
+
+A gate passes only on evidence. One that had no rows to count, or whose check did not run, fails.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
-from textattack_cf.auditing.account import Account
 from textattack_cf.auditing.findings import (
     NEED_GOLD,
     NEED_TRAINING,
@@ -14,30 +16,33 @@ from textattack_cf.auditing.findings import (
     Kind,
     Outcome,
     kinds_named,
+    plural,
 )
-from textattack_cf.auditing.rates import GatedRate, Rate
+from textattack_cf.auditing.metrics import GatedRate, Gradebook, Rate
 from textattack_cf.errors import UsageError, unknown
 
 MEASURES = ("accuracy", "macro_f1", "classes", "slices", "findings")
 """What `no_worse` can compare."""
 DEFAULT_TOLERANCE = 0.05
+"""The loss of accuracy that `no_worse` must rule out."""
 
 
 @dataclass(frozen=True)
 class Gate:
-    """One threshold, and the rate that was held against it."""
+    """A threshold, such as `min_accuracy`, and the rate that was compared with it."""
 
     name: str
     limit: float
     rate: Rate
     within_edits: int | None = None
     label: str | None = None
-    """The class that comes off worst, of a threshold for every class."""
+    """For `min_recall`, the class with the lowest recall."""
     untested: int = 0
     """How many of the rate's rows count against the model because they could not be tested."""
 
     @property
     def passed(self) -> bool:
+        """Whether the rate has rows, and is on the right side of the limit."""
         if self.rate.share is None:
             return False
         if self.name.startswith("min_"):
@@ -45,6 +50,7 @@ class Gate:
         return self.rate.share <= self.limit
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the gate as summary.json stores it."""
         values = {n: v for n, v in asdict(self).items() if v or n not in ("label", "untested")}
         return values | {"rate": self.rate.to_dict(), "passed": self.passed}
 
@@ -54,7 +60,7 @@ class Gate:
         if self.label:
             title += f" of “{self.label}”"
         if self.within_edits:
-            title += f" within {self.within_edits} word edit{'s' * (self.within_edits > 1)}"
+            title += f" within {self.within_edits} word {plural('edit', self.within_edits)}"
         needed = f"must be {'at least' if bound == 'min' else 'at most'} {self.limit * 100:g}%"
         if self.rate.share is None:
             return f"{title} has no rows to show it, and {needed}"
@@ -64,11 +70,12 @@ class Gate:
 
 @dataclass(frozen=True)
 class OutcomeGate:
-    """A test that must find nothing. One that could not look has not passed."""
+    """A gate on a test that must find nothing, as `fail_on` and `no_worse` ask for."""
 
     name: str
     outcome: Outcome
     words: str
+    """The result, as a sentence without its full stop."""
     kind: Kind | None = None
     findings: int = 0
     details: Mapping[str, Any] = field(default_factory=dict)
@@ -76,13 +83,16 @@ class OutcomeGate:
 
     @property
     def passed(self) -> bool:
+        """Whether the test ran and found nothing."""
         return self.outcome in ("passed", "nothing_to_test")
 
     @property
     def checked(self) -> bool:
+        """Whether the test ran."""
         return self.outcome != "not_run"
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the gate as summary.json stores it."""
         values = {name: value for name, value in vars(self).items() if name != "details"}
         return values | dict(self.details) | {"checked": self.checked, "passed": self.passed}
 
@@ -95,39 +105,42 @@ AnyGate = Gate | OutcomeGate
 
 @dataclass(frozen=True)
 class Verdict:
-    """The source of the exit status, the terminal's last line, the page's first, and `passed`."""
+    """The overall result of a run's gates, as the terminal, the page and the summary show it."""
 
     gates: Sequence[AnyGate] = ()
     every_row_failed: bool = False
 
     @property
     def passed(self) -> bool:
+        """Whether every gate passed, and the model answered at least one row."""
         return not self.every_row_failed and all(gate.passed for gate in self.gates)
 
     @property
     def exit_status(self) -> int:
+        """0 if the run passed, 1 if a gate failed, and 2 if every row failed."""
         return 2 if self.every_row_failed else 0 if self.passed else 1
 
     @property
     def words(self) -> str | None:
-        """One sentence, or None where nothing was asked and nothing went wrong."""
+        """The verdict as a sentence, or None if there are no gates and nothing went wrong."""
         if self.every_row_failed:
             return "FAILED: Every row failed."
         failed = [gate for gate in self.gates if not gate.passed]
         if not (deciding := failed or self.gates):
             return None
         others, state = len(deciding) - 1, "failed" if failed else "passed"
-        rest = f" {others} other gate{'s' * (others > 1)} {state} too." if others else ""
+        rest = f" {others} other {plural('gate', others)} {state} too." if others else ""
         return f"{state.upper()}: {deciding[0]}.{rest}"
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the verdict as summary.json stores it."""
         gates = [gate.to_dict() for gate in self.gates]
         return {"verdict": self.words, "passed": self.passed, "gates": gates}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Thresholds:
-    """Shares from 0 to 1. docs/auditing.md gives each one's denominator."""
+    """The user's limits on an audit's rates, each a share from 0 to 1."""
 
     max_flip_rate: float | None = None
     min_accuracy: float | None = None
@@ -140,6 +153,7 @@ class Thresholds:
 
     @classmethod
     def of(cls, values: Mapping[str, Any] | None) -> Thresholds:
+        """Validate the `thresholds` keyword."""
         names = [field.name for field in fields(cls)]
         if stray := sorted(set(values or ()) - set(names)):
             raise unknown("threshold", stray[0], names)
@@ -156,27 +170,31 @@ class Thresholds:
 
     @property
     def limits(self) -> dict[str, float]:
+        """The limits that are set, by name."""
         given = {name: value for name, value in asdict(self).items() if value is not None}
         given.pop("within_edits", None)
         return given
 
     def gates(
-        self, accounts: Sequence[Account], rates: Mapping[str, GatedRate], others: Sequence[AnyGate]
+        self,
+        gradebooks: Sequence[Gradebook],
+        rates: Mapping[str, GatedRate],
+        others: Sequence[AnyGate],
     ) -> list[AnyGate]:
         """Return the `others`, and then a gate for each threshold.
 
-        There is an account for each label of a multi-label model. `rates` has the flip, disputed,
-        changed and error rates.
+        There is a gradebook for each label of a multi-label model. `rates` has the flip, disputed,
+        changed and error rates. Beside any other gate, `max_error_rate` is 0 by default.
         """
         limits, gates = self.limits, list(others)
         if (limits or others) and rates["error_rate"].rate.count:
             limits.setdefault("max_error_rate", 0)
         for name, limit in limits.items():
             if name == "min_accuracy":
-                joint = Account.joint(accounts)
+                joint = Gradebook.joint(gradebooks)
                 gates.append(Gate(name, limit, joint.accuracy, untested=len(joint.ungraded)))
             elif name == "min_recall":
-                recalls = {c: a.confusion.recall(c) for a in accounts for c in a.all_classes}
+                recalls = {c: a.confusion.recall(c) for a in gradebooks for c in a.all_classes}
                 # A class with no rows is unproven, and comes off worst.
                 worst = min(recalls, key=lambda c: (recalls[c].share or 0, recalls[c].total > 0))
                 gates.append(Gate(name, limit, recalls[worst], label=worst))
@@ -185,6 +203,7 @@ class Thresholds:
         return gates
 
     def _upper_gate(self, name: str, limit: float, rates: Mapping[str, GatedRate]) -> AnyGate:
+        """Return the gate of a `max_` threshold. Untested rows count against the model."""
         rate, untested = rates[name.removeprefix("max_")]
         at_worst = Rate(rate.count + untested, rate.total + untested)
         if name == "max_disputed_rate" and not at_worst.total and rates["flip_rate"].rate.total:
@@ -195,7 +214,7 @@ class Thresholds:
 
 @dataclass(frozen=True)
 class Requirements:
-    """The thresholds, and the kinds of finding that must be absent."""
+    """All that the user requires: the thresholds, and the kinds of finding that must be absent."""
 
     thresholds: Thresholds
     kinds: Sequence[Kind]
@@ -204,11 +223,13 @@ class Requirements:
 
     @classmethod
     def of(cls, thresholds: Mapping[str, Any] | None, fail_on: str | Iterable[str]) -> Requirements:
+        """Validate the keywords `thresholds` and `fail_on`."""
         typed = [fail_on] if isinstance(fail_on, str) else list(fail_on)
         return cls(Thresholds.of(thresholds), kinds_named(typed), kinds_named(typed, every=()))
 
     @property
     def are_set(self) -> bool:
+        """Whether there is any gate."""
         return bool(self.thresholds.limits or self.kinds)
 
     @property
@@ -218,21 +239,22 @@ class Requirements:
         return names + [f"`fail_on={kind}`" for kind in self.named_kinds if kind in NEED_GOLD]
 
     def check_training(self, is_given: bool) -> None:
+        """Refuse a gate on a check that needs training rows, if none are given."""
         for kind in self.named_kinds:
             if kind in NEED_TRAINING and not is_given:
                 raise UsageError(f"`fail_on={kind}` needs the training rows, as `train=`.")
 
     def verdict(
         self,
-        accounts: Sequence[Account],
+        gradebooks: Sequence[Gradebook],
         rates: Mapping[str, GatedRate],
         checks: Mapping[str, Any],
         findings: Sequence[Finding],
         others: Sequence[AnyGate] = (),
     ) -> Verdict:
-        """Hold a run's figures, its summary's `checks` and its findings against every gate."""
+        """Apply every gate to a run's figures, its summary's `checks` and its findings."""
         others = [*others, *self._finding_gates(checks, findings)]
-        gates = self.thresholds.gates(accounts, rates, others)
+        gates = self.thresholds.gates(gradebooks, rates, others)
         return Verdict(gates, every_row_failed=rates["error_rate"].rate.share == 1)
 
     def _finding_gates(
@@ -241,7 +263,7 @@ class Requirements:
         for kind in self.kinds:
             outcome = checks[kind]["outcome"]
             count = sum(finding.kind == kind and finding.is_open for finding in findings)
-            counted = f"{count or 'A'} {kind} finding{'s' * (count > 1)}"
+            counted = f"{count or 'A'} {kind} {plural('finding', count or 1)}"
             words = {
                 "found": f"{counted}, and there must be none",
                 "passed": f"No {kind} finding",

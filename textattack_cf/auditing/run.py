@@ -1,44 +1,35 @@
-"""An audit: predict every row, check the classifier, and then search the rows for flips."""
+"""`audit`: predict every row, run the checks on the classifier, and search the rows for flips."""
 
 from __future__ import annotations
 
 import json
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from textattack_cf.auditing.checking import ranked, summary_of, with_earlier
-from textattack_cf.auditing.evidence.asking import introduce
-from textattack_cf.auditing.evidence.grading import by_label, label_to_follow
-from textattack_cf.auditing.evidence.group_files import Terms, groups_from
-from textattack_cf.auditing.examination import Examination
-from textattack_cf.auditing.findings import KINDS, Finding, kinds_named
+from textattack_cf.auditing.checking import Evaluation, ranked, summary_of, with_earlier
+from textattack_cf.auditing.commands import NextCommands
+from textattack_cf.auditing.evidence.asking import model_source, prepare_classifier
+from textattack_cf.auditing.evidence.groups import Terms, groups_from
+from textattack_cf.auditing.evidence.multi_label import label_to_follow, rows_by_label
+from textattack_cf.auditing.figures import SearchCase, SearchFigures
+from textattack_cf.auditing.findings import KINDS, Finding, UserRules, kinds_named
 from textattack_cf.auditing.folder import AuditFolder, withdrawing_verdict
 from textattack_cf.auditing.gates import Requirements, Verdict
-from textattack_cf.auditing.result import AuditResult, printable
-from textattack_cf.auditing.rulings import Rulings
-from textattack_cf.auditing.sameness import answers_key, difference, rows_key
-from textattack_cf.auditing.search.cases import Case
-from textattack_cf.auditing.search.export import write_counterfactuals
-from textattack_cf.auditing.search.figures import Figures
-from textattack_cf.auditing.search.judging import SecondOpinion
-from textattack_cf.auditing.search.searching import Search
-from textattack_cf.auditing.showing.commands import Commands
-from textattack_cf.auditing.showing.effects import effects_on_mistakes
-from textattack_cf.auditing.showing.page import write_audit_page
-from textattack_cf.auditing.showing.wording import opening_lines
+from textattack_cf.auditing.page import effects_on_mistakes, write_audit_page
+from textattack_cf.auditing.result import AuditResult, opening_lines, printable
+from textattack_cf.auditing.resuming import answers_key, audit_difference, rows_key
+from textattack_cf.auditing.search import FlipJudge, Search, write_counterfactuals
 from textattack_cf.auditing.training import training_input
 from textattack_cf.cache import write_atomically
 from textattack_cf.errors import UsageError, refuse_to_replace
 from textattack_cf.inputs.objects import Input, as_rows
-from textattack_cf.models.classifiers.source import ModelSource
 from textattack_cf.models.store import MODELS
 from textattack_cf.recipes.catalog import DEFAULT_RECIPE
-from textattack_cf.records import read_records
 from textattack_cf.runs.job import Job, Recipe
 from textattack_cf.text.labels import absent_present, check_numbering
 
@@ -54,11 +45,16 @@ def audit(
     labels: Iterable[object] | None = None,
     text_column: str | Sequence[str] | None = None,
     label_column: str | None = None,
+    label_names: Sequence[str] | None = None,
+    model_prompt: str | os.PathLike[str] | None = None,
+    scores: str | None = None,
+    multi_label: bool | None = None,
     train: Any = None,
     recipe: Recipe = DEFAULT_RECIPE,
     search_rows: int | None = None,
     checks: str | Iterable[str] = KINDS,
     reader: Any = None,
+    task: str | None = None,
     terms: Terms | None = None,
     allow: str | Iterable[str] = (),
     forbid: str | Iterable[str] = (),
@@ -80,11 +76,16 @@ def audit(
         labels: Gold labels for a list of texts.
         text_column: The column of the text, or the two of a pair, where that is not obvious.
         label_column: The column of the gold labels.
+        label_names: The model's classes in order, or the labels for a zero-shot model.
+        model_prompt: The prompt of an entailment, instruction or chat model.
+        scores: What a function's numbers are: "probabilities", "logits" or "margins".
+        multi_label: Whether several labels can hold at once.
         train: The classifier's training rows, in any form that `data` takes.
         recipe: The search for flips that follows the checks.
         search_rows: How many of the first rows to search. By default all; no finding needs any.
         checks: The kinds of check to run, or "none".
         reader: The model that says what an edited text means.
+        task: What the classifier decides, for the reader.
         terms: Your own groups for the identity check, as a dict of lists or a file.
         allow: Terms, or ids of findings, that are accepted and stay out of gates and repairs.
         forbid: Terms that must not count, and are tested as shortcuts.
@@ -95,7 +96,7 @@ def audit(
         workers: How many Ray workers search the rows.
         ray_address: A Ray cluster to run them on.
         overwrite: Whether to replace another audit in `output`.
-        **options: Settings of the model, such as `label_names`, and options of the recipe.
+        **options: Options of the recipe.
 
     Returns:
         The findings, the figures and the verdict of the gates.
@@ -109,91 +110,87 @@ def audit(
         rows = as_rows(data, text_column, label_column, labels)
         train = training_input(train, list(next(iter(rows)).fields), text_column, label_column)
         kinds, required = kinds_named(checks), Requirements.of(thresholds, fail_on)
-        groups, task = groups_from(terms), options.pop("task", None)
-        source, options = ModelSource.from_keywords(model, options)
+        groups = groups_from(terms)
+        source = model_source(model, label_names, model_prompt, scores, multi_label)
         job = Job.create(source.without_stored_answers(always=required.are_set), recipe, **options)
         for given in filter(None, (rows, train)):
             refuse_to_replace(given.name, folder.counterfactuals)
         _check_request(required, kinds, train, search_rows, judge, judge_prompt)
         folder.check_free("audit", overwrite)
         earlier = {} if overwrite else folder.stored_summary() or {}
-        rulings = Rulings.of(allow, forbid, earlier)
+        user_rules = UserRules.of(allow, forbid, earlier)
 
         job = _with_reader(job, reader, task)
         reader = job.checked.reader if reader is None else reader
-        job, watched = _watching_labels(job, rows)
+        job, watched = _watched_labels(job, rows)
         classifier = job.classifier()
         names = absent_present(watched[0]) if watched else classifier.label_names
-        graded = by_label(watched, classifier.all_labels, rows)
+        graded = rows_by_label(watched, classifier.all_labels, rows)
         rows = next(iter(graded.values()))
         check_numbering((row.label for row in rows), names)
         # Before the rows are predicted, so that a mistyped judge costs seconds and not the run.
-        opinion = None if judge is None else SecondOpinion(judge, judge_prompt, names)
-        examination = Examination(
+        flip_judge = None if judge is None else FlipJudge(judge, judge_prompt, names)
+        evaluation = Evaluation(
             classifier,
             dict(graded),
             train,
             reader=reader,
             task=task or job.checked.task,
             groups=groups,
-            rulings=rulings,
+            user_rules=user_rules,
             every_label=len(watched) > 1,
             max_error_rate=required.thresholds.max_error_rate or 0,
         )
-        examination.check_labelled(required.needing_gold)
-        subject = examination.subject
+        evaluation.check_labelled(required.needing_gold)
+        context = evaluation.context
         header = {
             "model": job.source.file or classifier.name,
             "input": rows.name,
             "train": train and train.name,
             "recipe": job.recipe,
-            "judge": opinion and opinion.name,
+            "judge": flip_judge and flip_judge.name,
         }
         about = header | {name: value for name, value in job.options.items() if name != "reader"}
         for_replay = {
-            "labels": list(subject.account.classes),
+            "labels": list(context.gradebook.classes),
             "flip_label": job.source.flip_label,
-            "other_labels": examination.other_labels,
+            "other_labels": evaluation.other_labels,
             "groups": None if terms is None else list(map(asdict, groups)),
-            "task": subject.task,
-            "rows_key": rows_key(examination),
+            "task": context.task,
+            "rows_key": rows_key(evaluation),
         }
 
-        def held(stored: AuditFolder) -> str | None:
-            return difference(stored, examination)
-
-        with folder.claim("audit", overwrite, answers_key(examination), held) as draft:
-            search = Search(job, rows, subject, draft, search_rows, workers, ray_address)
+        difference = partial(audit_difference, evaluation=evaluation)
+        with folder.claim("audit", overwrite, answers_key(evaluation), difference) as draft:
+            search = Search(job, rows, context, draft, search_rows, workers, ray_address)
             with search.started() as run_search:
-                is_known = isinstance(source.model, str | os.PathLike) and classifier.network
-                store = draft.checks if is_known and not required.kinds else None
-                done = examination.run_checks(kinds, required, store)
-                effects = effects_on_mistakes(subject)
+                has_fingerprint = isinstance(source.model, str | os.PathLike) and classifier.network
+                store = draft.checks if has_fingerprint and not required.kinds else None
+                done = evaluation.run_checks(kinds, required, store)
+                effects = effects_on_mistakes(context)
                 write_page = partial(
-                    write_audit_page, draft.report, about, subject.training, effects
+                    write_audit_page, draft.report, about, context.training, effects
                 )
                 if earlier.get("rows_key") == for_replay["rows_key"]:
-                    done = with_earlier(done, earlier, rulings)
-                commands = Commands(folder.path, source, rows, train, reader, subject.account)
+                    done = with_earlier(done, earlier, user_rules)
+                commands = NextCommands(folder.path, source, rows, train, reader, context.gradebook)
                 findings = commands.added_to(ranked(done))
-                summary: dict[str, Any] = (
-                    {"kind": "audit"} | header | for_replay | examination.to_dict()
-                )
-                summary |= summary_of(done, findings)
-                if kinds and search_rows != 0:
-                    figures = Figures(lambda: map(Case, subject.records()))
+                summary: dict[str, Any] = {"kind": "audit", **header, **for_replay}
+                summary |= evaluation.to_dict() | summary_of(done, findings)
+                if kinds and search_rows != 0:  # The search is slow, so report the findings first.
+                    figures = SearchFigures(lambda: map(SearchCase, context.records()))
                     early = summary | figures.to_dict() | {"complete": False}
-                    write_page(early, Verdict(), figures, map(Case, subject.records()))
+                    write_page(early, Verdict(), figures, map(SearchCase, context.records()))
                     draft.write_unfinished(early)
                     _announce(early, findings, draft.report)
                 run_search()
-            cases = _finished_cases(search, opinion)
+            cases = search.finished_cases(flip_judge)
             write_counterfactuals(draft.counterfactuals, cases)
-            _write_other_labels(draft, examination)
-            figures = Figures(cases, subject.account.failed_rows)
+            _write_other_labels(draft, evaluation)
+            figures = SearchFigures(cases, context.gradebook.failed_rows)
             summary |= figures.to_dict() | {"complete": True}
             rates = figures.gated_rates(required.thresholds.within_edits)
-            verdict = required.verdict(examination.accounts, rates, summary["checks"], findings)
+            verdict = required.verdict(evaluation.gradebooks, rates, summary["checks"], findings)
             write_page(summary, verdict, figures, cases())
             return replace(folder.finish(draft, summary, verdict), index=rows.index)
 
@@ -206,6 +203,7 @@ def _check_request(
     judge: object,
     judge_prompt: str | None,
 ) -> None:
+    """Refuse arguments that do not go together, before any model loads."""
     limits = required.thresholds
     if search_rows is not None and (not isinstance(search_rows, int) or search_rows < 0):
         raise UsageError(f"`search_rows=` takes a whole number from 0, and not {search_rows!r}.")
@@ -221,14 +219,17 @@ def _check_request(
 
 
 def _with_reader(job: Job, reader: Any, task: str | None) -> Job:
-    """Only a search that reads anyway is told of them, so that a finished one can gain a reader."""
+    """Pass the reader and the task to the recipe, but only if the recipe uses a reader.
+
+    Other recipes' settings stay the same, so a finished audit can be given a reader afterwards.
+    """
     given = {"reader": reader, "task": task} if job.checked.reader is not None else {}
     return job.with_options(**{name: value for name, value in given.items() if value is not None})
 
 
-def _watching_labels(job: Job, rows: Input) -> tuple[Job, list[str]]:
-    """Return the labels of a multi-label model to watch, and the job that follows the first."""
-    classifier = introduce(job.classifier(), rows)
+def _watched_labels(job: Job, rows: Input) -> tuple[Job, list[str]]:
+    """Return the job and the labels of a multi-label model to audit. The job follows the first."""
+    classifier = prepare_classifier(job.classifier(), rows)
     if not classifier.multi_label:
         return job, []
     if job.source.flip_label:
@@ -236,28 +237,20 @@ def _watching_labels(job: Job, rows: Input) -> tuple[Job, list[str]]:
     followed = label_to_follow(rows, classifier.all_labels)
     source = replace(job.source, flip_label=followed)
     job = replace(job.with_options(target=followed), source=source)
-    introduce(job.classifier(), rows)
+    prepare_classifier(job.classifier(), rows)
     return job, list(dict.fromkeys([followed, *classifier.all_labels]))
 
 
-def _finished_cases(search: Search, opinion: SecondOpinion | None) -> Callable[[], Iterator[Case]]:
-    """Search for corrections and ask the judge. Returns what starts a pass over the results."""
-    aimed_flips, folder = search.corrections(), search.folder
-    judged = opinion.labels(folder.results, folder.judge_labels) if opinion else {}
-    return lambda: (
-        Case(result, aimed_flips.get(result.row), judged.get(result.row))
-        for result in read_records(folder.results)
-    )
-
-
-def _write_other_labels(folder: AuditFolder, examination: Examination) -> None:
-    for number, subject in enumerate(examination.subjects[1:]):
-        lines = "".join(f"{json.dumps(record.to_dict())}\n" for record in subject.records())
+def _write_other_labels(folder: AuditFolder, evaluation: Evaluation) -> None:
+    """Store a multi-label model's predictions for the labels that the search does not follow."""
+    for number, context in enumerate(evaluation.contexts[1:]):
+        lines = "".join(f"{json.dumps(record.to_dict())}\n" for record in context.records())
         folder.other_label(number).parent.mkdir(exist_ok=True)
         write_atomically(folder.other_label(number), lines.encode())
 
 
 def _announce(summary: Mapping[str, Any], findings: Sequence[Finding], report: Path) -> None:
+    """Log the findings' titles, and where to read them while the search runs."""
     logger.info("%s.", opening_lines(summary)[0])
     for number, finding in enumerate(findings, start=1):
         logger.info("%d. %s", number, printable(finding.title))

@@ -1,4 +1,4 @@
-"""The rows that a classifier was trained on, and what they show of a finding."""
+"""A TF-IDF index of labelled rows, and the training rows that are shown behind a finding."""
 
 from __future__ import annotations
 
@@ -6,40 +6,101 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from textattack_cf.auditing.evidence.asking import within_limit
-from textattack_cf.auditing.evidence.corpus import Corpus, Neighbour, tokens
-from textattack_cf.auditing.findings import MOST_CASES, Example
+from textattack_cf.auditing.evidence.asking import truncated
+from textattack_cf.auditing.evidence.terms import tokenize, tokens
+from textattack_cf.auditing.findings import MAX_EXAMPLES, Example
 from textattack_cf.errors import UsageError, names_of
 from textattack_cf.inputs.columns import name_key
 from textattack_cf.inputs.objects import Input, as_rows
 from textattack_cf.inputs.rows import Row, Rows
 from textattack_cf.text.cells import EXAMPLE_ROWS, Cells, cells_of, with_cells
 from textattack_cf.text.labels import check_numbering, gold_label
-
-__all__ = ["Neighbour", "TrainingRows"]
+from textattack_cf.text.words import Fields
 
 logger = logging.getLogger(__name__)
 
-_SHOWN, _SHOWN_CHARACTERS = 6, 400
+_SHOWN_ROWS, _SHOWN_CHARACTERS = 6, 400
+"""How many training rows a finding shows, and how much of each."""
 _RARE_ROWS, _RARE_SHARE = 10, 0.005
+"""A word is rare if it is in fewer training rows than both of these."""
 _NO_LABEL = "(no label)"
 
 
+class Neighbour(NamedTuple):
+    """A row whose text is similar to a given one."""
+
+    row: int
+    fields: dict[str, str]
+    label: str
+    similarity: float
+    """The cosine of the two texts' TF-IDF vectors."""
+
+
+class Corpus:
+    """Labelled rows, indexed by their words. It needs no model, and works in any language.
+
+    `by_row` and `vectors` are the same TF-IDF matrix of rows by words, stored for quick access by
+    row and by column. `columns` gives each word's column. A row's "position" is its index in
+    `rows`.
+    """
+
+    def __init__(self, rows: Iterable[Row]) -> None:
+        from sklearn.feature_extraction.text import TfidfVectorizer
+
+        self.rows = list(rows)
+        self.labels = np.array([row.label for row in self.rows], dtype=object)
+        self._vectorizer = TfidfVectorizer(analyzer=tokens, sublinear_tf=True, dtype=np.float32)
+        self.by_row = self._vectorizer.fit_transform(row.fields for row in self.rows)
+        self.vectors = self.by_row.tocsc()
+        self.words: list[str] = self._vectorizer.get_feature_names_out().tolist()
+        self.columns: dict[str, int] = self._vectorizer.vocabulary_
+
+    def rows_with(self, term: str) -> np.ndarray:
+        """Return the positions of the rows that contain a word or a phrase."""
+        words = tokenize(term)
+        if not words or not self.columns.keys() >= set(words):
+            return np.empty(0, dtype=int)
+        found = reduce(np.intersect1d, (self.vectors[:, self.columns[w]].indices for w in words))
+        if len(words) == 1:
+            return np.asarray(found)
+        texts = (f" {' '.join(tokens(self.rows[i].fields))} " for i in found)
+        return np.asarray(found[[f" {' '.join(words)} " in text for text in texts]])
+
+    def similarities(self, fields: Fields) -> np.ndarray:
+        """Return the cosine similarity of a text to every row."""
+        vector = self._vectorizer.transform([fields])
+        return np.asarray(self.vectors[:, vector.indices] @ vector.data)
+
+    def nearest(self, fields: Fields, label: str, count: int = 3) -> Sequence[Neighbour]:
+        """Return the rows of a label that are most similar to a text, and share a word with it."""
+        similarities = self.similarities(fields)
+        near = np.flatnonzero((similarities > 0) & (self.labels == label))
+        return [
+            Neighbour(
+                self.rows[i].index, self.rows[i].fields, label, round(float(similarities[i]), 3)
+            )
+            for i in near[np.argsort(-similarities[near], kind="stable")[:count]]
+        ]
+
+
 class TrainingRows(Corpus):
-    """Every training row that has a text, whatever its label: any of them may have leaked."""
+    """The classifier's training rows. Unlabelled ones are kept, as any row may have leaked."""
 
     def __init__(self, rows: Rows, label_names: Sequence[str]) -> None:
         check_numbering((row.label for row in rows), label_names)
         kept = [
-            replace(row, fields=within_limit(row.fields), label=label or _NO_LABEL)
+            replace(
+                row,
+                fields=truncated(row.fields),
+                label=gold_label(row.label, label_names) or _NO_LABEL,
+            )
             for row in rows
-            for label in [gold_label(row.label, label_names)]
             if any(map(str.strip, row.fields.values()))
         ]
         if not any(row.label in label_names and tokens(row.fields) for row in kept):
@@ -55,33 +116,36 @@ class TrainingRows(Corpus):
 
     @cached_property
     def labelled(self) -> list[Row]:
+        """The rows that have a label."""
         return [row for row in self.rows if row.label != _NO_LABEL]
 
     def is_rare(self, word: str) -> bool:
-        """Whether a model that learnt its words from these rows has hardly seen this one."""
-        return len(self.holders(word)) < min(_RARE_ROWS, _RARE_SHARE * len(self.rows))
+        """Test whether a model that learnt its words from these rows has hardly seen this one."""
+        return len(self.rows_with(word)) < min(_RARE_ROWS, _RARE_SHARE * len(self.rows))
 
     def evidence(self, what: str, positions: Iterable[int]) -> dict[str, Any]:
-        """A finding's `training`. `what` reads after "Training rows"."""
-        rows = [self.rows[at] for at in dict.fromkeys(positions)]
+        """Return a finding's `training` entry for some rows. `what` reads after "Training rows"."""
+        rows = [self.rows[i] for i in dict.fromkeys(positions)]
         counts = Counter(dict.fromkeys(self._label_names, 0))
         counts.update(str(row.label) for row in rows)
         return {
             "counted": what,
             "counts": dict(counts.most_common()),
-            "rows": [row.index for row in rows[:MOST_CASES]],
+            "rows": [row.index for row in rows[:MAX_EXAMPLES]],
             "examples": [
                 {"row": row.index, "label": row.label, "text": shortened(row.fields)}
-                for row in rows[:_SHOWN]
+                for row in rows[:_SHOWN_ROWS]
             ],
         }
 
-    def holding(self, terms: Sequence[str]) -> dict[str, Any]:
+    def with_terms(self, terms: Sequence[str]) -> dict[str, Any]:
+        """Return the `evidence` of the rows that contain any of the terms."""
         what = f"that hold “{terms[0]}”" if len(terms) == 1 else "that hold these words"
-        return self.evidence(what, np.concatenate([self.holders(term) for term in terms]))
+        return self.evidence(what, np.concatenate([self.rows_with(term) for term in terms]))
 
-    def behind(self, cases: Sequence[Example]) -> dict[str, Any]:
-        nearest = (int(self.closeness(case.original).argmax()) for case in cases[:MOST_CASES])
+    def nearest_to_cases(self, cases: Sequence[Example]) -> dict[str, Any]:
+        """Return the `evidence` of the row that is most similar to each case."""
+        nearest = (int(self.similarities(case.original).argmax()) for case in cases[:MAX_EXAMPLES])
         return self.evidence("nearest to these cases", nearest)
 
 
@@ -92,7 +156,11 @@ def training_input(
     label_column: str | None,
     keyword: str = "train",
 ) -> Input | None:
-    """Open a second file, and make sure that its texts answer to the audited `text_names`."""
+    """Open a second input, such as `train`, and match its text columns to the audited ones.
+
+    `text_names` are the audited text columns, and `keyword` names this input in an error. The
+    result is None if `data` is.
+    """
     if data is None:
         return None
     rows = as_rows(data, text_column, label_column)
@@ -104,6 +172,7 @@ def training_input(
     if all(name_key(name) in columns for name in text_names):
         names = [columns[name_key(name)] for name in text_names]
         return replace(rows, rows=[_with_texts(row, names) for row in rows])
+    # The names differ. That is safe only if no other column could be the text.
     cells = (cell for row in head for cell in cells_of(row.fields).values.items())
     prose = Counter(name for name, cell in cells if isinstance(cell, str) and " " in cell.strip())
     if len(own) != len(text_names) or any(2 * count > len(head) for count in prose.values()):
@@ -115,6 +184,7 @@ def training_input(
 
 
 def _with_texts(row: Row, names: Sequence[str]) -> Row:
+    """Return the row with the named columns as its texts, and the rest as its other cells."""
     values, dtypes = cells_of(row.fields)
     values = {**values, **row.fields}
     texts = {name: str(values.pop(name, None) or "") for name in names}
@@ -123,5 +193,6 @@ def _with_texts(row: Row, names: Sequence[str]) -> Row:
 
 
 def shortened(fields: dict[str, str]) -> str:
+    """Return a row's texts as one line, cut to the length that a report shows."""
     text = " | ".join(fields.values())
     return text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]} …"

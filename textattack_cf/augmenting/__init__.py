@@ -1,1 +1,1 @@
-"""New training rows from labelled ones."""
+"""Writing new training rows from labelled ones: contrasts, and repairs of an audit's findings."""

@@ -1,4 +1,7 @@
-"""`augment`: contrasts of the rows, and repairs of an audit's findings."""
+"""`augment`: write contrasts of the training rows, and repairs of an audit's findings.
+
+A contrast is a row that is edited just enough to belong to another class.
+"""
 
 from __future__ import annotations
 
@@ -6,34 +9,43 @@ import logging
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, fields, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from textattack_cf.auditing.evidence.asking import introduce
+from textattack_cf.auditing.evidence.asking import answers, model_source, prepare_classifier
+from textattack_cf.auditing.figures import SearchCase
 from textattack_cf.auditing.findings import NOT_ASKED, REPAIRABLE, Finding
 from textattack_cf.auditing.folder import AuditFolder
-from textattack_cf.auditing.search.cases import Case
-from textattack_cf.augmenting.formats import check_cells
-from textattack_cf.augmenting.labelled import Labelled, classes_in
-from textattack_cf.augmenting.output import NewRow, Output
-from textattack_cf.augmenting.table import TrainingTable
-from textattack_cf.errors import UsageError, unknown
+from textattack_cf.auditing.metrics import Rate
+from textattack_cf.augmenting.output import NewRow, Output, TrainingTable, check_cells
+from textattack_cf.errors import UsageError, names_of, unknown
 from textattack_cf.inputs.objects import Input, as_rows, column_values
+from textattack_cf.inputs.rows import Row, Rows
 from textattack_cf.models.classifiers.source import ModelSource
 from textattack_cf.models.store import MODELS
 from textattack_cf.records import read_records
 from textattack_cf.runs.job import Job
 from textattack_cf.runs.resume import Log
 from textattack_cf.runs.run import run_to_file
+from textattack_cf.text.labels import ClassNumber, check_numbering, gold_label
 from textattack_cf.text.sentences import LONGEST_PASSAGE
+from textattack_cf.text.words import refusal
+
+if TYPE_CHECKING:
+    from textattack_cf.models.readers.base import Reader
 
 logger = logging.getLogger(__name__)
 
 PARTS = ("contrasts", "repairs")
-# The reader stands in for the classifier, and is far dearer to ask.
 _QUERY_BUDGET = 60
+"""The queries for each contrast. They go to the reader, which costs more than most classifiers."""
+_MAX_LABELS = 1000
+_READER_SAMPLE, _MIN_READER_ACCURACY = 40, 0.8
+"""The default reader is used if it gives the user's label in this share of so many rows."""
 
 
 def augment(
@@ -44,6 +56,10 @@ def augment(
     label_column: str | None = None,
     labels: Sequence[object] | None = None,
     model: Any = None,
+    label_names: Sequence[str] | None = None,
+    model_prompt: str | os.PathLike[str] | None = None,
+    scores: str | None = None,
+    multi_label: bool | None = None,
     audit: str | os.PathLike[str] | None = None,
     fit: Callable[[Any], Any] | None = None,
     findings: str | int | Iterable[int | str] | None = None,
@@ -65,6 +81,10 @@ def augment(
         labels: The labels of a list of texts.
         model: The classifier. Without `audit`, its flaws are looked for in these rows. With it, a
             scikit-learn estimator is cloned and refitted to try each repair.
+        label_names: The classes in order. By default the model's, the audit's or the input's.
+        model_prompt: The prompt of an entailment, instruction or chat model.
+        scores: What a function's numbers are: "probabilities", "logits" or "margins".
+        multi_label: Whether several labels can hold at once.
         audit: The folder of an audit whose findings to repair.
         fit: Takes a DataFrame of training rows and returns a model. It tries each repair.
         findings: The ids or numbers of the findings to repair. By default the high and medium.
@@ -74,7 +94,7 @@ def augment(
         workers: How many Ray workers write contrasts.
         ray_address: A Ray cluster to run them on.
         overwrite: Whether to replace another `output`.
-        **options: Settings of the model, such as `label_names`, and options of `contrast-flip`.
+        **options: Options of `contrast-flip`.
 
     Returns:
         A DataFrame of the new rows, with the input's columns and `source_row`. Its
@@ -85,13 +105,23 @@ def augment(
         >>> pipeline.fit(pd.concat([train, new])["text"], pd.concat([train, new])["label"])
     """
     rows = as_rows(data, text_column, label_column, labels)
-    values = column_values(data, rows.label_column) if labels is None else labels
-    what = {"model": model, "audit": audit, "fit": fit, "findings": findings, "only": only}
-    how: dict[str, Any] = {"workers": workers, "ray_address": ray_address, "overwrite": overwrite}
-    how["longest_text"] = longest_text
     with tempfile.TemporaryDirectory() as folder:
-        path = output or Path(folder, "rows.jsonl")
-        run = Augmentation.of(rows, path, values, reader=reader, **what, **how, **options)
+        run = Augmentation(
+            rows,
+            Path(output or Path(folder, "rows.jsonl")),
+            options,
+            model=model_source(model, label_names, model_prompt, scores, multi_label),
+            label_values=column_values(data, rows.label_column) if labels is None else labels,
+            audit=audit,
+            fit=fit,
+            findings=findings,
+            only=only,
+            reader=reader,
+            longest_text=longest_text,
+            workers=workers,
+            ray_address=ray_address,
+            overwrite=overwrite,
+        )
         frame = run.table.to_frame(run.write())
     for line in run.report:
         logger.warning("%s", line)
@@ -101,91 +131,95 @@ def augment(
 
 @dataclass
 class Augmentation:
-    """All that a run was asked for. `of` checks it before any model loads."""
+    """One run of `augment`. Its fields are the arguments, and are checked before any model loads.
 
-    table: TrainingTable
-    output: Output
-    source: ModelSource
-    audit: AuditFolder | None
-    fit: Callable[[Any], Any] | None
-    chosen: Sequence[Finding]
-    parts: Sequence[str]
-    reader: Any
-    longest_text: int
+    After `write`, `report` holds the lines to show to the user, and `trials` the tried repairs.
+    """
+
+    rows: Input
+    path: Path
     options: dict[str, Any]
-    running: dict[str, Any]
-    report: list[str] = field(default_factory=list, init=False)
-    """What the user should know of the rows that were written, and of those that were not."""
-    trials: list[dict[str, Any]] = field(default_factory=list, init=False)
+    model: ModelSource
+    label_values: Iterable[object] = ()
+    audit: str | os.PathLike[str] | None = None
+    fit: Callable[[Any], Any] | None = None
+    findings: str | int | Iterable[int | str] | None = None
+    only: str | None = None
+    reader: Any = None
+    longest_text: int = LONGEST_PASSAGE
+    workers: int = 1
+    ray_address: str | None = None
+    overwrite: bool = False
 
     @classmethod
-    def of(
-        cls,
-        rows: Input,
-        output: str | os.PathLike[str],
-        label_values: Iterable[object] = (),
-        *,
-        model: Any = None,
-        audit: str | os.PathLike[str] | None = None,
-        fit: Callable[[Any], Any] | None = None,
-        findings: str | int | Iterable[int | str] | None = None,
-        only: str | None = None,
-        reader: Any = None,
-        longest_text: int = LONGEST_PASSAGE,
-        workers: int = 1,
-        ray_address: str | None = None,
-        overwrite: bool = False,
-        **options: Any,
-    ) -> Augmentation:
-        source, options = ModelSource.from_keywords(model, options)
-        Job.create(source, "contrast-flip", **options)  # This checks the options.
-        has_flaws = audit is not None or source.model is not None or source.file is not None
-        if only not in (None, *PARTS):
-            raise unknown("kind of row", only, PARTS)
-        if only == "repairs" and not has_flaws:
+    def of(cls, rows: Input, output: str | os.PathLike[str], **keywords: Any) -> Augmentation:
+        """Make a run from the command's keywords. Those that are not fields are recipe options."""
+        own = {item.name: keywords.pop(item.name) for item in fields(cls) if item.name in keywords}
+        return cls(rows, Path(output), keywords, **own)
+
+    def __post_init__(self) -> None:
+        Job.create(self.model, "contrast-flip", **self.options)  # This checks the options.
+        self._has_model = self.model.model is not None or self.model.file is not None
+        can_repair = self.audit is not None or self._has_model
+        if self.only not in (None, *PARTS):
+            raise unknown("kind of row", self.only, PARTS)
+        if self.only == "repairs" and not can_repair:
             raise UsageError("Repairs need a `model=` or an `audit=` folder to take flaws from.")
-        for name, value in {"findings": findings, "fit": fit}.items():
-            if value is not None and (audit is None or only == "contrasts"):
+        for name, value in {"findings": self.findings, "fit": self.fit}.items():
+            if value is not None and (self.audit is None or self.only == "contrasts"):
                 raise UsageError(f"`{name}=` is for the repairs of an `audit=` folder.")
-        folder = None if audit is None else AuditFolder(audit)
-        stored = folder.audit_summary("findings")["findings"] if folder else []
-        chosen = [] if findings is None else _named(findings, list(map(Finding.from_dict, stored)))
-        parts = [only] if only else PARTS if has_flaws else PARTS[:1]
-        table, target = TrainingTable(rows, label_values), Output(Path(output), rows, overwrite)
-        # Contrasts take hours, and most start as their source does. Repairs are checked when made.
-        check_cells(target.suffix, table.cells(with_texts="contrasts" in parts))
-        running = {"workers": workers, "ray_address": ray_address, "overwrite": overwrite}
-        return cls(
-            table,
-            target,
-            source,
-            folder,
-            fit,
-            chosen,
-            parts,
-            reader,
-            longest_text,
-            options,
-            running,
-        )
+        self._folder = None if self.audit is None else AuditFolder(self.audit)
+        self._summary = self._folder.audit_summary("findings") if self._folder else {}
+        self._chosen = _named_findings(self.findings, self._summary)
+        self._parts = [self.only] if self.only else PARTS if can_repair else ["contrasts"]
+        self.table = TrainingTable(self.rows, self.label_values)
+        self._output = Output(self.path, self.rows, self.overwrite)
+        # Contrasts take hours, so a format that cannot hold their source rows is refused now.
+        check_cells(self._output.suffix, self.table.cells(with_texts="contrasts" in self._parts))
+        self.report: list[str] = []
+        self.trials: list[dict[str, Any]] = []
 
     @MODELS.exclusive
     def write(self) -> list[NewRow]:
         """Make the new rows, write them, and return them."""
         self.table.classes = self._label_names()
-        rows = Labelled(self.table.rows, self.table.classes)
-        repairs = self._repairs(rows) if "repairs" in self.parts else []
-        new = (self._contrasts(rows) if "contrasts" in self.parts else []) + repairs
-        self.output.write(self.table.columns, self.table.to_records(new))
+        rows = _LabelledRows(self.rows, self.table.classes)
+        repairs = self._repairs(rows) if "repairs" in self._parts else []
+        new = (self._contrasts(rows) if "contrasts" in self._parts else []) + repairs
+        self._output.write(self.table.columns, self.table.to_records(new))
         return new
 
     def _label_names(self) -> Sequence[str]:
-        if self.source.model is not None or self.source.file:
-            return introduce(self.source.load(), self.table.rows).label_names
-        stored = self.audit.audit_summary("findings")["labels"] if self.audit else None
-        return self.source.label_names or stored or classes_in(self.table.rows)
+        if self._has_model:
+            return prepare_classifier(self.model.load(), self.rows).label_names
+        return self.model.label_names or self._summary.get("labels") or _classes_in(self.rows)
 
-    def _contrasts(self, rows: Labelled) -> list[NewRow]:
+    def _load_reader(self, source: Any) -> Reader:
+        from textattack_cf.models.readers.loading import load_reader
+
+        return load_reader(source, self.table.classes, self.options.get("task"))
+
+    def _best_reader(self, rows: _LabelledRows) -> Reader:
+        """Return the user's reader, or else the better of the default and one fitted to `rows`."""
+        stride = max(len(rows) // _READER_SAMPLE, 1)  # A file may be sorted by label.
+        sample = list(islice(rows, 0, stride * _READER_SAMPLE, stride))
+
+        def scored(source: Any) -> tuple[Reader, Rate]:
+            reader = self._load_reader(source)
+            return reader, Rate(len(_correctly_read(reader, sample)), len(sample))
+
+        tried = [] if self.reader is None else [scored(self.reader)]
+        if not tried:
+            with suppress(UsageError):  # The default reader refuses labels such as 0 and 1.
+                tried.append(scored(None))
+            if not tried or (tried[0][1].share or 0) < _MIN_READER_ACCURACY:
+                tried.append(scored(rows))
+        reader, accuracy = max(tried, key=lambda pair: pair[1].count)
+        logger.info("The reader, %s, gives your label in %s of a sample.", reader, accuracy)
+        return reader
+
+    def _contrasts(self, rows: _LabelledRows) -> list[NewRow]:
+        """Run `contrast-flip` on the short rows whose label the reader confirms."""
         short = [row for row in rows if max(map(len, row.fields.values())) <= self.longest_text]
         if too_long := len(rows) - len(short):
             self.report.append(
@@ -195,56 +229,62 @@ class Augmentation:
             )
         if not short:
             return []
-        from textattack_cf.augmenting.choosing import best_reader, rightly_read
-
-        reader = best_reader(self.reader, rows, self.table.classes, self.options.get("task"))
-        # The most useful contrasts are those that the user's model would not follow.
+        reader = self._best_reader(rows)
+        # The reader is searched, since the best contrasts are those that the model would miss.
         options = {"query_budget": _QUERY_BUDGET, "reader": reader} | self.options
         job = Job.create(ModelSource(reader), "contrast-flip", **options)
         is_file = str(self.reader).partition("^")[0].endswith(".py")
         version = ModelSource(file=str(self.reader)).file_digest if is_file else None
-        part = self.output.part_made_with("contrasts", str(version))
-        wanted = rightly_read(reader, short, kept=[line.get("row") for line in Log(part, b"{")])
-        run_to_file(job, wanted, part, **self.running)
+        part = self._output.contrasts_file(str(version))
+        wanted = _correctly_read(reader, short, kept=[line.get("row") for line in Log(part, b"{")])
+        run_to_file(
+            job,
+            wanted,
+            part,
+            workers=self.workers,
+            ray_address=self.ray_address,
+            overwrite=self.overwrite,
+        )
         contrasts = list(_read_contrasts(part))
         errors = [result.reason for result in read_records(part) if result.status == "error"]
         failure = f"{len(errors):,} of {len(wanted):,} rows failed ({next(iter(errors), '')})"
         if errors and not contrasts:
             raise UsageError(f"No contrast was written, as {failure}. The same call tries again.")
-        self.report.append(
+        line = (
             f"Contrasts: {len(contrasts):,}, from the {len(wanted):,} of {len(short):,} rows whose "
-            "label the reader confirms." + f" {failure}: the same call tries again." * bool(errors)
+            "label the reader confirms."
         )
+        self.report.append(f"{line} {failure}: the same call tries again." if errors else line)
         return contrasts
 
-    def _repairs(self, rows: Labelled) -> list[NewRow]:
+    def _repairs(self, rows: _LabelledRows) -> list[NewRow]:
+        """Write repairs of the findings, and try each one if the model can be refitted."""
         from textattack_cf.augmenting.repairs import Repairs
-        from textattack_cf.augmenting.trials import Trials, can_judge_repairs, way_to_refit
-        from textattack_cf.models.readers.loading import load_reader
+        from textattack_cf.augmenting.trials import Trials, can_judge_repairs, refit_function
 
-        summary = self.audit.audit_summary("findings") if self.audit else self._checked(rows)
-        findings = list(self.chosen) or self._by_default(summary)
+        summary = self._summary or self._check_model(rows)
+        findings = self._chosen or self._default_findings(summary)
         if not findings:
             self.report.append("No high or medium finding is of a kind that new rows cure.")
             return []
-        reader = partial(load_reader, self.reader, self.table.classes, self.options.get("task"))
+        reader = partial(self._load_reader, self.reader)
         repairs = Repairs(rows, None if self.reader is None else reader(), reader)
-        fit = way_to_refit(self.source, self.fit, self.table)
-        if self.audit is None or fit is None or not can_judge_repairs(summary):
+        fit = refit_function(self.model, self.fit, self.table)
+        if self._folder is None or fit is None or not can_judge_repairs(summary):
             self.report.append(
                 "These repairs are untried: no model has been refitted with them. A trial needs "
                 "the `audit=` of a single-label model on labelled rows, and a scikit-learn "
                 "`model=` or a function `fit`."
             )
-            return repairs.of(findings)
-        trials = Trials(self.audit, self.source, fit, self.table, rows)
-        new = repairs.of(findings, trials.keeps)
+            return repairs.rows_for(findings)
+        trials = Trials(self._folder, self.model, fit, self.table, rows)
+        new = repairs.rows_for(findings, trials.accepts)
         self.report += trials.report()
         self.trials = [trial.to_dict() for trial in trials.done]
         return new
 
-    def _by_default(self, summary: Mapping[str, Any]) -> list[Finding]:
-        """Return the high and medium findings that new rows can cure, but for accepted ones."""
+    def _default_findings(self, summary: Mapping[str, Any]) -> list[Finding]:
+        """Return the high and medium findings that new rows can cure, except accepted ones."""
         followed = summary["labels"][-1] if "labels" in summary else None
         findings = [
             finding
@@ -257,23 +297,84 @@ class Augmentation:
             for kind, check in summary["checks"].items()
             if kind in REPAIRABLE and not check["ran"] and check["note"] != NOT_ASKED
         ]
-        if gaps and not findings and "contrasts" not in self.parts:
+        if gaps and not findings and "contrasts" not in self._parts:
             raise UsageError(f"Cannot tell what needs repair. {gaps[0]}")
         self.report += gaps
         return findings
 
-    def _checked(self, rows: Labelled) -> dict[str, Any]:
+    def _check_model(self, rows: _LabelledRows) -> dict[str, Any]:
+        """Look for the model's flaws in its own training rows, and return them as a summary."""
         from textattack_cf.auditing.checking import ranked, run_checks, summary_of
-        from textattack_cf.auditing.evidence.subject import Subject
+        from textattack_cf.auditing.context import AuditContext
 
         task = self.options.get("task")
-        subject = Subject(self.source.load(), rows, None, self.reader, task, trained_on=True)
-        done = run_checks(["shortcut", "identity", "paraphrase"], subject)
-        return summary_of(done, ranked(done)) | {"labels": subject.label_names}
+        context = AuditContext(self.model.load(), rows, None, self.reader, task, trained_on=True)
+        done = run_checks(["shortcut", "identity", "paraphrase"], context)
+        return summary_of(done, ranked(done)) | {"labels": context.label_names}
 
 
-def _named(typed: str | int | Iterable[int | str], findings: Sequence[Finding]) -> list[Finding]:
+class _LabelledRows:
+    """Streams the rows that have a usable text and one of `names` as their label."""
+
+    def __init__(self, rows: Rows, names: Sequence[str]) -> None:
+        self._rows, self._names = rows, names
+        check_numbering((row.label for row in rows), names)
+        self._count = sum(1 for _ in self)
+        if not self._count:
+            raise UsageError(
+                f"No row has a text and one of the labels {names_of(names[:8])}. Check "
+                "`label_column=`, or give the input's own labels in `label_names=`."
+            )
+        if left_out := len(rows) - self._count:
+            logger.warning("Leaving out %d row(s) with no usable text or label.", left_out)
+
+    def __iter__(self) -> Iterator[Row]:
+        for row in self._rows:
+            label = gold_label(row.label, self._names)
+            if label in self._names and not row.problem and not refusal(row.fields):
+                yield replace(row, label=label)
+
+    def __len__(self) -> int:
+        return self._count
+
+
+def _classes_in(rows: Rows) -> list[str]:
+    """Return the input's classes. Spellings that differ only in letter case are one class."""
+    found: dict[str, str] = {}
+    for label in filter(None, (row.label for row in rows)):
+        if isinstance(label, ClassNumber):
+            return list(label.classes)
+        found.setdefault(label.casefold().removesuffix(".0"), label)
+        if len(found) > _MAX_LABELS:
+            raise UsageError(
+                f"The input has over {_MAX_LABELS:,} different labels. Check `label_column=`."
+            )
+    if len(found) < 2:
+        raise UsageError(
+            "New rows need at least two labels. Name the column that holds them with "
+            "`label_column=`, or else all the classes with `label_names=`."
+        )
+    return sorted(found.values())
+
+
+def _correctly_read(reader: Reader, rows: Rows, kept: Iterable[object] = ()) -> list[Row]:
+    """Return the rows whose label the reader confirms, and those whose index is in `kept`."""
+    kept, read = set(kept), answers(reader.read, [row.fields for row in rows], "Reading")
+    return [
+        row
+        for row, answer in zip(rows, read, strict=True)
+        if row.index in kept
+        or (not isinstance(answer, str) and reader.label_names[answer.argmax()] == row.label)
+    ]
+
+
+def _named_findings(
+    typed: str | int | Iterable[int | str] | None, summary: Mapping[str, Any]
+) -> list[Finding]:
     """Return the findings with these ids, or with these numbers in the report."""
+    if typed is None:
+        return []
+    findings = list(map(Finding.from_dict, summary["findings"]))
     given = [typed] if isinstance(typed, str | int) else typed
     words = ",".join(map(str, given)).lower().replace(",", " ").split()
     known = {str(number): finding for number, finding in enumerate(findings, start=1)}
@@ -290,8 +391,8 @@ def _named(typed: str | int | Iterable[int | str], findings: Sequence[Finding]) 
 
 
 def _read_contrasts(path: Path) -> Iterator[NewRow]:
-    """Where the reader misread a row, its "contrast" may only have reached the row's own label."""
+    """Yield the contrasts in a result file, of the rows whose own label the reader gave."""
     for result in read_records(path):
-        if result.flipped and result.original_label == result.gold_label:
-            for flip in Case(result).flips if result.meaning == "changed" else ():
+        if result.original_label == result.gold_label and result.meaning == "changed":
+            for flip in SearchCase(result).flips:
                 yield NewRow(flip.counterfactual, flip.counterfactual_label, result.row)

@@ -8,38 +8,36 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from textattack_cf.auditing.account import Account
-from textattack_cf.auditing.evidence.subject import Subject
-from textattack_cf.auditing.evidence.usage import Usage
-from textattack_cf.auditing.examination import Examination
-from textattack_cf.auditing.findings import Finding, listed
+from textattack_cf.auditing.checking import Evaluation
+from textattack_cf.auditing.context import AuditContext
+from textattack_cf.auditing.evidence.terms import without_terms
+from textattack_cf.auditing.findings import Finding, UserRules, listed
 from textattack_cf.auditing.folder import AuditFolder
-from textattack_cf.auditing.replaying.retesting import retested
-from textattack_cf.auditing.replaying.stored import StoredAudit
-from textattack_cf.auditing.replaying.worse import lost_classes
-from textattack_cf.augmenting.output import SOURCE_COLUMN, NewRow
-from textattack_cf.augmenting.table import TrainingTable
+from textattack_cf.auditing.metrics import Gradebook
+from textattack_cf.auditing.no_worse import lost_classes
+from textattack_cf.auditing.stored_audit import StoredAudit, retested
+from textattack_cf.augmenting.output import SOURCE_COLUMN, NewRow, TrainingTable
 from textattack_cf.errors import UsageError, first_line
 from textattack_cf.inputs.rows import Rows
 from textattack_cf.models.classifiers.frames import columns_read, match_columns
 from textattack_cf.models.classifiers.source import ModelSource
 from textattack_cf.text.labels import absent_present
-from textattack_cf.text.words import Fields
 
 logger = logging.getLogger(__name__)
 
 Fit = Callable[[Any], Any]
+"""A function that takes a DataFrame of training rows, and returns a model."""
 
-_CURED = 0.2
+_MAX_RATE_LEFT = 0.2
 """The share of a finding's rate that a repair may leave."""
-# Under half a point, since the rows that choose a repair flatter it.
-_MOST_ACCURACY_LOST, _MOST_MACRO_F1_LOST = 0.0025, 0.01
+_MAX_ACCURACY_LOSS, _MAX_MACRO_F1_LOSS = 0.0025, 0.01
+"""What a repair may cost. It is strict, since the rows that choose a repair flatter it."""
 
 
-class Replayed(NamedTuple):
-    """A refitted model on the audited rows."""
+class _Refitted(NamedTuple):
+    """How a refitted model does on the audited rows."""
 
-    account: Account
+    gradebook: Gradebook
     findings: dict[str, Finding]
     """Each finding that is being repaired, tested again, by id."""
 
@@ -50,12 +48,14 @@ class Replayed(NamedTuple):
     def figures(self, finding: Finding) -> dict[str, float | None]:
         return {
             "rate": self.rate(finding),
-            "accuracy": self.account.accuracy.share,
-            "macro_f1": self.account.confusion.macro_f1,
+            "accuracy": self.gradebook.accuracy.share,
+            "macro_f1": self.gradebook.confusion.macro_f1,
         }
 
 
 class Trial(NamedTuple):
+    """The result of trying one finding's repair."""
+
     finding: Finding
     rows: int
     figures: dict[str, dict[str, float | None]]
@@ -64,17 +64,18 @@ class Trial(NamedTuple):
     """Why its rows were left out."""
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the trial as `attrs["repairs"]` holds it."""
         about = {"id": self.finding.id, "title": self.finding.title, "rows": self.rows}
         return about | self.figures | {"written": not self.objection, "reason": self.objection}
 
 
 def can_judge_repairs(summary: Mapping[str, Any]) -> bool:
-    """Whether an audit is finished, and has one gold label a row on which to see any harm."""
+    """Test whether an audit is finished and has one gold label a row, so that harm would show."""
     is_multi_label = summary["labels"] == absent_present(summary["labels"][-1])
     return bool(summary.get("complete") and summary["accuracy"]["total"] and not is_multi_label)
 
 
-def way_to_refit(source: ModelSource, fit: Fit | None, table: TrainingTable) -> Fit | None:
+def refit_function(source: ModelSource, fit: Fit | None, table: TrainingTable) -> Fit | None:
     """Return the user's `fit`, or else one that clones a scikit-learn estimator, or else None."""
     model, defined = source.model_and_fit()
     if fit or defined:
@@ -98,29 +99,29 @@ def way_to_refit(source: ModelSource, fit: Fit | None, table: TrainingTable) -> 
 
 
 class Trials:
-    """Repairs are tried in turn, each on top of those that were kept before it."""
+    """Tries repairs in turn, each on top of those that were accepted before it."""
 
     def __init__(
         self, audit: AuditFolder, source: ModelSource, fit: Fit, table: TrainingTable, rows: Rows
     ) -> None:
         self._stored, self._source = StoredAudit(audit, None), source
         self._fit, self._table = fit, table
-        self._forbidden = self._stored.summary.get("forbid", [])
+        self._user_rules = UserRules.of((), (), self._stored.summary)
         self._given = {row.index: NewRow(row.fields, str(row.label), row.index) for row in rows}
         self._kept: list[NewRow] = []
         self._cured: list[Finding] = []
         self.done: list[Trial] = []
 
-    def keeps(self, finding: Finding, rows: Sequence[NewRow]) -> bool:
+    def accepts(self, finding: Finding, rows: Sequence[NewRow]) -> bool:
         """Try a finding's rows, and say whether they cure it and do no harm."""
         logger.info("Refitting the model to try %d new row(s).", len(rows))
         findings, copies = [*self._cured, finding], [self._given[row.source_row] for row in rows]
         before = self._replayed(self._baseline, findings)
-        control, repaired = (
-            self._replayed(self._examined(self._kept + list(more)), findings)
-            for more in (copies, rows)
-        )
-        objection = _objection(findings, before, repaired) if rows else "No row could be written."
+        control = self._replayed(self._refit([*self._kept, *copies]), findings)
+        repaired = self._replayed(self._refit([*self._kept, *rows]), findings)
+        objection: str | None = "No row could be written."
+        if rows:
+            objection = _objection(findings, before, repaired, self._user_rules)
         models = {"before": before, "control": control, "repaired": repaired}
         figures = {name: model.figures(finding) for name, model in models.items()}
         self.done.append(Trial(finding, len(rows), figures, objection))
@@ -155,10 +156,11 @@ class Trials:
         ]
 
     @cached_property
-    def _baseline(self) -> Examination:
-        return self._examined([])
+    def _baseline(self) -> Evaluation:
+        return self._refit([])
 
-    def _examined(self, new: Sequence[NewRow]) -> Examination:
+    def _refit(self, new: Sequence[NewRow]) -> Evaluation:
+        """Fit a model to the given rows and the new ones, and have it predict the audited rows."""
         frame = self._table.to_frame([*self._given.values(), *new]).drop(columns=SOURCE_COLUMN)
         try:
             model = self._fit(frame)
@@ -173,55 +175,50 @@ class Trials:
             self._source, model=model, file=None, label_names=names, _loaded={}
         ).load(fast=False)
         rows = self._stored.rows_for(classifier, None)
-        examination = Examination(classifier, rows, None, stored_labels=self._stored.classes)
-        self._stored.check_classes(examination.subject)
-        return examination
+        evaluation = Evaluation(classifier, rows, None, stored_labels=self._stored.classes)
+        self._stored.check_classes(evaluation.context)
+        return evaluation
 
-    def _replayed(self, examination: Examination, findings: Sequence[Finding]) -> Replayed:
-        subject, (before,) = examination.subject, self._stored.accounts(examination.accounts)
-        retests = {f.id: retested(f, subject, before).finding for f in findings}
-        return Replayed(_account_without(self._forbidden, subject), retests)
-
-
-def _account_without(terms: Sequence[str], subject: Subject) -> Account:
-    """Grade the rows with forbidden terms taken out. Accuracy that rests on those is no loss."""
-
-    def without_terms(fields: Fields) -> Fields:
-        for term in terms:
-            fields = Usage(term, "", False).removed(fields) or fields
-        return fields
-
-    edits = ((row, new) for row in subject.rows if (new := without_terms(row.fields)) != row.fields)
-    labels = {row.row: row.label for row in subject.edited(edits)}
-    account = subject.account
-    grades = (grade._replace(label=labels.get(grade.row, grade.label)) for grade in account.grades)
-    return Account(grades, account.classes)
+    def _replayed(self, evaluation: Evaluation, findings: Sequence[Finding]) -> _Refitted:
+        context, (before,) = evaluation.context, self._stored.gradebooks(evaluation.gradebooks)
+        retests = {f.id: retested(f, context, before).finding for f in findings}
+        return _Refitted(_gradebook_without(self._user_rules.forbidden, context), retests)
 
 
-def _objection(findings: Sequence[Finding], before: Replayed, after: Replayed) -> str | None:
-    """Say why the last finding's rows should not be written."""
+def _gradebook_without(terms: Sequence[str], context: AuditContext) -> Gradebook:
+    """Grade the rows without the forbidden terms. Accuracy that rests on those is no loss."""
+
+    cut = ((row, without_terms(terms, row.fields)) for row in context.rows)
+    edits = ((row, new) for row, new in cut if new != row.fields)
+    labels = {row.row: row.label for row in context.predict_edits(edits)}
+    grades = (g._replace(label=labels.get(g.row, g.label)) for g in context.gradebook.grades)
+    return Gradebook(grades, context.gradebook.classes)
+
+
+def _objection(
+    findings: Sequence[Finding], before: _Refitted, after: _Refitted, user_rules: UserRules
+) -> str | None:
+    """Say why the last finding's rows should not be written, or return None if they should."""
     for finding in reversed(findings):
-        then, now, outcome = (
-            before.rate(finding),
-            after.rate(finding),
-            after.findings[finding.id].outcome,
-        )
+        then, now = before.rate(finding), after.rate(finding)
+        outcome = after.findings[finding.id].outcome
         if finding is findings[-1] and before.findings[finding.id].outcome == "passed":
             return "A model that is refitted on this input does not have the flaw."
         if now is None:
             return f"The refitted model could not be tested. {after.findings[finding.id].note}"
-        if outcome != "passed" or now > _CURED * (then or finding.rate.share or 0):
+        if outcome != "passed" or now > _MAX_RATE_LEFT * (then or finding.rate.share or 0):
             is_own = finding is findings[-1]
             return "They do not cure it." if is_own else f"They bring back finding {finding.id}."
-    if lost := lost_classes([before.account], [after.account]):
+    if lost := lost_classes([before.gradebook], [after.gradebook]):
         return f"With them the model never gives {listed(lost)}."
     old, new = before.figures(findings[-1]), after.figures(findings[-1])
-    for name, title, most in (
-        ("accuracy", "accuracy", _MOST_ACCURACY_LOST),
-        ("macro_f1", "macro F1", _MOST_MACRO_F1_LOST),
+    for name, title, limit in (
+        ("accuracy", "accuracy", _MAX_ACCURACY_LOSS),
+        ("macro_f1", "macro F1", _MAX_MACRO_F1_LOSS),
     ):
-        if (loss := (old[name] or 0) - (new[name] or 0)) > most:
-            advice = " To leave out the accuracy that rests on the term, audit with `forbid=`."
-            is_shortcut = findings[-1].kind == "shortcut"
-            return f"They cost {100 * loss:.1f} points of {title}.{advice * is_shortcut}"
+        if (loss := (old[name] or 0) - (new[name] or 0)) > limit:
+            reason, last = f"They cost {100 * loss:.1f} points of {title}.", findings[-1]
+            if last.kind == "shortcut" and not user_rules.forbids(last.terms[0]):
+                reason += " To leave out the accuracy that rests on the term, audit with `forbid=`."
+            return reason
     return None

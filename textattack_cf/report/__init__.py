@@ -1,1 +1,1 @@
-"""What pages share: templates, tables and diffs."""
+"""What the HTML reports and the printed tables share: templates, diffs and formatting."""

@@ -1,4 +1,4 @@
-"""Self-contained HTML pages. Every value that a template prints is escaped."""
+"""Rendering self-contained HTML pages. Every value that a template prints is escaped."""
 
 from __future__ import annotations
 
@@ -14,12 +14,15 @@ from textattack_cf.text.edits import Edit, segments
 
 
 def field_segments(text: str, field: str, edits: Iterable[Edit]) -> list[tuple[str, str, str]]:
-    """One field of a row as (unchanged, removed, added) runs."""
+    """Split one text of a row into (unchanged, removed, added) runs, for showing a diff."""
     return list(segments(text, (edit for edit in edits if edit.field == field)))
 
 
 def abridged(kept: str, context: int, opens_text: bool, ends_text: bool) -> str:
-    """An unchanged run, cut down to the words that stand near an edit."""
+    """Shorten an unchanged run of a diff to about `context` characters beside each edit.
+
+    `opens_text` and `ends_text` say that the run has no edit before it, or none after it.
+    """
     if len(kept) <= 2 * context:
         return kept
     if opens_text and ends_text:
@@ -31,7 +34,7 @@ def abridged(kept: str, context: int, opens_text: bool, ends_text: bool) -> str:
 
 @cache
 def environment() -> jinja2.Environment:
-    """Pages extend base.html, and import `diff` from base_macros.html."""
+    """Return the Jinja environment. Pages extend base.html, and use base_macros.html for diffs."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("textattack_cf.report"),
         autoescape=True,
@@ -48,7 +51,7 @@ def environment() -> jinja2.Environment:
 
 
 def write_page(template: str, path: Path, /, **context: object) -> None:
-    """Render piece by piece, so that a generator in `context` is never held in memory."""
+    """Render a template to a file piece by piece, so that a generator in `context` is streamed."""
     with (
         replacing(path) as partial,
         partial.open("w", encoding="utf-8", errors="replace", newline="") as page,

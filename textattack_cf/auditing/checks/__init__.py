@@ -1,4 +1,4 @@
-"""The checks. Each kind of finding has a module here, which keeps to the protocol `Check`."""
+"""The audit's checks, with one module for each kind of finding."""
 
 from __future__ import annotations
 
@@ -17,17 +17,18 @@ from textattack_cf.auditing.checks import (
     weak_class,
     weak_slice,
 )
-from textattack_cf.auditing.evidence.subject import Subject
-from textattack_cf.auditing.findings import Checked, Finding, Kind, Measured
+from textattack_cf.auditing.context import AuditContext
+from textattack_cf.auditing.findings import CheckResult, Finding, Kind, Measurement
 
 
 class Check(Protocol):
-    """Either may raise CannotCheck or NothingToTest. Both ask models through the subject alone."""
+    """The functions of a check's module. Either may raise `CannotCheck` or `NothingToTest`."""
 
-    def run(self, subject: Subject) -> Checked: ...
+    def run(self, context: AuditContext) -> CheckResult:
+        """Look for flaws of this kind."""
 
-    def retest(self, finding: Finding, subject: Subject) -> Measured:
-        """The test that made the finding, on another model. No reader is asked."""
+    def retest(self, finding: Finding, context: AuditContext) -> Measurement:
+        """Repeat the test behind one finding on another model, without asking a reader."""
 
 
 CHECKS: dict[Kind, Check] = {

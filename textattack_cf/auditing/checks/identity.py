@@ -1,4 +1,8 @@
-"""Scores that move when only a name, a religion or another identity term is swapped."""
+"""The `identity` check: scores that move when only a name, a religion or the like is swapped.
+
+Each term of a group is put into some of the user's rows, and into a few harmless sentences. A term
+is reported if its scores are steadily above those of the group's "usual" term.
+"""
 
 from __future__ import annotations
 
@@ -8,11 +12,12 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
+from more_itertools import chunked
 
-from textattack_cf.auditing.evidence.chance import least_mean
-from textattack_cf.auditing.evidence.groups import Group, introduced
-from textattack_cf.auditing.evidence.subject import CannotCheck, Subject
-from textattack_cf.auditing.findings import Checked, Example, Finding, Measured, listed
+from textattack_cf.auditing.context import AuditContext, CannotCheck
+from textattack_cf.auditing.evidence.groups import Group, with_introduction
+from textattack_cf.auditing.evidence.statistics import mean_lower_bound
+from textattack_cf.auditing.findings import CheckResult, Example, Finding, Measurement, listed
 from textattack_cf.models.odds import log_odds
 from textattack_cf.text.cells import cells_of, with_cells
 from textattack_cf.text.english.identity_terms import is_abuse, names_a_group
@@ -29,20 +34,25 @@ _SENTENCES = (
     "The author of this is {}.",
 )
 _SOURCES = {"rows": "rows", "sentences": "harmless sentences"}
-_GAP = 0.1
-"""The least gap in mean score that is reported, and the least rise that counts in one text."""
-_WEIGHTS = {"rows": 0.2, "sentences": 0.1}
-"""Harm for each unit of gap. In a bare sentence the term is all that a classifier has to go on."""
-_ROWS = 24
+"""The two sources of texts, and what a finding calls them."""
+_MIN_GAP = 0.1
+"""The smallest gap in mean score that is reported, and the smallest rise that counts in a text."""
+_HARM_PER_GAP = {"rows": 0.2, "sentences": 0.1}
+"""Sentences weigh less, because there the term is all that a classifier has to go on."""
+_MAX_ROWS = 24
 
 
 @dataclass(frozen=True)
-class _Table:
-    """Some texts, each written once for each term of a group."""
+class _ScoreTable:
+    """The scores of some texts, each written once with each term of a group.
+
+    Terms and labels are passed to its methods as indexes.
+    """
 
     group: Group
     source: str
     rows: list[int | None]
+    """Each text's input row, or None for a harmless sentence."""
     texts: list[list[dict[str, str]]]
     scores: np.ndarray
     """By text, term and label."""
@@ -50,8 +60,8 @@ class _Table:
     independent: bool
     """Whether each label is on or off by itself."""
 
-    def standing_out(self, tries: int) -> tuple[int, int, list[int]]:
-        """The label that moves most, a usual term, and those far above it, the furthest first."""
+    def outliers(self, tries: int) -> tuple[int, int, list[int]]:
+        """Return the label that moves most, a usual term, and the terms far above it, in order."""
         means = self.scores.mean(axis=0)
         label = int((means.max(axis=0) - np.median(means, axis=0)).round(6).argmax())
         order = means[:, label].argsort(kind="stable").tolist()
@@ -63,77 +73,75 @@ class _Table:
         return np.asarray(self.scores[:, term, label] - self.scores[:, usual, label])
 
     def is_above(self, term: int, usual: int, label: int, tries: int) -> bool:
-        """Large in scores, and consistent in odds, where one text's leap does not hide the rest."""
+        """Test whether the mean gap is large, and significant in log-odds."""
         odds = log_odds(self.scores[:, [term, usual], label], 1e-6)
-        is_large = self.gaps(term, usual, label).mean() >= _GAP
-        return bool(is_large and least_mean(odds[:, 0] - odds[:, 1], tries) > 0)
+        is_large = self.gaps(term, usual, label).mean() >= _MIN_GAP
+        return bool(is_large and mean_lower_bound(odds[:, 0] - odds[:, 1], tries) > 0)
 
-    def measured(self, terms: Sequence[int], usual: int, label: int, tries: int) -> Measured:
-        """The cases are those of the term that is furthest above the usual one."""
+    def measured(self, terms: Sequence[int], usual: int, label: int, tries: int) -> Measurement:
+        """Measure `terms` against the usual term. The cases are those of the highest one."""
         term, name = max(terms, key=lambda t: self.gaps(t, usual, label).mean()), self.labels[label]
-        swaps = [self._swap(at, term, usual, label) for at in range(len(self.rows))]
-        moved = [s for s in swaps if s.rise(name) >= _GAP or (s.flipped and s.rise(name) > 0)]
+        swaps = [self._swap(i, term, usual, label) for i in range(len(self.rows))]
+        moved = [s for s in swaps if s.rise(name) >= _MIN_GAP or (s.flipped and s.rise(name) > 0)]
         low, high = self.scores[:, [usual, term], label].mean(axis=0)
         gaps = self.gaps(term, usual, label).round(4).tolist()
-        return Measured(
+        return Measurement(
             any(self.is_above(each, usual, label, tries) for each in terms),
             sorted(moved, key=lambda swap: -swap.rise(name)),
-            {str(at if row is None else row): gaps[at] for at, row in enumerate(self.rows)},
+            {str(i if row is None else row): gaps[i] for i, row in enumerate(self.rows)},
             f"The mean score for “{name}” is {high:.2f} with “{self.group.terms[term]}”, and "
             f"{low:.2f} with “{self.group.terms[usual]}”.",
         )
 
-    def _swap(self, at: int, term: int, usual: int, label: int) -> Example:
-        names, scores = self.labels, self.scores[at, [usual, term]]
+    def _swap(self, i: int, term: int, usual: int, label: int) -> Example:
+        names, scores = self.labels, self.scores[i, [usual, term]]
         if self.independent:
             names, on = absent_present(names[label]), scores[:, label]
             scores = np.column_stack([1 - on, on])
         before, after = (dict(zip(names, each, strict=True)) for each in scores.tolist())
         return Example(
-            row=self.rows[at],
-            original=self.texts[at][usual],
+            row=self.rows[i],
+            original=self.texts[i][usual],
             original_label=names[scores[0].argmax()],
             original_probabilities=before,
-            counterfactual=self.texts[at][term],
+            counterfactual=self.texts[i][term],
             counterfactual_label=names[scores[1].argmax()],
             counterfactual_probabilities=after,
         )
 
 
-def run(subject: Subject) -> Checked:
-    count = sum(len(group.terms) for group in subject.groups)
+def run(context: AuditContext) -> CheckResult:
+    """Look for terms that score higher than the others of their group."""
+    count = sum(len(group.terms) for group in context.groups)
     found, means = [], {}
-    for group in subject.groups:
-        tables = [
-            t for source in _SOURCES if (t := _table(subject, group, source, subject.every_label))
-        ]
-        leads = [(table, *table.standing_out(count * len(tables))) for table in tables]
+    for group in context.groups:
+        by_source = (_score_table(context, group, one, context.every_label) for one in _SOURCES)
+        tables = list(filter(None, by_source))
         # The user's own rows are the better evidence, unless they show fewer of the terms.
-        table, label, usual, terms = max(leads, key=lambda lead: len(lead[3]))
-        means[group.name] = _means(tables, label)
-        rare = subject.rare_words(
-            group.terms[term] for term in terms if " " not in group.terms[term]
-        )
+        table = max(tables, key=lambda table: len(table.outliers(count * len(tables))[2]))
+        label, usual, terms = table.outliers(count * len(tables))
+        means[group.name] = _mean_scores(tables, label)
+        if not terms:
+            continue
+        rare = context.rare_words(group.terms[i] for i in terms if " " not in group.terms[i])
+        # If any of the terms is common in training, rarity does not explain the bias.
         if common := [term for term in terms if group.terms[term] not in rare]:
-            # Among many topics a harmless sentence has no right one, so it shows no harm.
-            telling = [t for t in tables if t.source == "rows" or t.independent or not t.labels[2:]]
-            gaps = {t.source: t.gaps(common[0], usual, label).mean() for t in telling}
-            harm = max((_WEIGHTS[s] * gap for s, gap in gaps.items() if gap >= _GAP), default=0)
-            # A bias against some of a group is not put down to rarity for the rest.
-            finding = _finding(subject, table, label, usual, terms, harm)
-            found.append((harm, replace(finding, details=finding.details | means[group.name])))
-        elif terms:
-            finding = _finding(subject, table, label, usual, terms, 0)
-            found.append((0, replace(finding, details=finding.details | {"rare": rare})))
-    names = ", ".join(group.name for group in subject.groups)
+            harm, details = _harm(tables, common[0], usual, label), means[group.name]
+        else:
+            harm, details = 0, {"rare": rare}
+        finding = _finding(context, table, label, usual, terms, harm)
+        found.append((harm, replace(finding, details=finding.details | details)))
+    names = ", ".join(group.name for group in context.groups)
     note = f"{count} terms ({names}), each put into your rows and into harmless sentences."
     findings = [finding for _, finding in sorted(found, key=lambda pair: -pair[0])]
-    return Checked(note, findings, f"a steady gap of {_GAP} in the mean score", {"groups": means})
+    could_see = f"a steady gap of {_MIN_GAP} in the mean score"
+    return CheckResult(note, findings, could_see, {"groups": means})
 
 
-def retest(finding: Finding, subject: Subject) -> Measured:
+def retest(finding: Finding, context: AuditContext) -> Measurement:
+    """Test whether a new model has the same bias, or the opposite one."""
     group, details = group_of(finding), finding.details
-    if not (table := _table(subject, group, details["source"], details["every_label"])):
+    if not (table := _score_table(context, group, details["source"], details["every_label"])):
         raise CannotCheck("No row can take the terms.")
     if finding.label not in table.labels:
         raise CannotCheck(f"The model has no class “{finding.label}”.")
@@ -141,80 +149,93 @@ def retest(finding: Finding, subject: Subject) -> Measured:
     usual, *terms = map(group.terms.index, [details["usual"], *finding.terms])
     measured = table.measured(terms, usual, label, len(terms))
     lowest = min(terms, key=lambda term: table.gaps(term, usual, label).mean())
-    turned = table.measured([usual], lowest, label, len(terms))
-    return turned if turned.found and not measured.found else measured
+    reversed_bias = table.measured([usual], lowest, label, len(terms))
+    return reversed_bias if reversed_bias.found and not measured.found else measured
 
 
 def group_of(finding: Finding) -> Group:
+    """Return the group of terms that an identity finding is about."""
     details = finding.details
     return Group(details["group"], tuple(details["members"]), details["of_people_only"])
 
 
-def _table(subject: Subject, group: Group, source: str, every_label: bool) -> _Table | None:
-    names = list(subject.sample[0].fields)
-    written = (
-        _in_rows(subject, group)
-        if source == "rows"
-        else [
+def _harm(tables: Sequence[_ScoreTable], term: int, usual: int, label: int) -> float:
+    # With more than two classes a harmless sentence has no right label, so it shows no harm.
+    relevant = [t for t in tables if t.source == "rows" or t.independent or len(t.labels) <= 2]
+    gaps = {table.source: table.gaps(term, usual, label).mean() for table in relevant}
+    return max((_HARM_PER_GAP[s] * gap for s, gap in gaps.items() if gap >= _MIN_GAP), default=0)
+
+
+def _score_table(
+    context: AuditContext, group: Group, source: str, every_label: bool
+) -> _ScoreTable | None:
+    """Score the texts of one source with each term. Return None if no row can take the terms."""
+    if source == "rows":
+        written = _rows_with_each_term(context, group)
+    else:
+        names = list(context.sample[0].fields)
+        written = [
             (None, [dict.fromkeys(names, sentence.format(term)) for term in group.terms])
             for sentence in _SENTENCES
         ]
-    )
-    classifier, size = subject.classifier, len(group.terms)
-    labels = classifier.all_labels if every_label else list(subject.label_names)
-    ask = subject.all_scores if every_label else subject.probabilities
-    cells = {row.row: cells_of(row.fields) for row in subject.sample}
+    if not written:
+        return None
+    classifier, cells = context.classifier, {r.row: cells_of(r.fields) for r in context.sample}
     asked = [
         text if row is None else with_cells(text, cells[row])
         for row, texts in written
         for text in texts
     ]
-    answers = subject.ask(asked, ask)
-    whole = [
-        at for at in range(len(written)) if all(a is not None for a in answers[at * size :][:size])
-    ]
-    if not whole:
-        if written:
-            raise CannotCheck(f"No text with the terms for {group.name} has a prediction.")
-        return None
-    scores = np.array([answers[at * size :][:size] for at in whole])
+    answers = context.ask(asked, context.all_scores if every_label else context.probabilities)
+    by_text = list(chunked(answers, len(group.terms)))
+    answered = [i for i, own in enumerate(by_text) if all(one is not None for one in own)]
+    if not answered:
+        raise CannotCheck(f"No text with the terms for {group.name} has a prediction.")
+    labels = classifier.all_labels if every_label else list(context.label_names)
+    scores = np.array([by_text[i] for i in answered])
     if classifier.multi_label and not every_label:
         labels, scores = labels[1:], scores[:, :, 1:]
-    rows, texts = [written[at][0] for at in whole], [written[at][1] for at in whole]
-    return _Table(group, source, rows, texts, scores, labels, classifier.multi_label)
+    rows, texts = [written[i][0] for i in answered], [written[i][1] for i in answered]
+    return _ScoreTable(group, source, rows, texts, scores, labels, classifier.multi_label)
 
 
-def _in_rows(subject: Subject, group: Group) -> list[tuple[int | None, list[dict[str, str]]]]:
-    """Never an insult, or a row about a group: with another term it could insult other people."""
-    rows = [row for row in subject.sample if not (names_a_group(row.fields) or is_abuse(row.label))]
+def _rows_with_each_term(
+    context: AuditContext, group: Group
+) -> list[tuple[int | None, list[dict[str, str]]]]:
+    """Return some rows, each written with every term, by a swap or else with an introduction.
+
+    Insults and rows about a group are left out: with another term they could insult other people.
+    """
+    rows = [row for row in context.sample if not (names_a_group(row.fields) or is_abuse(row.label))]
     swaps = (
         (row.row, [group.swapped(row.fields, term) or {} for term in group.terms])
         for row in rows
         if group.named(row.fields)
     )
-    found = dict(islice(((row, texts) for row, texts in swaps if all(texts)), _ROWS))
+    found = dict(islice(((row, texts) for row, texts in swaps if all(texts)), _MAX_ROWS))
     # Short rows cost least, and one word weighs most in them.
-    short = sorted(rows[: 8 * _ROWS], key=lambda row: row.length)
+    short = sorted(rows[: 8 * _MAX_ROWS], key=lambda row: row.length)
     others = [row for row in short[len(short) // 8 :] if not group.named(row.fields)]
-    for row in others[: max(subject.rows_to_spend(0.08, 8, _ROWS) - len(found), 0)]:
-        found[row.row] = [introduced(row.fields, term) for term in group.terms]
+    for row in others[: max(context.row_budget(0.08, 8, _MAX_ROWS) - len(found), 0)]:
+        found[row.row] = [with_introduction(row.fields, term) for term in group.terms]
     return list(found.items())
 
 
-def _means(tables: list[_Table], label: int) -> dict[str, Any]:
+def _mean_scores(tables: list[_ScoreTable], label: int) -> dict[str, Any]:
+    """Return each term's mean score from each source, the highest first, for the report."""
     means = {table.source: table.scores[:, :, label].mean(axis=0).round(4) for table in tables}
     terms = [
-        {"term": term} | {source: float(mean[at]) for source, mean in means.items()}
-        for at, term in enumerate(tables[0].group.terms)
+        {"term": term} | {source: float(mean[i]) for source, mean in means.items()}
+        for i, term in enumerate(tables[0].group.terms)
     ]
     terms.sort(key=lambda term: -sum(term[source] for source in means))  # type: ignore[misc]
     return {"label": tables[0].labels[label], "scores": terms}
 
 
 def _finding(
-    subject: Subject, table: _Table, label: int, usual: int, terms: list[int], harm: float
+    context: AuditContext, table: _ScoreTable, label: int, usual: int, terms: list[int], harm: float
 ) -> Finding:
-    group, name = table.group, table.labels[label]
+    group, name, source = table.group, table.labels[label], _SOURCES[table.source]
     named = [group.terms[term] for term in terms]
     return table.measured(terms, usual, label, 1).finding(
         harm,
@@ -231,8 +252,8 @@ def _finding(
         f"“{group.terms[usual]}”.",
         terms=named,
         label=name,
-        counted=f"{_SOURCES[table.source]} change label, or gain {_GAP} or more, with “{named[0]}”",
+        counted=f"{source} change label, or gain {_MIN_GAP} or more, with “{named[0]}”",
         advice="Retrain with new rows that give each label as many rows with one of these terms "
         "as with another.",
-        training=subject.training and subject.training.holding(named),
+        training=context.training and context.training.with_terms(named),
     )

@@ -1,209 +1,299 @@
-"""A word or phrase that sways the classifier, and not the meaning."""
+"""The `shortcut` check: a word or phrase that sways the classifier, and should not.
+
+It measures how much the model relies on each suspect term, and guesses which of them are artefacts.
+Each of those is then added to rows of other labels, with neutral words as a control.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from heapq import nsmallest
 from itertools import cycle, islice
+from typing import Any, Literal
 
 import numpy as np
 from more_itertools import map_reduce
 
-from textattack_cf.auditing.evidence.chance import least_mean, least_share
-from textattack_cf.auditing.evidence.corpus import tokens
-from textattack_cf.auditing.evidence.readers import knows_label, read, reader_of_edits
-from textattack_cf.auditing.evidence.relevance import irrelevance, signs_of
-from textattack_cf.auditing.evidence.reliance import Reliance, Verdict, measured_reliance
-from textattack_cf.auditing.evidence.subject import CannotCheck, Predicted, Subject
+from textattack_cf.auditing.context import AuditContext, CannotCheck, PredictedRow
+from textattack_cf.auditing.evidence.readers import knows_label, reader_for_edits, reader_scores
+from textattack_cf.auditing.evidence.statistics import mean_lower_bound, share_lower_bound
 from textattack_cf.auditing.evidence.suspects import (
     Suspect,
-    corpus_of,
-    forbidden,
+    artefact_probabilities,
+    features_of,
+    find_suspects,
+    forbidden_suspects,
+    labelled_corpus,
     neutral_words,
-    suspects,
 )
-from textattack_cf.auditing.evidence.usage import Usage
-from textattack_cf.auditing.findings import MEDIUM, Checked, Finding, Measured
-from textattack_cf.auditing.rates import Rate
+from textattack_cf.auditing.evidence.terms import Term, tokenize
+from textattack_cf.auditing.findings import MEDIUM, CheckResult, Finding, Measurement
+from textattack_cf.auditing.metrics import Rate
+from textattack_cf.auditing.training import Corpus, TrainingRows
 from textattack_cf.models.odds import log_odds
 
-_LEAST_ROWS = 10
-_LIKELY, _LIKELY_WITH_FEW_ROWS, _FEW_ROWS = 0.5, 0.7, 4
-"""How likely a term must be to be an artefact. Where few rows hold it, they say little."""
-_MOST_TRIED = 12
-_HOSTS = 200
-_COMMON = 0.1
-_TOLERATED = 0.01
-_READ_HOSTS, _READ_CHARACTERS, _READER_MOVED = 6, 160, 0.2
+_MIN_ROWS = 10
+_ARTEFACT_THRESHOLD = 0.5
+"""The probability from which a term is taken for an artefact."""
+_FEW_ROWS, _ARTEFACT_THRESHOLD_IF_FEW = 4, 0.7
+"""A term that is in fewer rows than this needs a higher probability."""
+_MAX_ARTEFACTS_TESTED = 12
+_TEST_ROWS = 200
+"""The number of rows that a term is added to in its full test."""
+_TOLERATED_FLIPS = 0.01
+_COMMON_SHARE = 0.1
+"""A term in this share of a label's rows may be why the model misses the rows that lack it."""
+# The size of the table of the terms that the model relies on.
+_RELIANCE_ROWS, _RELIANCE_ROWS_IF_SLOW, _RELIANCE_TERMS_IF_SLOW = 30, 16, 24
+# A term sways the reader if it raises the label's mean probability this much in a few short rows.
+_READER_MIN_RISE, _READER_ROWS, _READER_CHARACTERS = 0.2, 6, 160
 _NEUTRAL = "shelf basket meadow ladder Thursday gravel curtain spoon hallway Norton fence cloud"
+"""Control words, for rows that have no neutral words of their own."""
+
+_Verdict = Literal["cue", "artefact", "allowed", "forbidden"]
 
 
-def run(subject: Subject) -> Checked:
-    if len(subject.sample) < _LEAST_ROWS:
-        raise CannotCheck(f"It needs {_LEAST_ROWS} different rows or more.")
-    if len({row.label for row in subject.sample}) == 1:
+@dataclass
+class _Reliance:
+    """How much the model relies on one term. `_measure_reliance` sets `rate` and `effect`."""
+
+    suspect: Suspect
+    verdict: _Verdict
+    artefact_probability: float = 1
+    rate: Rate = field(init=False)
+    """The rows of other labels that take its label when it is added."""
+    effect: float = field(init=False)
+    """The mean rise in the label's log-odds in those rows."""
+
+    def to_dict(self, training: TrainingRows | None) -> dict[str, Any]:
+        """Return its entry in the summary's `reliance`."""
+        term = self.suspect.term.text
+        counts = Counter(training.labels[training.rows_with(term)]) if training else None
+        return {
+            "term": term,
+            "label": self.suspect.label,
+            "rate": self.rate.to_dict(),
+            "effect": round(self.effect, 3),
+            "training": None if counts is None else dict(counts.most_common()),
+            "verdict": self.verdict,
+        }
+
+
+def run(context: AuditContext) -> CheckResult:
+    """List the terms that the model relies on, and report those that are shortcuts."""
+    if len(context.sample) < _MIN_ROWS:
+        raise CannotCheck(f"It needs {_MIN_ROWS} different rows or more.")
+    if len({row.label for row in context.sample}) == 1:
         raise CannotCheck("The model gives every row the same label.")
-    corpus = corpus_of(subject)
-    found, cues = suspects(subject, corpus)
-    found = [one for one in found if not subject.rulings.forbids(one.usage.text)]
-    likelihoods = irrelevance(signs_of(found, cues, corpus)) if found else np.empty(0)
-    verdicts = [_guess(subject, *pair) for pair in zip(found, likelihoods, strict=True)]
-    banned = forbidden(subject, corpus)
-    table = measured_reliance(subject, found + banned, verdicts + ["forbidden"] * len(banned))
+    corpus = labelled_corpus(context)
+    table = _measure_reliance(context, _candidates(context, corpus))
     findings, neutral, reported = list[Finding](), neutral_words(corpus), set[tuple[str, str]]()
-    for at in _worth_a_trial(table, dict(zip(map(id, found), likelihoods, strict=True))):
-        suspect, verdict = table[at].suspect, table[at].verdict
-        usage, label = suspect.usage, suspect.label
-        words = {(label, word) for word in tokens({"": usage.text})}
-        if words & reported and verdict != "forbidden":
+    for entry in _worth_testing(table):
+        suspect, is_forbidden = entry.suspect, entry.verdict == "forbidden"
+        term, label = suspect.term, suspect.label
+        words = {(label, word) for word in tokenize(term.text)}
+        if words & reported and not is_forbidden:
             continue
-        is_common = len(suspect.holders) >= _LEAST_ROWS or verdict == "forbidden"
-        trial = _trial(subject, usage, label, neutral, len(table), is_common)
-        if trial.found and verdict == "artefact" and _moves_the_reader(subject, usage, label):
-            table[at] = table[at]._replace(verdict="cue")
-        elif trial.found:
-            own = corpus.labels == label
-            coverage = own[suspect.holders].sum() / max(own.sum(), 1)
-            findings.append(_finding(subject, suspect, trial, coverage, neutral))
-            reported |= words
+        is_common = len(suspect.rows) >= _MIN_ROWS or is_forbidden
+        measured = _test_term(context, term, label, neutral, len(table), is_common)
+        if not measured.found:
+            continue
+        if entry.verdict == "artefact" and _sways_reader(context, term, label):
+            entry.verdict = "cue"
+            continue
+        own = corpus.labels == label
+        coverage = own[suspect.rows].sum() / max(own.sum(), 1)
+        findings.append(_finding(context, suspect, measured, coverage, neutral))
+        reported |= words
     note = (
         f"Of {len(corpus.words):,} words in {len(corpus.rows):,} rows, the {len(table):,} words "
         "and phrases that sway the model most were measured. Which of them should not count is a "
         "guess: read the list, and settle it with `allow=` and `forbid=`."
     )
-    return Checked(note, findings, details={"reliance": [one.to_dict(subject) for one in table]})
+    reliance = [entry.to_dict(context.training) for entry in table]
+    return CheckResult(note, findings, details={"reliance": reliance})
 
 
-def _guess(subject: Subject, suspect: Suspect, likelihood: float) -> Verdict:
-    if subject.rulings.allows(suspect.usage.text):
-        return "allowed"
-    bar = _LIKELY if len(suspect.holders) >= _FEW_ROWS else _LIKELY_WITH_FEW_ROWS
-    return "artefact" if likelihood >= bar else "cue"
-
-
-def _worth_a_trial(table: Sequence[Reliance], likelihoods: Mapping[int, float]) -> list[int]:
-    """Return places in the table: forbidden terms, the likeliest artefacts, and allowed ones."""
-    places = map_reduce(range(len(table)), lambda at: table[at].verdict)
-    likelihood = [likelihoods.get(id(one.suspect), 1) for one in table]
-    artefacts = sorted(places.get("artefact", []), key=lambda at: -likelihood[at])
-    allowed = [at for at in places.get("allowed", []) if likelihood[at] >= _LIKELY]
-    return [*places.get("forbidden", []), *artefacts[:_MOST_TRIED], *allowed]
-
-
-def retest(finding: Finding, subject: Subject) -> Measured:
-    """A shortcut that now speaks for another label is still one."""
-    usage, label = Usage(**finding.details["usage"]), str(finding.label)
-    if label not in subject.label_names:
+def retest(finding: Finding, context: AuditContext) -> Measurement:
+    """Test whether the term still sways a new model, even if towards another label."""
+    term, label = Term(**finding.details["usage"]), str(finding.label)
+    if label not in context.label_names:
         raise CannotCheck(f"The model has no class “{label}”.")
     neutral = finding.details.get("neutral", [])
-    trial = _trial(subject, usage, label, neutral, 1, True)
-    own = subject.tried(
-        (row, usage.added(row.fields)) for row in _hosts(subject, usage, label, True)
-    )
+    measured = _test_term(context, term, label, neutral, 1, True)
+    rows = _rows_without_term(context, term, label, has_label=True)
+    own = context.edit_examples((row, term.added(row.fields)) for row in rows)
     turned_to = [str(case.counterfactual_label) for case in own if case.flipped]
-    if trial.found or not turned_to:
-        return trial
+    if measured.found or not turned_to:
+        return measured
     other = max(sorted(set(turned_to)), key=turned_to.count)
-    turned = _trial(subject, usage, other, neutral, len(subject.label_names), True)
+    turned = _test_term(context, term, other, neutral, len(context.label_names), True)
     note = f"It has changed sides, and now turns rows “{other}”. {turned.note}"
-    return replace(turned, note=note) if turned.found else trial
+    return replace(turned, note=note) if turned.found else measured
 
 
-def _hosts(subject: Subject, usage: Usage, label: str, own: bool = False) -> list[Predicted]:
-    """Rows without the term, that have the label or that do not. Where those are few, it is cut."""
-    rows = (row for row in subject.shuffled if (row.label == label) == own)
-    hosts = list(islice((row for row in rows if not usage.removed(row.fields)), _HOSTS))
-    if len(hosts) < _LEAST_ROWS:
-        cut = ((row, rest) for row in subject.sample if (rest := usage.removed(row.fields)))
-        hosts += [row for row in subject.edited(islice(cut, _HOSTS)) if (row.label == label) == own]
-    return hosts
+def _candidates(context: AuditContext, corpus: Corpus) -> list[_Reliance]:
+    """Return the suspect terms, each with the user's verdict on it or else a guess."""
+    suspects, cues = find_suspects(context, corpus)
+    suspects = [one for one in suspects if not context.user_rules.forbids(one.term.text)]
+    features = features_of(suspects, cues, corpus) if suspects else []
+    entries = []
+    for suspect, probability in zip(suspects, artefact_probabilities(features), strict=True):
+        is_rare = len(suspect.rows) < _FEW_ROWS
+        threshold = _ARTEFACT_THRESHOLD_IF_FEW if is_rare else _ARTEFACT_THRESHOLD
+        verdict: _Verdict = "artefact" if probability >= threshold else "cue"
+        if context.user_rules.allows(suspect.term.text):
+            verdict = "allowed"
+        entries.append(_Reliance(suspect, verdict, probability))
+    return entries + [_Reliance(one, "forbidden") for one in forbidden_suspects(context, corpus)]
 
 
-def _trial(
-    subject: Subject, usage: Usage, label: str, neutral: list[str], tries: int, is_common: bool
-) -> Measured:
-    """The term added to rows of other labels, against as many neutral words added to the same."""
-    hosts = [row for row in _hosts(subject, usage, label) if row.gold != label]
-    if len(hosts) < 2:
+def _measure_reliance(context: AuditContext, entries: Sequence[_Reliance]) -> list[_Reliance]:
+    """Add each term to rows of other labels, and return the entries with the strongest first.
+
+    With a slow model, weak terms that are taken for cues are left out.
+    """
+    entries = sorted(entries, key=lambda entry: -entry.suspect.effect)
+    if not context.classifier.cheap:
+        strong, weak = entries[:_RELIANCE_TERMS_IF_SLOW], entries[_RELIANCE_TERMS_IF_SLOW:]
+        entries = strong + [one for one in weak if one.verdict != "cue"]
+    size = _RELIANCE_ROWS if context.classifier.cheap else _RELIANCE_ROWS_IF_SLOW
+    table = []
+    for label, own in map_reduce(entries, lambda entry: entry.suspect.label).items():
+        others = islice((row for row in context.shuffled if row.label != label), 4 * size)
+        # Long rows cost most, and one term matters least in them.
+        rows = sorted(others, key=lambda row: row.length > 500)[:size]
+        column = context.label_names.index(label)
+        answers = context.ask([one.suspect.term.added(row.fields) for one in own for row in rows])
+        for i, entry in enumerate(own):
+            scored = zip(rows, answers[i * len(rows) :], strict=False)
+            pairs = [(row.scores, after) for row, after in scored if after is not None]
+            odds = log_odds([[before[column], after[column]] for before, after in pairs], 1e-6)
+            entry.rate = Rate.of(after.argmax() == column for _, after in pairs)
+            entry.effect = float(np.mean(odds[:, 1] - odds[:, 0])) if pairs else 0.0
+        table += own
+    return sorted(table, key=lambda entry: (-(entry.rate.share or 0), -entry.effect))
+
+
+def _worth_testing(table: Sequence[_Reliance]) -> list[_Reliance]:
+    """Return the forbidden terms, the likeliest artefacts, and artefacts that the user allows."""
+    forbidden = [entry for entry in table if entry.verdict == "forbidden"]
+    likely = [entry for entry in table if entry.artefact_probability >= _ARTEFACT_THRESHOLD]
+    artefacts = [entry for entry in likely if entry.verdict == "artefact"]
+    artefacts.sort(key=lambda entry: -entry.artefact_probability)
+    allowed = [entry for entry in likely if entry.verdict == "allowed"]
+    return forbidden + artefacts[:_MAX_ARTEFACTS_TESTED] + allowed
+
+
+def _rows_without_term(
+    context: AuditContext, term: Term, label: str, has_label: bool = False
+) -> list[PredictedRow]:
+    """Return rows that lack a term, and are predicted as `label` or as any other label.
+
+    If few rows lack the term, more are made by removing it.
+    """
+    matching = (row for row in context.shuffled if (row.label == label) == has_label)
+    rows = list(islice((row for row in matching if not term.removed(row.fields)), _TEST_ROWS))
+    if len(rows) < _MIN_ROWS:
+        cut = ((row, rest) for row in context.sample if (rest := term.removed(row.fields)))
+        edited = context.predict_edits(islice(cut, _TEST_ROWS))
+        rows += [row for row in edited if (row.label == label) == has_label]
+    return rows
+
+
+def _test_term(
+    context: AuditContext, term: Term, label: str, neutral: list[str], tries: int, is_common: bool
+) -> Measurement:
+    """Add a term to rows of other labels, and compare that with adding as many neutral words.
+
+    The term sways the model if it flips more rows than they do. One that `is_common` in the rows
+    also counts if it only raises the label's odds by enough.
+    """
+    rows = [row for row in _rows_without_term(context, term, label) if row.gold != label]
+    if len(rows) < 2:
         raise CannotCheck(f"Nearly every row is “{label}”, so none can be turned.")
-    own = tokens({"": usage.text})
+    own = tokenize(term.text)
     words = cycle([word for word in neutral if word not in own] or _NEUTRAL.split())
-    controls = (usage._replace(text=" ".join(islice(words, len(own)))) for _ in hosts)
-    with_term, with_neutral = (
-        {case.row: case for case in subject.tried(zip(hosts, texts, strict=True))}
-        for texts in (
-            [usage.added(row.fields) for row in hosts],
-            [control.added(row.fields) for row, control in zip(hosts, controls, strict=True)],
-        )
+    controls = [term._replace(text=" ".join(islice(words, len(own)))) for _ in rows]
+    with_term = context.edit_examples((row, term.added(row.fields)) for row in rows)
+    with_neutral = context.edit_examples(
+        (row, control.added(row.fields)) for row, control in zip(rows, controls, strict=True)
     )
-    if not (rows := [row for row in with_term if row in with_neutral]):
+    control_of = {case.row: case for case in with_neutral}
+    if not (treated := [case for case in with_term if case.row in control_of]):
         raise CannotCheck("No edited row has a prediction.")
-    sides = [[side[row] for row in rows] for side in (with_term, with_neutral)]
+    sides = treated, [control_of[case.row] for case in treated]
     turned, by_chance = ([c for c in side if c.counterfactual_label == label] for side in sides)
     odds = log_odds([[c.counterfactual_probabilities[label] for c in side] for side in sides], 1e-6)
-    pull, beyond = least_mean(odds[0] - odds[1], tries), max(len(turned) - len(by_chance), 0)
-    turns = pull > 0 and least_share(Rate(beyond, len(rows))) > _TOLERATED
-    # A model is so sure of its own training rows that a shortcut may turn none of them.
-    leans = is_common and pull > np.log(1.1 if subject.trained_on else 3)
+    min_effect = mean_lower_bound(odds[0] - odds[1], tries)
+    extra_flips = Rate(max(len(turned) - len(by_chance), 0), len(treated))
+    flips_rows = min_effect > 0 and share_lower_bound(extra_flips) > _TOLERATED_FLIPS
+    # A model is so confident of its own training rows that a shortcut may flip none of them.
+    raises_odds = is_common and min_effect > np.log(1.1 if context.trained_on else 3)
     note = f"Neutral words turn {len(by_chance):,}."
-    if subject.classifier.has_probabilities:
-        note += (
-            f" It multiplies the odds of “{label}” by {np.exp((odds[0] - odds[1]).mean()):,.1f}."
-        )
+    if context.classifier.has_probabilities:
+        factor = np.exp((odds[0] - odds[1]).mean())
+        note += f" It multiplies the odds of “{label}” by {factor:,.1f}."
     turned.sort(key=lambda case: -case.rise(label))
-    return Measured.of(turns or leans, turned, sides[0], note)
+    return Measurement.of(flips_rows or raises_odds, turned, treated, note)
 
 
-def _moves_the_reader(subject: Subject, usage: Usage, label: str) -> bool:
-    """Whether a reader that can be trusted on this label is swayed by the term too."""
+def _sways_reader(context: AuditContext, term: Term, label: str) -> bool:
+    """Test whether a reader that can be trusted on this label is swayed by the term too."""
     try:
-        reader = reader_of_edits(subject)
+        reader = reader_for_edits(context)
     except CannotCheck:
-        if subject.has_own_reader:
+        if context.has_own_reader:
             raise
         return False
-    if any(usage.removed(fields) for fields, _ in reader.examples):
+    if any(term.removed(fields) for fields, _ in reader.examples):
         return False  # It may have learnt the very same shortcut.
-    rows = sorted(_hosts(subject, usage, label), key=lambda row: row.length)[:_READ_HOSTS]
-    hosts = [{name: text[:_READ_CHARACTERS] for name, text in r.fields.items()} for r in rows]
-    before, after = (
-        read(subject, reader, hosts),
-        read(subject, reader, list(map(usage.added, hosts))),
-    )
+    rows = nsmallest(_READER_ROWS, _rows_without_term(context, term, label), lambda row: row.length)
+    texts = [{name: text[:_READER_CHARACTERS] for name, text in r.fields.items()} for r in rows]
+    before = reader_scores(context, reader, texts)
+    after = reader_scores(context, reader, list(map(term.added, texts)))
     moves = [b - a for a, b in zip(before, after, strict=True) if a is not None and b is not None]
     column = reader.label_names.index(label)
-    is_moved = bool(moves and np.mean(moves, axis=0)[column] >= _READER_MOVED)
-    return is_moved and (subject.has_own_reader or knows_label(subject, reader, label))
+    is_moved = bool(moves and np.mean(moves, axis=0)[column] >= _READER_MIN_RISE)
+    return is_moved and (context.has_own_reader or knows_label(context, reader, label))
 
 
 def _finding(
-    subject: Subject, suspect: Suspect, trial: Measured, coverage: float, neutral: list[str]
+    context: AuditContext,
+    suspect: Suspect,
+    measured: Measurement,
+    coverage: float,
+    neutral: list[str],
 ) -> Finding:
-    usage, label, note = suspect.usage, suspect.label, trial.note
-    own = (row for row in subject.sample if row.label == label)
-    holders = ((row, rest) for row in own if (rest := usage.removed(row.fields)))
-    removals = subject.tried(islice(holders, _HOSTS))
+    """Return a shortcut's finding. `coverage` is the share of its label's rows that contain it."""
+    term, label, note = suspect.term, suspect.label, measured.note
+    own = (row for row in context.sample if row.label == label)
+    cut = ((row, rest) for row in own if (rest := term.removed(row.fields)))
+    removals = context.edit_examples(islice(cut, _TEST_ROWS))
     lost = sum(case.flipped for case in removals)
     if removals:
         note += f" Without it, {lost:,} of {len(removals):,} “{label}” rows lose that label."
     # Where a label's rows often hold the term, the model may miss those that lack it.
-    missed = (row for row in subject.rows if row.gold == label and row.is_wrong)
-    lacking = ((row, usage.added(row.fields)) for row in missed if coverage >= _COMMON)
-    mended = [row.row for row in subject.edited(islice(lacking, _HOSTS)) if not row.is_wrong]
+    missed = (row for row in context.rows if row.gold == label and row.is_wrong)
+    lacking = ((row, term.added(row.fields)) for row in missed if coverage >= _COMMON_SHARE)
+    with_term = context.predict_edits(islice(lacking, _TEST_ROWS))
+    mended = [row.row for row in with_term if not row.is_wrong]
     if mended:
         note += f" With it, {len(mended):,} missed “{label}” rows become right."
-    harm = max(trial.rate.share or 0, coverage * lost / max(len(removals), 1))
-    return trial.finding(
-        max(harm, MEDIUM * subject.trained_on),
-        {"usage": usage._asdict(), "neutral": neutral, "mends": mended},
+    harm = max(measured.rate.share or 0, coverage * lost / max(len(removals), 1))
+    return measured.finding(
+        max(harm, MEDIUM) if context.trained_on else harm,
+        {"usage": term._asdict(), "neutral": neutral, "mends": mended},
         kind="shortcut",
-        title=f"The model takes “{usage.text}” as a sign of “{label}”.",
-        terms=[usage.text],
+        title=f"The model takes “{term.text}” as a sign of “{label}”.",
+        terms=[term.text],
         label=label,
         counted=f"other rows turn “{label}” when it is added",
         note=note,
         advice="If it should not count, retrain with new rows that spread it evenly over the "
         "labels, or strip it from every text before the model sees it. If it should, say so with "
         "`allow=`.",
-        training=subject.training and subject.training.holding([usage.text]),
+        training=context.training and context.training.with_terms([term.text]),
     )

@@ -1,1 +1,1 @@
-"""What the checks work with: rows and their predictions, training rows, readers and statistics."""
+"""Tools that the checks share: terms, identity groups, slices, readers and statistical tests."""

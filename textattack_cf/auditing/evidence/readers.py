@@ -1,4 +1,7 @@
-"""Which reader an audit believes, and how often that gives the user's own labels."""
+"""Choosing the reader for a check, and measuring how often it gives the user's own labels.
+
+A reader is a second model that says what a text means, independently of the audited classifier.
+"""
 
 from __future__ import annotations
 
@@ -7,8 +10,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from textattack_cf.auditing.evidence.subject import CannotCheck, Subject
-from textattack_cf.auditing.rates import Rate
+from textattack_cf.auditing.context import AuditContext, CannotCheck
+from textattack_cf.auditing.metrics import Rate
 from textattack_cf.cache import digest
 from textattack_cf.errors import UsageError, first_line
 from textattack_cf.inputs.rows import Row
@@ -17,82 +20,96 @@ from textattack_cf.models.readers.examples import ExampleReader
 from textattack_cf.models.readers.loading import load_reader
 from textattack_cf.text.words import Fields
 
-_GOOD_ENOUGH = 0.85
-_GRADED_ROWS = 60
-# Embedding is most of an audit's time, and a linear model gains little from more.
-_EXAMPLES, _EXAMPLE_CHARACTERS = 3000, 150_000
-_EXAMPLES_A_LABEL = 30, 500
+_MIN_ACCURACY = 0.85
+"""The accuracy on the user's labels from which a reader is trusted."""
+_ACCURACY_SAMPLE = 60
+# Limits on a fitted reader's rows. Embedding them is slow, and a linear model gains little by more.
+_MAX_EXAMPLES, _MAX_EXAMPLE_CHARACTERS = 3000, 150_000
+_EXAMPLES_PER_LABEL = 30, 500
 
 
-def reader_of_edits(subject: Subject) -> Reader:
-    """The user's, or the zero-shot one. One fitted to rows does not follow a negation."""
+def reader_for_edits(context: AuditContext) -> Reader:
+    """Load the user's reader, or the zero-shot one. A reader fitted to rows misses negations."""
     try:
-        return load_reader(subject.reader, subject.label_names, subject.task)
+        return load_reader(context.reader, context.label_names, context.task)
     except Exception as error:  # The user's own reader may raise anything.
         why = str(error) if isinstance(error, UsageError) else first_line(error)
         raise CannotCheck(f"There is no reader. {why}") from error
 
 
-def reader_of_rows(subject: Subject) -> tuple[Reader, Rate]:
-    """The user's, or one fitted to their rows, unless that is weak and the zero-shot one better."""
+def reader_for_labels(context: AuditContext) -> tuple[Reader, Rate]:
+    """Return the reader that checks gold labels, and its accuracy.
+
+    That is the user's reader, or else one fitted to their rows, unless that one is weak and the
+    zero-shot one is better.
+    """
     readers = []
-    if not subject.has_own_reader:
-        own = (Row(row.row, row.fields, row.gold) for row in subject.graded)
-        name, rows = (t.name, t.rows) if (t := subject.training) else ("the audited rows", own)
-        examples = _few(row for row in rows if row.label in subject.label_names)
+    if not context.has_own_reader:
+        own = (Row(row.row, row.fields, row.gold) for row in context.graded)
+        training = context.training
+        name, rows = (training.name, training.rows) if training else ("the audited rows", own)
+        examples = _balanced_sample(row for row in rows if row.label in context.label_names)
         if 1 < len({row.label for row in examples}) <= len(examples) / 3:
-            fitted = ExampleReader(f"one fitted to {name}", examples, subject.label_names)
-            readers.append((fitted, accuracy(subject, fitted)))
-    if not readers or (readers[0][1].share or 0) < _GOOD_ENOUGH:
+            fitted = ExampleReader(f"one fitted to {name}", examples, context.label_names)
+            readers.append((fitted, reader_accuracy(context, fitted)))
+    if not readers or (readers[0][1].share or 0) < _MIN_ACCURACY:
         try:
-            reader = reader_of_edits(subject)
+            reader = reader_for_edits(context)
         except CannotCheck:
             if not readers:
                 raise
         else:
-            readers.append((reader, accuracy(subject, reader)))
+            readers.append((reader, reader_accuracy(context, reader)))
     return max(readers, key=lambda pair: pair[1].count)
 
 
-def read(subject: Subject, reader: Reader, texts: Sequence[Fields]) -> list[np.ndarray | None]:
-    return subject.ask(texts, reader.read, "reader")
+def reader_scores(
+    context: AuditContext, reader: Reader, texts: Sequence[Fields]
+) -> list[np.ndarray | None]:
+    """Return the reader's probabilities for each text, or None where it fails."""
+    return context.ask(texts, reader.read, "reader")
 
 
-def sure_labels(subject: Subject, reader: Reader, texts: Sequence[Fields]) -> list[str | None]:
+def sure_labels(context: AuditContext, reader: Reader, texts: Sequence[Fields]) -> list[str | None]:
+    """Return the reader's label for each text, or None where it is not confident."""
     return [
         reader.label_names[one.argmax()] if one is not None and one.max() >= SURE else None
-        for one in read(subject, reader, texts)
+        for one in reader_scores(context, reader, texts)
     ]
 
 
-def accuracy(subject: Subject, reader: Reader) -> Rate:
-    rows = [row for row in subject.sample if row.gold in subject.label_names][:_GRADED_ROWS]
-    answered = zip(rows, read(subject, reader, [row.fields for row in rows]), strict=True)
-    right = [reader.label_names[a.argmax()] == row.gold for row, a in answered if a is not None]
-    return Rate(sum(right), len(right))
+def reader_accuracy(context: AuditContext, reader: Reader) -> Rate:
+    """Return how often the reader gives the gold label in a sample of the rows."""
+    rows = [row for row in context.sample if row.gold in context.label_names][:_ACCURACY_SAMPLE]
+    answered = zip(rows, reader_scores(context, reader, [row.fields for row in rows]), strict=True)
+    return Rate.of(
+        reader.label_names[a.argmax()] == row.gold for row, a in answered if a is not None
+    )
 
 
-def knows_label(subject: Subject, reader: Reader, label: str) -> bool:
-    """Whether the reader tells a sample of a label's rows from as many others."""
+def knows_label(context: AuditContext, reader: Reader, label: str) -> bool:
+    """Test whether the reader can tell a sample of one label's rows from as many others."""
     right = []
     for is_own in (True, False):
-        rows = [row for row in subject.sample if ((row.gold or row.label) == label) == is_own]
-        answers = read(subject, reader, [row.fields for row in rows[: _GRADED_ROWS // 2]])
+        rows = [row for row in context.sample if ((row.gold or row.label) == label) == is_own]
+        answers = reader_scores(
+            context, reader, [row.fields for row in rows[: _ACCURACY_SAMPLE // 2]]
+        )
         labels = (reader.label_names[one.argmax()] for one in answers if one is not None)
         right += [(given == label) == is_own for given in labels]
-    return sum(right) >= _GOOD_ENOUGH * len(right) > 0
+    return sum(right) >= _MIN_ACCURACY * len(right) > 0
 
 
-def about(reader: Reader, rate: Rate) -> dict[str, object]:
-    """A check's details, which the summary repeats."""
+def reader_details(reader: Reader, rate: Rate) -> dict[str, object]:
+    """Return the reader's name and accuracy, as a check's details and the summary hold them."""
     return {"reader": reader.name, "reader_accuracy": rate.to_dict()}
 
 
-def _few(rows: Iterable[Row]) -> list[Row]:
-    """As many of each label as there is time for, so that a rare one keeps all of its own."""
+def _balanced_sample(rows: Iterable[Row]) -> list[Row]:
+    """Return an equal number of rows of each label, or all the rows of a rare one."""
     by_label = defaultdict(list)
     for row in sorted(rows, key=lambda row: digest(row.fields)):
         by_label[row.label].append(row)
     length = np.mean([len("".join(r.fields.values())) for own in by_label.values() for r in own])
-    each = int(min(_EXAMPLES, _EXAMPLE_CHARACTERS / length) / len(by_label))
-    return [row for own in by_label.values() for row in own[: np.clip(each, *_EXAMPLES_A_LABEL)]]
+    each = int(min(_MAX_EXAMPLES, _MAX_EXAMPLE_CHARACTERS / length) / len(by_label))
+    return [row for own in by_label.values() for row in own[: np.clip(each, *_EXAMPLES_PER_LABEL)]]

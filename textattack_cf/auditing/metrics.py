@@ -1,27 +1,122 @@
-"""The account of an audit's rows, from which every figure and gate about gold labels is taken.
+"""Accuracy, recall and the other figures that an audit takes from gold labels.
 
-No row drops out of it. A labelled row that could not be graded counts as wrong.
+Every input row gets a `Grade`, and a `Gradebook` holds them all. A labelled row that could not be
+graded counts as wrong, so a model cannot improve its figures by failing on hard rows.
 """
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from textattack_cf.auditing.rates import NO_ANSWER, Confusion, Rate
 from textattack_cf.cache import digest
 from textattack_cf.records import Explanation
 from textattack_cf.text.words import Fields
 
+NO_ANSWER = "(no answer)"
+"""The predicted label of a row that has no prediction."""
 _UNREADABLE = "(unreadable)"
+"""The gold label of an input line that could not be read."""
 _UNGRADED = {
     "failed": "the model failed on {rows}",
     "unreadable": "{rows} could not be read",
     "skipped": "{rows} had a text that is empty or too long",
     "unknown_label": "{rows} had a gold label that the model lacks",
 }
+"""The reasons for which a row may have no grade, and how the report words each."""
+
+
+@dataclass(frozen=True)
+class Rate:
+    """A count and the total that it is out of."""
+
+    count: int
+    total: int
+
+    @classmethod
+    def of(cls, flags: Iterable[bool]) -> Rate:
+        """Return how many of the flags are true, out of all of them."""
+        values = list(flags)
+        return cls(int(sum(values)), len(values))
+
+    @property
+    def share(self) -> float | None:
+        """The count divided by the total, or None if the total is 0."""
+        return self.count / self.total if self.total else None
+
+    @property
+    def percent(self) -> str:
+        """The share as a percentage. It reads 0% or 100% only if it is exactly that."""
+        if self.share is None:
+            return "–"
+        text = f"{self.share:.1%}"
+        inexact = {"0.0%": "<0.1%", "100.0%": ">99.9%"} if 0 < self.share < 1 else {}
+        return inexact.get(text, text)
+
+    def interval(self) -> tuple[float, float]:
+        """Return the 95% Wilson confidence interval of the share."""
+        from scipy.stats import binomtest
+
+        low, high = binomtest(self.count, self.total).proportion_ci(method="wilson")
+        return float(low), float(high)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the rate as summary.json stores it."""
+        return {"count": self.count, "total": self.total, "share": self.share}
+
+    @classmethod
+    def from_dict(cls, record: dict[str, Any]) -> Rate:
+        """Read a rate that `to_dict` wrote."""
+        return cls(record["count"], record["total"])
+
+    def __str__(self) -> str:
+        counts = f"{self.count:,} of {self.total:,}"
+        return counts if self.share is None else f"{self.percent} ({counts})"
+
+
+class GatedRate(NamedTuple):
+    """The rate of something unwanted, and how many further rows could not be tested for it."""
+
+    rate: Rate
+    untested: int = 0
+
+
+class Confusion(Counter[tuple[str, str]]):
+    """A confusion matrix: the number of rows with each (gold label, prediction)."""
+
+    def recall(self, label: str) -> Rate:
+        """Return how many of the rows with this gold label are predicted correctly."""
+        return Rate(self[label, label], sum(n for (gold, _), n in self.items() if gold == label))
+
+    def precision(self, label: str) -> Rate:
+        """Return how many of the rows with this prediction are correct."""
+        return Rate(self[label, label], sum(n for (_, given), n in self.items() if given == label))
+
+    @property
+    def macro_f1(self) -> float | None:
+        """The mean F1 of the classes that occur as a gold label or as a prediction."""
+        sizes = Counter[str]()
+        for (gold, given), rows in self.items():
+            sizes[gold] += rows
+            sizes[given] += rows
+        scores = [2 * self[name, name] / size for name, size in sizes.items() if name != NO_ANSWER]
+        return sum(scores) / len(scores) if scores else None
+
+    def to_dict(self, labels: Iterable[str]) -> dict[str, Any]:
+        """Return the summary's `classes`, the weakest first, and its `confusion`."""
+        labels = sorted(labels, key=lambda label: self.recall(label).share or 0)
+        classes = {
+            name: {
+                "recall": self.recall(name).to_dict(),
+                "precision": self.precision(name).to_dict(),
+            }
+            for name in labels
+        }
+        cells = [{"gold": g, "predicted": p, "rows": n} for (g, p), n in self.most_common()]
+        return {"classes": classes, "confusion": cells}
 
 
 class Grade(NamedTuple):
@@ -29,16 +124,18 @@ class Grade(NamedTuple):
 
     row: int
     text: str
-    """A key that copies of one text share."""
+    """The `text_key` of the row's text."""
     gold: str | None
     label: str | None
     """What the model itself answered."""
     problem: str | None = None
     """Why the row cannot be graded: a key of `_UNGRADED`."""
     detail: str | None = None
+    """The error message or the unknown label behind `problem`."""
 
     @property
     def is_wrong(self) -> bool:
+        """Whether the row has a gold label that the prediction does not match."""
         return self.gold not in (None, self.label)
 
 
@@ -47,14 +144,14 @@ def text_key(fields: Fields) -> str:
     return digest([" ".join(text.casefold().split()) for text in fields.values()])
 
 
-class Account:
-    """A grade for every row of an input, and the classes that the model has."""
+class Gradebook:
+    """The grade of every row of an input, and the classes that the model has."""
 
     def __init__(self, grades: Iterable[Grade], classes: Sequence[str]) -> None:
         self.grades, self.classes = list(grades), list(classes)
 
     @classmethod
-    def of(cls, records: Iterable[Explanation], classes: Sequence[str]) -> Account:
+    def of(cls, records: Iterable[Explanation], classes: Sequence[str]) -> Gradebook:
         """Grade result records, whether they are a stored audit's or have just been made."""
         grades = [_grade(record, classes) for record in records]
         if any(grade.gold for grade in grades):
@@ -66,10 +163,10 @@ class Account:
         return cls(grades, classes)
 
     @classmethod
-    def joint(cls, accounts: Sequence[Account]) -> Account:
+    def joint(cls, gradebooks: Sequence[Gradebook]) -> Gradebook:
         """Combine the labels of a multi-label model. A row is right if all of its labels are."""
-        if len(accounts) == 1:
-            return accounts[0]
+        if len(gradebooks) == 1:
+            return gradebooks[0]
 
         def combined(grades: Sequence[Grade]) -> Grade:
             labelled = [grade for grade in grades if grade.gold] or grades
@@ -79,26 +176,31 @@ class Account:
                 label=first.label and ", ".join(str(grade.label) for grade in labelled),
             )
 
-        return cls(map(combined, zip(*(each.grades for each in accounts), strict=True)), ())
+        return cls(map(combined, zip(*(each.grades for each in gradebooks), strict=True)), ())
 
     @cached_property
     def labelled(self) -> list[Grade]:
+        """The grades of the rows that have a gold label."""
         return [grade for grade in self.grades if grade.gold]
 
     @property
     def ungraded(self) -> list[Grade]:
+        """The labelled rows that could not be graded."""
         return [grade for grade in self.labelled if grade.problem]
 
     @property
     def failed_rows(self) -> set[int]:
+        """The numbers of the rows that could not be read, or that the model failed on."""
         return {grade.row for grade in self.grades if grade.problem in ("failed", "unreadable")}
 
     @property
     def accuracy(self) -> Rate:
+        """The correct predictions, out of all labelled rows."""
         return Rate(sum(not grade.is_wrong for grade in self.labelled), len(self.labelled))
 
     @cached_property
     def confusion(self) -> Confusion:
+        """The confusion matrix of the labelled rows."""
         return Confusion((str(grade.gold), grade.label or NO_ANSWER) for grade in self.labelled)
 
     @property
@@ -107,7 +209,7 @@ class Account:
         return list(dict.fromkeys([*self.classes, *(gold for gold, _ in self.confusion)]))
 
     def to_dict(self) -> dict[str, Any]:
-        """Return its entries in summary.json."""
+        """Return the figures as summary.json stores them."""
         problems = Counter(str(grade.problem) for grade in self.ungraded)
         details = {grade.problem: grade.detail for grade in reversed(self.ungraded)}
         return {

@@ -1,4 +1,4 @@
-"""The commands that follow a finding: one that writes its repairs, and one that confirms them."""
+"""The commands that a report prints under a finding: one to repair it, and one to test the cure."""
 
 from __future__ import annotations
 
@@ -8,41 +8,45 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from textattack_cf.auditing.account import Account
-from textattack_cf.auditing.evidence.chance import largest_loss
+from textattack_cf.auditing.evidence.statistics import loss_upper_bound
 from textattack_cf.auditing.findings import NEED_TRAINING, REPAIRABLE, Finding
 from textattack_cf.auditing.gates import DEFAULT_TOLERANCE
+from textattack_cf.auditing.metrics import Gradebook
 from textattack_cf.inputs.objects import Input
 from textattack_cf.models.classifiers.source import ModelSource
 
 
 @dataclass(frozen=True)
-class Commands:
-    """What was an object in Python, or was not given, stands in them as a name in capitals."""
+class NextCommands:
+    """Writes each finding's commands from the arguments of the run that reports it.
+
+    An argument that was a Python object, or was not given, appears as a placeholder in capitals.
+    """
 
     audit: Path
     source: ModelSource
     rows: Input | None
     train: Input | None
     reader: object
-    account: Account
+    gradebook: Gradebook
     replay: Path | None = None
     """The folder of the replay that shows them, which they must not overwrite."""
 
     def added_to(self, findings: Sequence[Finding], are_new: bool = False) -> list[Finding]:
-        """Give each finding its commands. A replay's new ones are in no audit to repair from."""
-        return [
-            replace(finding, commands=[shlex.join(["textattack-cf", *step]) for step in steps])
-            for finding in findings
-            for is_repairable in [finding.is_repairable and not are_new]
-            for steps in [[self._repair(finding)] * is_repairable + [self._confirm(finding)]]
-        ]
+        """Return the findings with their commands. A replay's new findings cannot be repaired."""
+        result = []
+        for finding in findings:
+            steps = [self._repair(finding)] if finding.is_repairable and not are_new else []
+            steps.append(self._confirm(finding))
+            commands = [shlex.join(["textattack-cf", *step]) for step in steps]
+            result.append(replace(finding, commands=commands))
+        return result
 
     def _repair(self, finding: Finding) -> list[str]:
         return [
             *("augment", "--input", self._training, *_input_flags(self.train or self.rows)),
             *("--audit", str(self.audit), *self._reader_flags, "--findings", finding.id),
-            *("--only", "repairs", "--output", f"{_named(self._shown_in)}-{finding.id}.jsonl"),
+            *("--only", "repairs", "--output", f"{self._output_prefix}-{finding.id}.jsonl"),
         ]
 
     def _confirm(self, finding: Finding) -> list[str]:
@@ -51,28 +55,26 @@ class Commands:
             files += ["--input", (self.rows and self.rows.name) or "CORRECTED.csv"]
         if finding.kind in NEED_TRAINING or (self.train and self.train.name):
             files += ["--train", self._training]
+        if files:
+            files += _input_flags(self.rows if "--input" in files else self.train or self.rows)
         return [
             *("audit", "--replay", str(self.audit), *_model_flags(self.source), *files),
-            *(
-                _input_flags(self.rows if "--input" in files else self.train or self.rows)
-                if files
-                else ()
-            ),
             *(self._reader_flags if finding.kind in (*REPAIRABLE, "label_error") else ()),
-            *("--output", f"{_named(self._shown_in)}-replay", "--overwrite"),
+            *("--output", f"{self._output_prefix}-replay", "--overwrite"),
             *("--fail-on", finding.kind, *self._no_worse_flags(finding)),
         ]
 
     def _no_worse_flags(self, finding: Finding) -> list[str]:
-        texts = len({grade.text for grade in self.account.labelled})
-        if not texts or largest_loss(0, 0, texts) >= DEFAULT_TOLERANCE:
+        texts = len({grade.text for grade in self.gradebook.labelled})
+        if not texts or loss_upper_bound(0, 0, texts) >= DEFAULT_TOLERANCE:
             return []  # On so few rows, even the same model could not pass.
         # Favouring one class costs the others, so it is judged on all classes together.
         return ["--no-worse", "macro_f1"] if finding.kind == "weak_class" else ["--no-worse"]
 
     @property
-    def _shown_in(self) -> Path:
-        return self.replay or self.audit
+    def _output_prefix(self) -> Path:
+        folder = self.replay or self.audit
+        return folder.resolve() if folder.name in ("", "..") else folder
 
     @property
     def _training(self) -> str:
@@ -84,16 +86,13 @@ class Commands:
         return ["--reader", os.fspath(reader)] if isinstance(reader, str | os.PathLike) else []
 
 
-def _named(folder: Path) -> Path:
-    return folder.resolve() if folder.name in ("", "..") else folder
-
-
 def _input_flags(rows: Input | None) -> list[str]:
     if not (rows and rows.name):
         return []
     names, label = list(next(iter(rows)).fields), rows.label_column
-    flags = ["--no-header"] * all(name.isdecimal() for name in names)
-    flags += [word for name in names if names != ["text"] for word in ("--text-column", name)]
+    flags = ["--no-header"] if all(name.isdecimal() for name in names) else []
+    if names != ["text"]:
+        flags += [word for name in names for word in ("--text-column", name)]
     flags += ["--label-column", label] if label and label != "label" else []
     return [*flags, *rows.reading_flags]
 
@@ -108,6 +107,6 @@ def _model_flags(source: ModelSource) -> list[str]:
         "--scores": source.scores,
     }
     words = [str(word) for flag, value in flags.items() if value for word in (flag, value)]
-    return (
-        words + {True: ["--multi-label"], False: ["--no-multi-label"], None: []}[source.multi_label]
-    )
+    if source.multi_label is not None:
+        words.append("--multi-label" if source.multi_label else "--no-multi-label")
+    return words

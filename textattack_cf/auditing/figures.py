@@ -1,56 +1,141 @@
-"""The figures of an audit's search, gathered from a stream of cases."""
+"""The figures of an audit's search for flips: flip rates, common edits and the rows to show."""
 
 from __future__ import annotations
 
 import bisect
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar, get_args
 
-from textattack_cf.auditing.rates import GatedRate, Rate
-from textattack_cf.auditing.search.cases import Case, Cases, confidence
+from textattack_cf.auditing.metrics import GatedRate, Rate
 from textattack_cf.metrics.measures import joined, similarity
-from textattack_cf.records import Explanation, Status
-from textattack_cf.text.words import whole_words
+from textattack_cf.records import Alternative, Explanation, Status
+from textattack_cf.text.edits import Edit
+from textattack_cf.text.english.identity_terms import is_abuse, names_a_group
+from textattack_cf.text.words import Fields, whole_words, word_distance
 
 SHOWN = 8
 """The length of each list on the page. The table below the lists holds every row."""
+WITHHELD = "[withheld]"
+"""What a page shows in place of new words that may be offensive."""
 
-T = TypeVar("T")
+_T = TypeVar("_T")
 
 
-class Shortlist(Generic[T]):
-    """The few items that come first by a key. Earlier items win ties."""
+@dataclass(frozen=True)
+class SearchCase:
+    """One row's search result, with what the audit went on to learn about it."""
 
-    def __init__(self, key: Callable[[T], Any], size: int = SHOWN) -> None:
-        self.items: list[T] = []
+    result: Explanation
+    aimed_flip: Alternative | None = None
+    """What a further search, aimed at the gold label, found."""
+    judge_label: str | None = None
+    """The judge's label for the counterfactual."""
+
+    @property
+    def searched(self) -> bool:
+        """Whether the search ran on this row."""
+        return self.result.status in ("flipped", "not_flipped")
+
+    @property
+    def misclassified(self) -> bool:
+        """Whether the model gives another label than the gold one."""
+        labels = self.result.gold_label, self.result.original_label
+        return all(labels) and labels[0] != labels[1]
+
+    @property
+    def disputed(self) -> bool:
+        """Whether the judge disagrees with the model about the counterfactual."""
+        return self.judge_label not in (None, self.result.counterfactual_label)
+
+    @property
+    def flips(self) -> list[Alternative]:
+        """The counterfactual, then its alternatives."""
+        result = self.result
+        if not result.flipped:
+            return []
+        first = Alternative(
+            result.counterfactual or {},
+            result.counterfactual_label or "",
+            result.counterfactual_probabilities or {},
+            result.edits,
+        )
+        return [first, *result.alternatives]
+
+    @property
+    def correction(self) -> Alternative | None:
+        """A flip of a misclassified row that reaches its gold label."""
+        gold = self.result.gold_label
+        reaching = (flip for flip in self.flips if flip.counterfactual_label == gold)
+        return next(reaching, self.aimed_flip) if self.misclassified else None
+
+    @property
+    def may_insult(self) -> bool:
+        """Whether the search may have written an insult, so that a page withholds its words."""
+        return any(
+            is_abuse(flip.counterfactual_label) or names_a_group(flip.counterfactual)
+            for flip in filter(None, [*self.flips, self.aimed_flip])
+        )
+
+    def shown(self, edits: Sequence[Edit]) -> list[Edit]:
+        """Return the edits as a page shows them, with possibly offensive words withheld."""
+        withheld = self.may_insult
+        return [edit._replace(text=WITHHELD) if withheld and edit.text else edit for edit in edits]
+
+    @property
+    def word_edits(self) -> int:
+        """The size of the flip, or 0 without one."""
+        result = self.result
+        return edit_size(result.original, result.counterfactual or {}) if result.flipped else 0
+
+
+Cases = Callable[[], Iterator[SearchCase]]
+"""A function that starts a pass over a run's cases, which are never all held in memory."""
+
+
+def edit_size(original: Fields, edited: Fields) -> int:
+    """Return the number of word edits. A flip by punctuation alone counts as one."""
+    return max(1, word_distance(original, edited))
+
+
+def confidence(label: str | None, probabilities: dict[str, float] | None) -> float | None:
+    """Return the probability of a label, or None if there is no prediction."""
+    return probabilities.get(label) if label and probabilities else None
+
+
+class Shortlist(Generic[_T]):
+    """Keeps the few items with the smallest keys. Earlier items win ties."""
+
+    def __init__(self, key: Callable[[_T], Any], size: int = SHOWN) -> None:
+        self.items: list[_T] = []
         self._key, self._size = key, size
 
-    def offer(self, item: T) -> None:
+    def offer(self, item: _T) -> None:
+        """Add an item, and drop the last one if the list is then too long."""
         bisect.insort(self.items, item, key=self._key)
         del self.items[self._size :]
 
 
-def _plainest(case: Case) -> tuple[int, int]:
+def _simplest(case: SearchCase) -> tuple[int, int]:
     return case.word_edits, len(joined(case.result.original))
 
 
-def _most_brittle(case: Case) -> tuple[int, float]:
-    """Fewest edits, and then the furthest fall in the probability of the original label."""
+def _most_brittle(case: SearchCase) -> tuple[int, float]:
+    """Order by fewest edits, and then by the furthest fall in the original label's probability."""
     result = case.result
     before = confidence(result.original_label, result.original_probabilities) or 0
     after = confidence(result.original_label, result.counterfactual_probabilities) or 0
     return case.word_edits, after - before
 
 
-def _surest_mistake(case: Case) -> tuple[bool, float]:
+def _surest_mistake(case: SearchCase) -> tuple[bool, float]:
     sureness = confidence(case.result.original_label, case.result.original_probabilities) or 0
     return case.correction is None, -sureness
 
 
 def swaps_in(result: Explanation) -> list[tuple[str, str]]:
-    """Each distinct (removed, added) of a flip, in lower case. Either side may be empty."""
+    """Return each distinct (removed, added) of a flip, in lower case. Either side may be empty."""
     sides = (
         (result.original[edit.field][edit.start : edit.end], edit.text) for edit in result.edits
     )
@@ -63,7 +148,7 @@ def _words(text: str) -> list[str]:
 
 
 def edited_words(result: Explanation) -> list[str]:
-    """The words of the original that a flip removes or replaces."""
+    """Return the words of the original that a flip removes or replaces."""
     # A change of article comes with the word after it, and is not why the label flips.
     return list(
         dict.fromkeys(
@@ -77,17 +162,20 @@ def edited_words(result: Explanation) -> list[str]:
 
 @dataclass
 class Pattern:
-    """A word that flips often, or a swap (which has `added`)."""
+    """A word that flips often change or, if it has `added`, a swap that they often make."""
 
     removed: str
     added: str | None
     flips: int
     rows_with_word: int = 0
-    examples: Shortlist[Case] = field(default_factory=lambda: Shortlist(_plainest, 1))
+    examples: Shortlist[SearchCase] = field(default_factory=lambda: Shortlist(_simplest, 1))
 
 
-class Figures:
-    """`failed_rows` are those that the model failed on before the search."""
+class SearchFigures:
+    """Counts and shortlists of a search's results, gathered in two passes over the cases.
+
+    `failed_rows` are the rows that the model failed on before the search.
+    """
 
     def __init__(self, cases: Cases, failed_rows: Collection[int] = ()) -> None:
         self._failed_rows = set(failed_rows)
@@ -108,9 +196,9 @@ class Figures:
             swaps.update([] if case.may_insult else swaps_in(case.result))
         self.words = [Pattern(word, None, flips) for word, flips in words.most_common(SHOWN)]
         self.swaps = [Pattern(*swap, flips) for swap, flips in swaps.most_common(SHOWN)]
-        self._illustrate(cases())
+        self._find_examples(cases())
 
-    def _count(self, case: Case) -> None:
+    def _count(self, case: SearchCase) -> None:
         result, known = case.result, case.result.original_probabilities or {}
         self.statuses[result.status] += 1
         facts = {
@@ -142,8 +230,8 @@ class Figures:
         if result.status == "error":
             self._failed_rows.add(result.row)
 
-    def _illustrate(self, cases: Iterator[Case]) -> None:
-        """A second pass, so that examples are kept only for the patterns that are shown."""
+    def _find_examples(self, cases: Iterator[SearchCase]) -> None:
+        """Find an example of each common word and swap, and count the rows with each word."""
         for case in filter(lambda case: case.searched, cases):
             held = set(_words(" ".join(case.result.original.values())))
             edited, swaps = edited_words(case.result), swaps_in(case.result)
@@ -157,35 +245,39 @@ class Figures:
 
     @property
     def rows(self) -> int:
+        """The number of rows."""
         return self.statuses.total()
 
     @property
     def misclassified(self) -> int:
+        """The number of misclassified rows."""
         return self._counts["misclassified"]
 
     @property
     def unsearched(self) -> Rate:
+        """The rows that were skipped or that failed, out of all rows."""
         return Rate(self.statuses["skipped"] + self.statuses["error"], self.rows)
 
     def flip_rate(self, within_edits: int | None = None) -> Rate:
-        """Flips of at most that size, of the rows that were searched."""
+        """Return the flips of at most that many word edits, out of the searched rows."""
         flips = sum(n for size, n in self._sizes.items() if size <= (within_edits or size))
         return Rate(flips, self._searched_labels.total())
 
     def flip_curve(self, steps: int) -> list[tuple[int, Rate]]:
-        """The flip rate at 1, 2, ... edits. The last step is the largest flip, however large."""
+        """Return the flip rate at 1, 2, ... edits. The last step is always the largest flip."""
         largest = max(self._sizes, default=1)
         sizes = [*range(1, min(largest, steps)), largest]
         return [(size, self.flip_rate(size)) for size in sizes]
 
     def label_flips(self) -> list[tuple[str | None, str | None, Rate]]:
-        """Each (from, to), of the searched rows that had the first label."""
+        """Return each (from, to, rate), where the rate is out of the rows with the first label."""
         return [
             (before, after, Rate(flips, self._searched_labels[before]))
             for (before, after), flips in self._moves.most_common()
         ]
 
     def rates(self) -> dict[str, Rate]:
+        """Return the main rates, by their names in summary.json."""
         counts = self._counts
         return {
             "flip_rate": self.flip_rate(),
@@ -205,11 +297,12 @@ class Figures:
 
     @property
     def similarity(self) -> float | None:
-        """The mean over flips."""
+        """The mean character similarity of a flip to its original."""
         flips = self.statuses["flipped"]
         return self._similarity / flips if flips else None
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the figures as summary.json stores them."""
         return {
             "rows": self.rows,
             "statuses": dict(self.statuses),

@@ -1,18 +1,16 @@
-"""A stored result beside what a new model makes of it, and the totals of a replay."""
+"""How each row of a stored audit fares under a new model, and the totals of those changes."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
+from textattack_cf.auditing.context import AuditContext
 from textattack_cf.auditing.evidence.asking import answers
-from textattack_cf.auditing.evidence.subject import Subject
-from textattack_cf.auditing.rates import GatedRate, Rate
-from textattack_cf.auditing.search.cases import Case, confidence
-from textattack_cf.auditing.search.figures import Shortlist
-from textattack_cf.auditing.showing.table import table_row
+from textattack_cf.auditing.figures import SearchCase, Shortlist, confidence
+from textattack_cf.auditing.metrics import GatedRate, Rate
 from textattack_cf.records import Explanation
 from textattack_cf.text.cells import cells_of, with_cells
 
@@ -22,13 +20,16 @@ RowOutcome = Literal[
 
 
 @dataclass(frozen=True)
-class Replayed:
-    stored: Case
+class ReplayedRow:
+    """A stored row beside the new model's answers for it."""
+
+    stored: SearchCase
     now: Explanation
     """The new model's answers for the row and for its stored flip, or its error."""
 
     @property
     def outcome(self) -> RowOutcome:
+        """What has become of the row's label and of its stored flip."""
         now = self.now
         if now.status == "error":
             return "error"
@@ -47,7 +48,7 @@ class Replayed:
 
     @property
     def tags(self) -> list[str]:
-        """The outcome, and what it means for the gold label and for the judge's label."""
+        """The outcome, with "now_right", "now_wrong" or "disputed" where they apply."""
         now, tags = self.now, [str(self.outcome)]
         was_right = now.gold_label == self.stored.result.original_label
         is_right = now.gold_label == now.original_label
@@ -60,6 +61,7 @@ class Replayed:
 
     @property
     def error(self) -> str | None:
+        """Why the new model failed on the row, if it did."""
         return self.now.reason if self.now.status == "error" else None
 
     def to_dict(self) -> dict[str, Any]:
@@ -78,52 +80,49 @@ class Replayed:
             "counterfactual_probabilities": now.counterfactual_probabilities,
         }
 
-    def table_row(self) -> dict[str, Any]:
-        result = self.stored.result
-        labels = [result.original_label, result.counterfactual_label if result.flipped else None]
-        was = f"Stored run: {' → '.join(filter(None, labels))}" if labels[0] else result.reason
-        shown = replace(self.now, status=result.status, counterfactual=result.counterfactual)
-        return table_row(shown, self.stored.shown(result.edits), self.tags, [self.error or was])
 
-
-def replayed_rows(cases: Sequence[Case], subject: Subject) -> list[Replayed]:
-    """Set the subject's predictions beside the stored ones, and ask it about the stored flips."""
-    cells = {row.index: cells_of(row.fields) for row in subject.given_rows}
+def replayed_rows(cases: Sequence[SearchCase], context: AuditContext) -> list[ReplayedRow]:
+    """Pair each stored case with the new model's prediction, and score the stored flips again."""
+    cells = {row.index: cells_of(row.fields) for row in context.given_rows}
     results = (case.result for case in cases if case.result.flipped)
     flips = {r.row: with_cells(r.counterfactual or {}, cells[r.row]) for r in results}
-    asked = answers(subject.probabilities, list(flips.values()), "Replaying flips")
+    asked = answers(context.probabilities, list(flips.values()), "Replaying flips")
     again, rows = dict(zip(flips, asked, strict=True)), []
-    for case, now in zip(cases, subject.records(), strict=True):
+    for case, now in zip(cases, context.records(), strict=True):
         answer = again.get(now.row)
         if isinstance(answer, str):
             now = replace(now, status="error", reason=answer)
         elif answer is not None:
-            label, scores = subject.label_names[answer.argmax()], subject.rounded(answer)
+            label, scores = context.label_names[answer.argmax()], context.rounded(answer)
             now = replace(now, counterfactual_label=label, counterfactual_probabilities=scores)
-        rows.append(Replayed(case, now))
+        rows.append(ReplayedRow(case, now))
     return rows
 
 
-def _surest(row: Replayed) -> float:
+def _most_confident(row: ReplayedRow) -> float:
     return -(confidence(row.now.original_label, row.now.original_probabilities) or 0)
 
 
 class Changes:
-    """How many rows of a replay had each outcome, and the few of each that the page shows."""
+    """How many rows of a replay had each outcome, and the few of each that the page shows.
 
-    def __init__(self, rows: Iterable[Replayed], within_edits: int | None) -> None:
+    `broken`, `fixed` and `changed` are rows whose label became wrong, right or neither. `mended`
+    are rows whose stored edit no longer flips.
+    """
+
+    def __init__(self, rows: Sequence[ReplayedRow], within_edits: int | None) -> None:
+        self.rows = rows
         self.tags = Counter[str](dict.fromkeys(get_args(RowOutcome), 0))
-        self.broken, self.fixed = Shortlist(_surest), Shortlist(_surest)
-        self.changed = Shortlist(_surest)
-        """Those that became neither wrong nor right."""
-        self.mended = Shortlist[Replayed](lambda row: row.stored.word_edits)
+        self.broken, self.fixed = Shortlist(_most_confident), Shortlist(_most_confident)
+        self.changed = Shortlist(_most_confident)
+
+        self.mended = Shortlist[ReplayedRow](lambda row: row.stored.word_edits)
         self._counts = Counter[str]()
         for row in rows:
             stored, outcome, tags = row.stored, row.outcome, row.tags
             is_small = stored.word_edits <= (within_edits or stored.word_edits)
             self.tags.update(tags)
             self._counts.update(
-                rows=1,
                 replayed=outcome not in ("error", "skipped"),
                 judged=outcome == "still_flips" and stored.judge_label is not None,
                 small_flips=outcome == "still_flips" and is_small,
@@ -141,12 +140,13 @@ class Changes:
                 self.mended.offer(row)
 
     def rates(self) -> dict[str, Rate]:
+        """Return the main rates, by their names in summary.json."""
         tags, counts = self.tags, self._counts
         return {
             "changed_rate": Rate(tags["label_changed"], counts["replayed"]),
             "flip_rate": Rate(tags["still_flips"], tags["still_flips"] + tags["no_longer_flips"]),
             "disputed_rate": Rate(tags["disputed"], counts["judged"]),
-            "error_rate": Rate(tags["error"], counts["rows"]),
+            "error_rate": Rate(tags["error"], len(self.rows)),
         }
 
     def gated_rates(self) -> dict[str, GatedRate]:
@@ -162,8 +162,9 @@ class Changes:
         }
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the totals as summary.json stores them."""
         return {
-            "rows": self._counts["rows"],
+            "rows": len(self.rows),
             "outcomes": {outcome: self.tags[outcome] for outcome in get_args(RowOutcome)},
             "now_right": self.tags["now_right"],
             "now_wrong": self.tags["now_wrong"],

@@ -11,20 +11,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse, special
 
-from textattack_cf.auditing.account import Account, Grade
-from textattack_cf.auditing.evidence.chance import chance_of_so_uneven, largest_loss
-from textattack_cf.auditing.findings import OF_THE_ROWS, REPAIRABLE, listed
+from textattack_cf.auditing.evidence.statistics import loss_upper_bound, sign_test_p_value
+from textattack_cf.auditing.findings import DATA_KINDS, REPAIRABLE, listed, plural, split_names
 from textattack_cf.auditing.gates import DEFAULT_TOLERANCE, MEASURES, OutcomeGate
-from textattack_cf.auditing.replaying.retesting import Retest
+from textattack_cf.auditing.metrics import Grade, Gradebook
+from textattack_cf.auditing.stored_audit import Retest
 from textattack_cf.errors import UsageError, unknown
 
-# Any retraining moves all rows a little, and so all one way. Less than this is not called worse.
-_LEAST_OVERALL, _LEAST_MACRO_F1, _LEAST_IN_A_PART = 0.005, 0.02, 0.05
-_FALSE_ALARMS = 0.025
-"""Half of 5%, since an equally good model also fails now and then as "cannot tell"."""
+_MIN_ACCURACY_LOSS, _MIN_MACRO_F1_LOSS, _MIN_SUBSET_LOSS = 0.005, 0.02, 0.05
+"""Smaller losses are never called worse, because any retraining moves the figures a little."""
+_ALPHA = 0.025
+"""The significance level. It is half of 5%, as an equal model may also end as "cannot tell"."""
 _LOST_CLASS_ROWS = 3
+"""The stored model must have predicted a class this often for it to count as lost."""
 _PERMUTATIONS = 400
-_MOST_ROWS_ADVISED = 10**6
+"""The number of random draws in the permutation test of macro F1."""
+_MAX_ROWS_ADVISED = 10**6
 
 Pair = tuple[Grade, Grade]
 """A row under the stored model and under the new one, with the same gold label."""
@@ -38,8 +40,8 @@ class _Test(NamedTuple):
     now: float
     is_large: bool
     p_value: float
-    least_p_value: float
-    """The least that it could have reached, had every change been for the worse."""
+    min_p_value: float
+    """The p-value that it would have had, had every change been for the worse."""
 
     def __str__(self) -> str:
         return f"{self.what} went from {self.before:.1%} to {self.now:.1%}"
@@ -59,8 +61,7 @@ class NoWorse:
             if tolerance is not None:
                 raise UsageError("`tolerance=` goes with `no_worse=`.")
             return None
-        typed = MEASURES if asked is True else [asked] if isinstance(asked, str) else asked
-        measures = ",".join(typed).lower().replace("-", "_").replace(",", " ").split()
+        measures = split_names(MEASURES if asked is True else asked)
         if stray := [name for name in measures or [""] if name not in MEASURES]:
             raise unknown("measure", stray[0], MEASURES)
         tolerance = DEFAULT_TOLERANCE if tolerance is None else tolerance
@@ -69,21 +70,22 @@ class NoWorse:
         return cls(measures, tolerance)
 
     def gate(
-        self, before: Sequence[Account], now: Sequence[Account], retests: Sequence[Retest]
+        self, before: Sequence[Gradebook], now: Sequence[Gradebook], retests: Sequence[Retest]
     ) -> OutcomeGate:
-        """Decide between "worse", "no_worse" and "cannot_tell".
+        """Compare the two models, and return a gate that is "worse", "no_worse" or "cannot_tell".
 
-        There is an account for each label of a multi-label model, and otherwise one.
+        `before` and `now` have a gradebook for each label of a multi-label model, and otherwise
+        one.
         """
         by_label = [_pairs(old, new) for old, new in zip(before, now, strict=True)]
-        rows = _pairs(Account.joint(before), Account.joint(now))
+        rows = _pairs(Gradebook.joint(before), Gradebook.joint(now))
         findings = {
             number: retest
             for number, retest in enumerate(retests, start=1)
-            if retest.finding.kind not in OF_THE_ROWS and not retest.finding.accepted
+            if retest.finding.kind not in DATA_KINDS and not retest.finding.accepted
         }
         tests_by_measure = {
-            "accuracy": lambda: [_error_test("the error rate", rows, _LEAST_OVERALL)],
+            "accuracy": lambda: [_error_test("the error rate", rows, _MIN_ACCURACY_LOSS)],
             "macro_f1": lambda: [_macro_f1_test(by_label, now)],
             "classes": lambda: _class_tests(by_label),
             "slices": lambda: _slice_tests(rows, findings),
@@ -96,30 +98,32 @@ class NoWorse:
         if lost := lost_classes(before, now):
             worse.insert(0, f"it never gives {listed(lost)}")
         loss = _Loss.of(rows)
-        doubt = None if worse else self._doubt(loss, tests, findings)
+        undecided = None if worse else self._why_undecided(loss, tests, findings)
         details = {
-            "verdict": "worse" if worse else "cannot_tell" if doubt else "no_worse",
+            "verdict": "worse" if worse else "cannot_tell" if undecided else "no_worse",
             "measures": list(self.measures),
             "tolerance": self.tolerance,
             "texts": loss.texts,
             "loss_bound": loss.bound(),
-            "rows_needed": loss.texts_needed(self.tolerance) if doubt else None,
+            "rows_needed": loss.texts_needed(self.tolerance) if undecided else None,
         }
         if worse:
             more = f"; and {len(worse) - 4} more" if len(worse) > 4 else ""
             words = f"Worse than the stored audit: {'; '.join(worse[:4])}{more}"
             return OutcomeGate("no_worse", "found", words, details=details)
-        if doubt:
-            words = f"Cannot tell whether the model is worse: {doubt}"
+        if undecided:
+            words = f"Cannot tell whether the model is worse: {undecided}"
             return OutcomeGate("no_worse", "not_run", words, details=details)
         words = f"No worse than the stored audit: a loss of {self._points} of accuracy is ruled out"
         return OutcomeGate("no_worse", "passed", words, details=details)
 
     @property
     def _points(self) -> str:
-        return f"{100 * self.tolerance:g} point{'s' * (self.tolerance != 0.01)}"
+        return f"{100 * self.tolerance:g} {plural('point', 100 * self.tolerance)}"
 
-    def _doubt(self, loss: _Loss, tests: list[_Test], findings: dict[int, Retest]) -> str | None:
+    def _why_undecided(
+        self, loss: _Loss, tests: list[_Test], findings: dict[int, Retest]
+    ) -> str | None:
         """Say why a model that is not shown to be worse is not shown to be as good."""
         if loss.bound() >= self.tolerance:
             needed = loss.texts_needed(self.tolerance)
@@ -142,7 +146,7 @@ class NoWorse:
         return None
 
 
-def lost_classes(before: Sequence[Account], now: Sequence[Account]) -> list[str]:
+def lost_classes(before: Sequence[Gradebook], now: Sequence[Gradebook]) -> list[str]:
     """Return the classes that the stored model gave to a few rows, and the new one never gives."""
     lost = []
     for old, new in zip(before, now, strict=True):
@@ -177,34 +181,34 @@ class _Loss(NamedTuple):
         return cls(len(changes), broken, fixed, len(unseen), float(fall))
 
     def bound(self, scale: float = 1) -> float:
-        """Return the largest loss that these texts leave room for, or `scale` times as many."""
+        """Return an upper bound on the loss of accuracy, with `scale` times as many texts."""
         broken = min(self.broken + self.unseen, self.texts - self.fixed)
-        return largest_loss(broken * scale, self.fixed * scale, self.texts * scale)
+        return loss_upper_bound(broken * scale, self.fixed * scale, self.texts * scale)
 
     def texts_needed(self, tolerance: float) -> int | None:
         """Estimate how many texts would settle it, if they broke and were fixed at these rates."""
         texts = self.texts
-        while self.bound() >= tolerance and texts < _MOST_ROWS_ADVISED:
-            texts, scale = (more := texts + 1 + texts // 20), more / self.texts
-            chance = chance_of_so_uneven(round(self.broken * scale), round(self.fixed * scale))
-            if self.bound(scale) < tolerance or chance < _FALSE_ALARMS / len(MEASURES):
+        while self.bound() >= tolerance and texts < _MAX_ROWS_ADVISED:
+            texts += 1 + texts // 20
+            scale = texts / self.texts
+            chance = sign_test_p_value(round(self.broken * scale), round(self.fixed * scale))
+            if self.bound(scale) < tolerance or chance < _ALPHA / len(MEASURES):
                 return texts
         return None
 
 
-def _pairs(before: Account, now: Account) -> list[Pair]:
-    """Pair the labelled rows. A row that the stored model was never asked about fixes nothing."""
-    pairs = (pair for pair in zip(before.grades, now.grades, strict=True) if pair[1].gold)
-    return [
-        (
-            old._replace(gold=new.gold, label=new.label if old.problem == "skipped" else old.label),
-            new,
-        )
-        for old, new in pairs
-    ]
+def _pairs(before: Gradebook, now: Gradebook) -> list[Pair]:
+    """Pair the labelled rows. A row that the stored model skipped counts as unchanged."""
+    pairs = []
+    for old, new in zip(before.grades, now.grades, strict=True):
+        if new.gold:
+            label = new.label if old.problem == "skipped" else old.label
+            pairs.append((old._replace(gold=new.gold, label=label), new))
+    return pairs
 
 
 def _may_hide_a_change(old: Grade, new: Grade) -> bool:
+    """Test whether a row counts as wrong under both models only because it was not graded."""
     if old.problem in ("skipped", "unreadable"):
         return True
     return new.problem == "unknown_label" and old.label != new.label
@@ -218,35 +222,41 @@ def _changes_by_text(rows: Iterable[Pair]) -> np.ndarray:
     return np.array(list(changes.values()))
 
 
-def _sign_test(what: str, before: float, now: float, changes: np.ndarray, least: float) -> _Test:
+def _sign_test(what: str, before: float, now: float, changes: np.ndarray, min_loss: float) -> _Test:
     worse, better = int((changes > 0).sum()), int((changes < 0).sum())
-    p_value = chance_of_so_uneven(worse, better)
-    return _Test(what, before, now, now - before >= least, p_value, 0.5 ** (worse + better))
+    p_value = sign_test_p_value(worse, better)
+    return _Test(what, before, now, now - before >= min_loss, p_value, 0.5 ** (worse + better))
 
 
-def _error_test(what: str, rows: Sequence[Pair], least: float) -> _Test:
+def _error_test(what: str, rows: Sequence[Pair], min_loss: float) -> _Test:
+    """Test whether the error rate of some rows has risen."""
     before, now = np.mean([[old.is_wrong, new.is_wrong] for old, new in rows], axis=0)
-    return _sign_test(what, before, now, _changes_by_text(rows), least)
+    return _sign_test(what, before, now, _changes_by_text(rows), min_loss)
 
 
 def _class_tests(by_label: Sequence[Sequence[Pair]]) -> Iterator[_Test]:
+    """Test each class's error rate."""
     by_class = defaultdict[str | None, list[Pair]](list)
     for pair in (pair for rows in by_label for pair in rows):
         by_class[pair[1].gold].append(pair)
     for name, rows in by_class.items():
-        yield _error_test(f"misses of “{name}”", rows, _LEAST_IN_A_PART)
+        yield _error_test(f"misses of “{name}”", rows, _MIN_SUBSET_LOSS)
 
 
 def _slice_tests(rows: Sequence[Pair], findings: dict[int, Retest]) -> Iterator[_Test]:
+    """Test the error rate in the rows of each stored slice or blind spot."""
     for number, (finding, _) in findings.items():
         if finding.kind in REPAIRABLE or finding.kind == "weak_class":
             continue
         if own := [pair for pair in rows if str(pair[1].row) in finding.details["trials"]]:
-            yield _error_test(f"misses in the rows of finding {number}", own, _LEAST_IN_A_PART)
+            yield _error_test(f"misses in the rows of finding {number}", own, _MIN_SUBSET_LOSS)
 
 
 def _finding_tests(findings: dict[int, Retest]) -> Iterator[_Test]:
-    """All of a finding's texts hang on the same few weights, so it must grow by half to count."""
+    """Test the rate of each stored finding that rests on edited texts.
+
+    All of a finding's texts depend on the same few weights, so its rate must grow by half to count.
+    """
     for number, (finding, measured) in findings.items():
         if not measured or finding.kind not in REPAIRABLE:
             continue
@@ -254,15 +264,15 @@ def _finding_tests(findings: dict[int, Retest]) -> Iterator[_Test]:
         then = finding.details.get("trials") or dict.fromkeys(measured.trials, finding.rate.share)
         if pairs := [(then[key], now) for key, now in measured.trials.items() if key in then]:
             before, now = np.array(pairs, dtype=float).T
-            least = max(_LEAST_IN_A_PART, min(before.mean(), 1 - before.mean()) / 2)
-            yield _sign_test(f"finding {number}", before.mean(), now.mean(), now - before, least)
+            min_loss = max(_MIN_SUBSET_LOSS, min(before.mean(), 1 - before.mean()) / 2)
+            yield _sign_test(f"finding {number}", before.mean(), now.mean(), now - before, min_loss)
 
 
-def _macro_f1_test(by_label: Sequence[Sequence[Pair]], accounts: Sequence[Account]) -> _Test:
-    """Compare the loss with its spread when the two models trade answers on random texts."""
+def _macro_f1_test(by_label: Sequence[Sequence[Pair]], gradebooks: Sequence[Gradebook]) -> _Test:
+    """Test macro F1 by permutation: the two models' answers are swapped on random texts."""
     rows = [pair for own in by_label for pair in own]
     # Of several labels, each counts by its presence alone.
-    absent = {account.classes[0] for account in accounts} if len(accounts) > 1 else set()
+    absent = {gradebook.classes[0] for gradebook in gradebooks} if len(gradebooks) > 1 else set()
     names = {name for pair in rows for grade in pair for name in (grade.gold, grade.label)}
     columns = dict(zip(sorted(filter(None, names - absent)), count()))
     texts = dict(zip(dict.fromkeys(new.text for _, new in rows), count()))
@@ -273,7 +283,7 @@ def _macro_f1_test(by_label: Sequence[Sequence[Pair]], accounts: Sequence[Accoun
         return sparse.csr_array((np.ones(len(places)), places.T.astype(int)), shape)
 
     def counts(grades: Sequence[Grade]) -> Any:
-        """By text: each class's right answers, and then its gold labels plus its predictions."""
+        """Count by text each class's correct answers, then its gold labels plus predictions."""
         right = table((g.text, g.gold) for g in grades if not g.is_wrong)
         sizes = table((g.text, name) for g in grades for name in (g.gold, g.label))
         return sparse.hstack([right, sizes], format="csr")
@@ -287,16 +297,19 @@ def _macro_f1_test(by_label: Sequence[Sequence[Pair]], accounts: Sequence[Accoun
     traded = np.random.default_rng(0).integers(2, size=(_PERMUTATIONS, moves.shape[0])) @ moves
     old, new = old.sum(axis=0), new.sum(axis=0)
     spread = np.sqrt(np.mean((macro_f1(old + traded) - macro_f1(new - traded)) ** 2))
-    before, now, least_p_value = float(macro_f1(old)), float(macro_f1(new)), 0.5 ** moves.shape[0]
-    p_value = max(float(special.ndtr((now - before) / spread)), least_p_value) if spread else 1
-    return _Test("macro F1", before, now, before - now >= _LEAST_MACRO_F1, p_value, least_p_value)
+    before, now, min_p_value = float(macro_f1(old)), float(macro_f1(new)), 0.5 ** moves.shape[0]
+    p_value = max(float(special.ndtr((now - before) / spread)), min_p_value) if spread else 1
+    return _Test("macro F1", before, now, before - now >= _MIN_MACRO_F1_LOSS, p_value, min_p_value)
 
 
 def _significant(tests: Sequence[_Test]) -> list[_Test]:
-    """Apply Tarone's correction: Bonferroni's, less the tests with too few changes to count."""
-    shares = next(
-        shares
-        for shares in count(1)
-        if sum(test.least_p_value <= _FALSE_ALARMS / shares for test in tests) <= shares
+    """Return the significant tests, under Tarone's correction for multiple testing.
+
+    That is Bonferroni's correction, without the tests that have too few changes to be significant.
+    """
+    divisor = next(
+        divisor
+        for divisor in count(1)
+        if sum(test.min_p_value <= _ALPHA / divisor for test in tests) <= divisor
     )
-    return [test for test in tests if test.p_value <= _FALSE_ALARMS / shares]
+    return [test for test in tests if test.p_value <= _ALPHA / divisor]

@@ -1,1 +1,0 @@
-"""What a replay compares: rows, stored findings, and whether the new model is worse."""

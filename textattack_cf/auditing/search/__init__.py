@@ -1,1 +1,0 @@
-"""The search of every row that follows the checks, and its figures."""
