@@ -15,7 +15,7 @@ from recipe_run import measure
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from textattack_cf import explain_all
-from textattack_cf.text.language import is_english
+from textattack_cf.text.english import is_english
 
 STARS = "nlptown/bert-base-multilingual-uncased-sentiment"
 TEXTS = {

@@ -10,7 +10,7 @@ from statistics import fmean
 from replay import MODEL, read_answers, replay
 from replay_server import ReplayServer
 
-from textattack_cf.metrics.measures import final_texts, similarity
+from textattack_cf.metrics import final_texts, similarity
 from textattack_cf.models.classifiers.source import ModelSource
 
 

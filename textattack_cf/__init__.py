@@ -13,7 +13,7 @@ _EXPORTS = {
     "audit": "auditing.run",
     "replay": "auditing.replay",
     "augment": "augmenting.run",
-    "read_dataset": "runs.dataset",
+    "read_dataset": "runs.inputs",
     "Explanation": "records",
     "read_records": "records",
     "Edit": "text.edits",
@@ -21,16 +21,16 @@ _EXPORTS = {
     "CounterfactualAttack": "recipes.attack",
     "CounterfactualRecipe": "recipes.base",
     "FluentFlip": "recipes.fluent_flip",
-    "ContrastFlip": "recipes.contrast_flip",
-    "ParaphraseFlip": "recipes.paraphrase_flip",
-    "ClossEO": "recipes.closs",
-    "Closs": "recipes.closs",
-    "ClossRTL": "recipes.closs",
-    "ClossSV": "recipes.closs",
-    "HotFlipCF": "recipes.hotflip",
-    "Polyjuice": "recipes.polyjuice",
-    "FizleNaive": "recipes.fizle",
-    "FizleGuided": "recipes.fizle",
+    "ContrastFlip": "recipes.meaning",
+    "ParaphraseFlip": "recipes.meaning",
+    "ClossEO": "recipes.swaps",
+    "Closs": "recipes.swaps",
+    "ClossRTL": "recipes.swaps",
+    "ClossSV": "recipes.swaps",
+    "HotFlipCF": "recipes.swaps",
+    "Polyjuice": "recipes.rewrites",
+    "FizleNaive": "recipes.rewrites",
+    "FizleGuided": "recipes.rewrites",
 }
 __all__ = list(_EXPORTS)
 
@@ -46,23 +46,23 @@ if TYPE_CHECKING:
     from textattack_cf.errors import UsageError as UsageError
     from textattack_cf.recipes.attack import CounterfactualAttack as CounterfactualAttack
     from textattack_cf.recipes.base import CounterfactualRecipe as CounterfactualRecipe
-    from textattack_cf.recipes.closs import Closs as Closs
-    from textattack_cf.recipes.closs import ClossEO as ClossEO
-    from textattack_cf.recipes.closs import ClossRTL as ClossRTL
-    from textattack_cf.recipes.closs import ClossSV as ClossSV
-    from textattack_cf.recipes.contrast_flip import ContrastFlip as ContrastFlip
-    from textattack_cf.recipes.fizle import FizleGuided as FizleGuided
-    from textattack_cf.recipes.fizle import FizleNaive as FizleNaive
     from textattack_cf.recipes.fluent_flip import FluentFlip as FluentFlip
-    from textattack_cf.recipes.hotflip import HotFlipCF as HotFlipCF
-    from textattack_cf.recipes.paraphrase_flip import ParaphraseFlip as ParaphraseFlip
-    from textattack_cf.recipes.polyjuice import Polyjuice as Polyjuice
+    from textattack_cf.recipes.meaning import ContrastFlip as ContrastFlip
+    from textattack_cf.recipes.meaning import ParaphraseFlip as ParaphraseFlip
+    from textattack_cf.recipes.rewrites import FizleGuided as FizleGuided
+    from textattack_cf.recipes.rewrites import FizleNaive as FizleNaive
+    from textattack_cf.recipes.rewrites import Polyjuice as Polyjuice
+    from textattack_cf.recipes.swaps import Closs as Closs
+    from textattack_cf.recipes.swaps import ClossEO as ClossEO
+    from textattack_cf.recipes.swaps import ClossRTL as ClossRTL
+    from textattack_cf.recipes.swaps import ClossSV as ClossSV
+    from textattack_cf.recipes.swaps import HotFlipCF as HotFlipCF
     from textattack_cf.records import Explanation as Explanation
     from textattack_cf.records import read_records as read_records
-    from textattack_cf.runs.dataset import read_dataset as read_dataset
     from textattack_cf.runs.explain import explain as explain
     from textattack_cf.runs.explain import explain_all as explain_all
     from textattack_cf.runs.explain import word_effects as word_effects
+    from textattack_cf.runs.inputs import read_dataset as read_dataset
     from textattack_cf.text.edits import Edit as Edit
 
 

@@ -1,3 +1,5 @@
+"""Runs the `textattack-cf` command, for `python -m textattack_cf`."""
+
 import sys
 
 from textattack_cf.cli import main

@@ -15,8 +15,7 @@ from textattack_cf.models.proposers.masked_lm import MaskedLM
 from textattack_cf.options.word_edits import MULTILINGUAL_LM, QUERIES_PER_WORD
 from textattack_cf.search_methods import FluentSearch
 from textattack_cf.text.edited_text import new_text
-from textattack_cf.text.edits import apply
-from textattack_cf.text.typography import swapped
+from textattack_cf.text.edits import apply, swapped
 from textattack_cf.text.words import whole_words
 
 HARD = "the plot is awful and the cast is bad and the film is very slow"

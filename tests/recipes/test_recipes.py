@@ -166,7 +166,7 @@ def test_a_named_corpus_outranks_the_runs_texts(build, tmp_path):
 
 def test_the_fitted_head_recovers_the_input_words(sst2):
     from textattack_cf.inputs import open_input
-    from textattack_cf.models.proposers.lm_head import RetrainedHead
+    from textattack_cf.models.proposers.closs import RetrainedHead
 
     network, corpus = (
         sst2.network,
@@ -183,7 +183,7 @@ def test_the_fitted_head_recovers_the_input_words(sst2):
 
 
 def test_the_embeddings_really_move_to_the_other_class(tiny_classifier):
-    from textattack_cf.models.proposers.latent import trajectory
+    from textattack_cf.models.proposers.closs import trajectory
 
     network = load_classifier(tiny_classifier).network
     text = network.locate({"text": "the film is bad"})

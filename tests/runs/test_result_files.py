@@ -6,7 +6,7 @@ import pytest
 from scoring_samples import result, saved, tiny_model
 
 from textattack_cf.errors import UsageError
-from textattack_cf.metrics.measures import joined
+from textattack_cf.metrics import joined
 from textattack_cf.runs.result_files import read_results, reclassified
 
 PAPER_HEADER = "original_text,original_score,counterfactual_text,counterfactual_score,found_flip\n"

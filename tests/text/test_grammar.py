@@ -8,7 +8,7 @@ from textattack_cf.transformations.base import swap
 
 def changed(text, position, make_edit):
     word = whole_words({"text": text})[position]
-    return apply({"text": text}, [grammar.with_article_mended(make_edit(word), text)])["text"]
+    return apply({"text": text}, [grammar.with_article_fixed(make_edit(word), text)])["text"]
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,9 @@ def test_letters_and_numbers_take_the_article_of_their_sound(rest, article):
 
 def test_the_halves_of_a_split_contraction_are_known():
     text = "it 's 'good' but i ca n't say"
-    halves = [word.text for word in whole_words({"": text}) if grammar.is_half_a_word(word, text)]
+    halves = [
+        word.text for word in whole_words({"": text}) if grammar.is_contraction_half(word, text)
+    ]
     assert halves == ["s", "ca", "n't"]
 
 
@@ -108,7 +110,7 @@ def test_negations_go_where_they_are_grammatical(previous, following, expected):
     [("is", "a", "isn't"), ("Can’t", "go", "can"), ("has", "a", None), ("is", "not", None)],
 )
 def test_auxiliaries_are_negated_and_main_verbs_are_not(word, following, expected):
-    assert grammar.toggled_verb(word, following) == expected
+    assert grammar.toggle_verb_negation(word, following) == expected
 
 
 def test_opposites_by_affix():
@@ -135,4 +137,4 @@ def test_forms_tell_inflections_apart():
     ],
 )
 def test_a_function_word_gives_way_only_to_another(old, new, breaks):
-    assert grammar.breaks_the_frame(old, new) == breaks
+    assert grammar.changes_word_class(old, new) == breaks

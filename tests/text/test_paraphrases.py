@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from textattack_cf.constraints.whole_units import keeps_units_whole
+from textattack_cf.constraints.protected import keeps_units_whole
 from textattack_cf.text.edits import apply
 from textattack_cf.text.paraphrasing import CHANGES, changes, recognised
 

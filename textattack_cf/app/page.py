@@ -316,8 +316,10 @@ class Page:
         row = max(rows.with_text(fields), key=lambda row: row.index == typed.row, default=None)
         cells_row = row.index if row and row.index in rows.listed else typed.row
         if cells_row in rows.listed:
-            return classifier.as_read(with_cells(fields, cells_of(rows[cells_row].fields))), row
-        return classifier.as_read(classifier.with_borrowed_cells(fields)), row
+            return classifier.as_model_input(
+                with_cells(fields, cells_of(rows[cells_row].fields))
+            ), row
+        return classifier.as_model_input(classifier.with_borrowed_cells(fields)), row
 
     def _results_reply(self, found: Explanation, row: Row | None, stopped: bool) -> Reply:
         """Return a finished search's status line, and a result for each counterfactual."""

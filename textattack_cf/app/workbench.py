@@ -16,7 +16,7 @@ from more_itertools import sliced
 
 from textattack_cf.app.search import EDITOR_RECIPE, FairLock, Search
 from textattack_cf.auditing.evidence.asking import answers
-from textattack_cf.auditing.evidence.grading import graded_for
+from textattack_cf.auditing.evidence.multi_label import graded_for
 from textattack_cf.auditing.training import TrainingRows
 from textattack_cf.cache import digest
 from textattack_cf.constraints import ProtectedText

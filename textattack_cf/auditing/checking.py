@@ -37,9 +37,9 @@ from textattack_cf.errors import UsageError
 from textattack_cf.inputs.objects import Input
 from textattack_cf.inputs.rows import Rows
 from textattack_cf.models.classifiers.base import Classifier
+from textattack_cf.runs.job import VERSION
 from textattack_cf.runs.resume import open_log
-from textattack_cf.runs.settings import VERSION
-from textattack_cf.text.english.stopwords import ENGLISH_STOPWORDS
+from textattack_cf.text.words import ENGLISH_STOPWORDS
 
 logger = logging.getLogger(__name__)
 

@@ -25,8 +25,8 @@ from textattack_cf.models.classifiers.base import Classifier, widened
 from textattack_cf.models.classifiers.outputs import UNSEEN
 from textattack_cf.records import Explanation
 from textattack_cf.text.cells import cells_of, with_cells
-from textattack_cf.text.labels import absent_present, gold_label, spelt_like
-from textattack_cf.text.language import is_english
+from textattack_cf.text.english import is_english
+from textattack_cf.text.labels import binary_classes, gold_label, match_spelling
 from textattack_cf.text.words import Fields, refusal
 
 if TYPE_CHECKING:
@@ -123,7 +123,7 @@ class AuditContext:
             answer, gold = self.predicted.get(row.index), gold_label(row.label, self._gold_names)
             if isinstance(answer, np.ndarray):
                 scores = widened(self._class_scores(answer[None])[0], len(names))
-                fields, label = self.classifier.as_read(row.fields), names[scores.argmax()]
+                fields, label = self.classifier.as_model_input(row.fields), names[scores.argmax()]
                 self.rows.append(PredictedRow(row.index, fields, gold, label, scores, row.others))
                 continue
             if answer is not None:
@@ -140,8 +140,8 @@ class AuditContext:
         """The names of the classes, in the order of the scores."""
         labels = self.classifier.all_labels
         if self.classifier.multi_label:
-            labels = absent_present(str(gold_label(self.followed, labels)))
-        return spelt_like(labels, self.stored_labels)
+            labels = binary_classes(str(gold_label(self.followed, labels)))
+        return match_spelling(labels, self.stored_labels)
 
     @property
     def has_own_reader(self) -> bool:
@@ -157,7 +157,7 @@ class AuditContext:
                 row=row.index,
                 status="error" if error else "skipped",
                 reason=error or reason_not_asked(row) or refusal(row.fields) or _UNSEARCHED,
-                original=row.fields if row.problem else self.classifier.as_read(row.fields),
+                original=row.fields if row.problem else self.classifier.as_model_input(row.fields),
                 original_label=found.label if found else None,
                 original_probabilities=self.rounded(found.scores) if found else None,
                 gold_label=gold_label(row.label, self._gold_names),

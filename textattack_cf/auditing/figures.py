@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar, get_args
 
 from textattack_cf.auditing.metrics import GatedRate, Rate
-from textattack_cf.metrics.measures import joined, similarity
+from textattack_cf.metrics import joined, similarity
 from textattack_cf.records import Alternative, Explanation, Status
 from textattack_cf.text.edits import Edit
 from textattack_cf.text.english.identity_terms import is_abuse, names_a_group

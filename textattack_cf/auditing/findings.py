@@ -16,7 +16,7 @@ from textattack_cf.auditing.metrics import Rate
 from textattack_cf.cache import digest
 from textattack_cf.errors import UsageError, unknown
 from textattack_cf.text.edits import Edit, diff
-from textattack_cf.text.english.stopwords import ENGLISH_STOPWORDS
+from textattack_cf.text.words import ENGLISH_STOPWORDS
 
 Kind = Literal[
     "shortcut",

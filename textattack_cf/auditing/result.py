@@ -15,7 +15,7 @@ from textattack_cf.auditing.gates import AnyGate, Verdict
 from textattack_cf.auditing.metrics import Rate, ungraded_note
 from textattack_cf.records import read_records
 from textattack_cf.report.page import abridged, environment, field_segments
-from textattack_cf.runs.results import Explanations
+from textattack_cf.runs.explain import Explanations
 from textattack_cf.runs.resume import Log
 
 _PRINTED_RATES = {

@@ -31,7 +31,7 @@ from textattack_cf.inputs.objects import Input, as_rows
 from textattack_cf.models.store import MODELS
 from textattack_cf.recipes.catalog import DEFAULT_RECIPE
 from textattack_cf.runs.job import Job, Recipe
-from textattack_cf.text.labels import absent_present, check_numbering
+from textattack_cf.text.labels import binary_classes, check_numbering
 
 logger = logging.getLogger(__name__)
 
@@ -124,7 +124,7 @@ def audit(
         reader = job.checked.reader if reader is None else reader
         job, watched = _watched_labels(job, rows)
         classifier = job.classifier()
-        names = absent_present(watched[0]) if watched else classifier.label_names
+        names = binary_classes(watched[0]) if watched else classifier.label_names
         graded = rows_by_label(watched, classifier.all_labels, rows)
         rows = next(iter(graded.values()))
         check_numbering((row.label for row in rows), names)

@@ -24,11 +24,11 @@ from textattack_cf.cache import digest, replacing
 from textattack_cf.inputs.rows import Row, Rows
 from textattack_cf.records import Alternative, Explanation, read_records
 from textattack_cf.report.tables import spreadsheet_safe
-from textattack_cf.runs.cluster import Runner, start_runner
 from textattack_cf.runs.job import Job
 from textattack_cf.runs.resume import Entry, Log, open_log
+from textattack_cf.runs.resume_check import mismatch
 from textattack_cf.runs.run import explained, run_to_file
-from textattack_cf.runs.sameness import mismatch
+from textattack_cf.runs.workers import Runner, start_runner
 from textattack_cf.text.words import Fields
 
 logger = logging.getLogger(__name__)

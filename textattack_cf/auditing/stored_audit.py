@@ -39,7 +39,7 @@ from textattack_cf.inputs.rows import Row, Rows
 from textattack_cf.models.classifiers.base import Classifier
 from textattack_cf.records import Explanation, read_records
 from textattack_cf.text.cells import cells_of, with_cells
-from textattack_cf.text.labels import absent_present, check_numbering, gold_label
+from textattack_cf.text.labels import binary_classes, check_numbering, gold_label
 
 logger = logging.getLogger(__name__)
 
@@ -78,7 +78,7 @@ class StoredAudit:
         self._results = {label: list(read_records(file)) for label, file in files.items()}
         self.watched = list(files)
         self.followed = self.watched[0]
-        self.classes = absent_present(self.followed) if self.followed else self.summary["labels"]
+        self.classes = binary_classes(self.followed) if self.followed else self.summary["labels"]
         self.judge = self.summary["judge"] if self.followed == first else None
         self.text_names = list(self._results[self.followed][0].original)
         self.findings = [
@@ -141,7 +141,7 @@ class StoredAudit:
         return [
             Gradebook.of(
                 (replace(r, gold_label=g.gold) for r, g in zip(results, new.grades, strict=True)),
-                absent_present(label) if label else self.classes,
+                binary_classes(label) if label else self.classes,
             )
             for (label, results), new in zip(self._results.items(), now, strict=True)
         ]

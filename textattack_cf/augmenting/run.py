@@ -32,8 +32,7 @@ from textattack_cf.runs.job import Job
 from textattack_cf.runs.resume import Log
 from textattack_cf.runs.run import run_to_file
 from textattack_cf.text.labels import ClassNumber, check_numbering, gold_label
-from textattack_cf.text.sentences import LONGEST_PASSAGE
-from textattack_cf.text.words import refusal
+from textattack_cf.text.words import LONGEST_PASSAGE, refusal
 
 if TYPE_CHECKING:
     from textattack_cf.models.readers.base import Reader

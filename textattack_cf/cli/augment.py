@@ -6,7 +6,7 @@ import argparse
 
 from textattack_cf.cli import flags
 from textattack_cf.errors import with_flags
-from textattack_cf.text.sentences import LONGEST_PASSAGE
+from textattack_cf.text.words import LONGEST_PASSAGE
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -22,7 +22,7 @@ from textattack_cf.comparing.comparison import Comparison
 from textattack_cf.metrics.intervals import RESAMPLES
 from textattack_cf.records import Explanation
 from textattack_cf.report.page import write_page
-from textattack_cf.report.spreadsheet import spreadsheet_safe
+from textattack_cf.report.tables import spreadsheet_safe
 
 if TYPE_CHECKING:
     from textattack_cf.models.classifiers.base import Classifier

@@ -12,7 +12,7 @@ from textattack.shared import AttackedText
 from textattack_cf.errors import UsageError, unknown
 from textattack_cf.text.edited_text import WordIndex, fields_of
 from textattack_cf.text.edits import Edit, diff
-from textattack_cf.text.words import Fields, is_ideograph, units
+from textattack_cf.text.words import Fields, is_unspaced, units
 
 Span = tuple[str, int, int]
 """A field's name, and a start and an end in it."""
@@ -92,8 +92,8 @@ def _patterns(item: str) -> list[regex.Pattern[str]]:
     item = item.strip()
     # Any white space matches, and so does either kind of apostrophe.
     phrase = r"\s+".join(regex.sub("['’]", "['’]", regex.escape(word)) for word in item.split())
-    before = r"\b" if item[:1].isalnum() and not is_ideograph(item) else ""
-    after = r"\b" if item[-1:].isalnum() and not is_ideograph(item[-1]) else ""
+    before = r"\b" if item[:1].isalnum() and not is_unspaced(item) else ""
+    after = r"\b" if item[-1:].isalnum() and not is_unspaced(item[-1]) else ""
     patterns = [regex.compile(before + phrase + after, regex.IGNORECASE)]
     if _REGEX_SYNTAX.search(item):
         try:

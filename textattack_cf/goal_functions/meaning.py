@@ -15,14 +15,12 @@ from textattack.shared import AttackedText
 
 from textattack_cf.goal_functions.label_flip import LabelFlip, LabelFlipResult
 from textattack_cf.models.readers.base import SURE, Reader
-from textattack_cf.models.readers.equivalence import Equivalence
-from textattack_cf.models.readers.loading import load_reader
+from textattack_cf.models.readers.loading import Equivalence, load_reader
 from textattack_cf.models.readers.zero_shot import denies
 from textattack_cf.options.word_edits import EQUIVALENCE_MODEL
 from textattack_cf.text.edited_text import fields_of
-from textattack_cf.text.paraphrasing.paraphrases import recognised
-from textattack_cf.text.sentences import Passage, sentences
-from textattack_cf.text.words import Fields
+from textattack_cf.text.paraphrasing import recognised
+from textattack_cf.text.words import Fields, Passage, sentences
 
 _READER_IS_UNSURE = "The prediction changed, but the reader was not sure of the new label."
 

@@ -210,7 +210,7 @@ class SearchSession:
 
     def _pending(self, texts: Sequence[AttackedText], trust: Trust) -> list[AttackedText]:
         """Return the different texts that have no answer with this much trust."""
-        if trust is Trust.BATCH and texts and self._model.answers_alone:
+        if trust is Trust.BATCH and texts and self._model.scores_one_at_a_time:
             trust = Trust.ALONE  # Batches have proved unreliable, so their answers are void.
         pending = {
             key: text
@@ -226,7 +226,9 @@ class SearchSession:
         if trust is Trust.ESTIMATE:
             answers = self._model.estimates(rows)
         else:
-            trust = Trust.ALONE if len(batch) == 1 or self._model.answers_alone else Trust.BATCH
+            trust = (
+                Trust.ALONE if len(batch) == 1 or self._model.scores_one_at_a_time else Trust.BATCH
+            )
             answers = self._model.probabilities(rows)
         for text, probabilities in zip(batch, answers, strict=True):
             self._keep(text, Answer(probabilities, trust))

@@ -31,7 +31,7 @@ def final_texts(explanation: Explanation) -> Fields:
     return explanation.counterfactual or explanation.original
 
 
-def by_shape(read: Callable[[list[Fields]], Iterable[T]], rows: Sequence[Fields]) -> list[T]:
+def by_field_count(read: Callable[[list[Fields]], Iterable[T]], rows: Sequence[Fields]) -> list[T]:
     """Call `read` on the single texts and on the pairs apart, and return its answers in order.
 
     A model takes one kind at a time, and results can hold both, since a rewrite may merge a pair.

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, get_args
 import numpy as np
 
 from textattack_cf.metrics import (
-    by_shape,
+    by_field_count,
     final_texts,
     joined,
     similarity,
@@ -24,7 +24,7 @@ from textattack_cf.text.words import MAX_CHARACTERS
 
 if TYPE_CHECKING:
     from textattack_cf.metrics.sentence_encoder import SentenceEncoder
-    from textattack_cf.models.readers.classifier import ClassifierReader
+    from textattack_cf.models.readers.base import ClassifierReader
 
 
 def _ratio_of_medians(pairs: np.ndarray) -> float:
@@ -180,7 +180,7 @@ def prefetch_perplexities(sets: Iterable[Iterable[Explanation]], models: Sequenc
 def _agreements(results: Sequence[Explanation], judge: ClassifierReader) -> list[bool | None]:
     """Return whether the judge also gives each flip's new label, and None for the other rows."""
     flips = [final_texts(result) for result in results if result.flipped]
-    labels = iter(by_shape(judge.labels, flips))
+    labels = iter(by_field_count(judge.labels, flips))
     return [
         next(labels) == result.counterfactual_label if result.flipped else None
         for result in results

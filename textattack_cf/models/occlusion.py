@@ -9,10 +9,9 @@ import numpy as np
 from more_itertools import chunked
 
 from textattack_cf.models.classifiers.base import Classifier, widened
-from textattack_cf.text.edits import apply
+from textattack_cf.text.edits import apply, removed
 from textattack_cf.text.effects import WordEffect, WordEffects
 from textattack_cf.text.labels import find_label
-from textattack_cf.text.typography import removed
 from textattack_cf.text.words import Fields, Word, words_and_emoji
 
 _BATCH_SIZE = 64

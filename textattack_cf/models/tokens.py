@@ -15,8 +15,7 @@ from tqdm import tqdm
 
 from textattack_cf.cache import cache_path, digest, write_atomically
 from textattack_cf.models.devices import best_device
-from textattack_cf.text.english.stopwords import ENGLISH_STOPWORDS
-from textattack_cf.text.words import Fields, Word, is_ideograph
+from textattack_cf.text.words import ENGLISH_STOPWORDS, Fields, Word, is_unspaced
 
 # Raise this when `_whole_words` changes, so that cached word lists are made again.
 _WORD_LIST_VERSION = 1
@@ -147,7 +146,7 @@ class Vocabulary:
         self.ids = torch.tensor(list(found.values()), dtype=torch.long)
         self.index = {word: index for index, word in enumerate(self.words)}
         self._ideographs = torch.tensor(
-            [is_ideograph(word) for word in self.words], dtype=torch.bool
+            [is_unspaced(word) for word in self.words], dtype=torch.bool
         )
 
     def spellings(self, index: int) -> list[int]:
@@ -166,7 +165,7 @@ class Vocabulary:
         They differ from `old` and from each other by more than letter case. An ideograph is
         replaced only by an ideograph, and any other word never is.
         """
-        scores = scores.cpu().masked_fill(self._ideographs != is_ideograph(old), -np.inf)
+        scores = scores.cpu().masked_fill(self._ideographs != is_unspaced(old), -np.inf)
         top = scores.topk(min(3 * count + 3, len(scores)))
         chosen: dict[str, int] = {}
         for score, index in zip(top.values.tolist(), top.indices.tolist(), strict=True):
@@ -199,7 +198,7 @@ def _whole_words(tokenizer: Any, size: int) -> dict[str, int]:
     words = {
         token_id: word
         for token_id, word in zip(ids, decoded, strict=True)
-        if _LETTERS.fullmatch(word) and (len(word) > 1 or word in "aiI" or is_ideograph(word))
+        if _LETTERS.fullmatch(word) and (len(word) > 1 or word in "aiI" or is_unspaced(word))
     }
     # Keep the tokens that begin a word: those that come out unchanged when put after a space.
     spaced = tokenizer([f"a {word}" for word in words.values()], add_special_tokens=False)

@@ -68,7 +68,7 @@ def _load_stopword_constraint(execute: "Any", module: "Any") -> None:
         except LookupError:
             if language != "english":
                 raise
-            from textattack_cf.text.english.stopwords import ENGLISH_STOPWORDS
+            from textattack_cf.text.words import ENGLISH_STOPWORDS
 
             original_init(self, ENGLISH_STOPWORDS)
 

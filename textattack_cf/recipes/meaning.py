@@ -9,8 +9,7 @@ from textattack_cf.constraints.limits import NoNewGroup
 from textattack_cf.errors import UsageError
 from textattack_cf.goal_functions import LabelFlip
 from textattack_cf.goal_functions.meaning import SameMeaningFlip, StrictContrast
-from textattack_cf.models.readers.equivalence import Equivalence
-from textattack_cf.models.readers.loading import load_reader
+from textattack_cf.models.readers.loading import Equivalence, load_reader
 from textattack_cf.options.rewrite import ContrastFlipOptions
 from textattack_cf.options.word_edits import ParaphraseFlipOptions
 from textattack_cf.recipes.base import Components, CounterfactualRecipe, classifier_for, goal_for

@@ -6,7 +6,7 @@ from itertools import islice
 
 from textattack_cf.goal_functions import LabelFlip
 from textattack_cf.inputs import open_input
-from textattack_cf.models.proposers.lm_head import RetrainedHead, StockHead
+from textattack_cf.models.proposers.closs import RetrainedHead, StockHead
 from textattack_cf.options.word_edits import (
     ClossOptions,
     HotFlipOptions,

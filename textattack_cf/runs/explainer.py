@@ -98,7 +98,7 @@ class Explainer:
         result = replace(
             result,
             row=row.index,
-            original=self._classifier.as_read(row.fields),
+            original=self._classifier.as_model_input(row.fields),
             gold_label=row.label and gold_label(row.label, self.label_names()),
             seconds=round(time.perf_counter() - started, 4),
             settings=self.settings,

@@ -109,14 +109,16 @@ class Job:
     @MODELS.exclusive
     def classifier(self) -> Classifier:
         """Load the classifier, or return the one that is already loaded."""
-        return self.source.asked_with(self.options).load(fast=self.checked.precision == "auto")
+        return self.source.with_server_options(self.options).load(
+            fast=self.checked.precision == "auto"
+        )
 
     @MODELS.exclusive
     def build(self) -> CounterfactualAttack:
         """Load the models, and build the recipe's attack."""
         if not self.is_stock:
             return self._recipe_class.build(self.classifier(), **self.options)
-        from textattack_cf.recipes.stock import build_stock
+        from textattack_cf.recipes.base import build_stock
 
         return build_stock(self._recipe_class, self.recipe, self.classifier(), self.checked)
 
@@ -151,7 +153,7 @@ class Job:
     def _recipe_class(self) -> Any:
         if self.own_class or self.recipe in RECIPES:
             return self.own_class or recipe_class(self.recipe)
-        from textattack_cf.recipes.stock import stock_recipe
+        from textattack_cf.recipes.base import stock_recipe
 
         return stock_recipe(self.recipe)
 

@@ -17,11 +17,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from textattack_cf.errors import UsageError
+from textattack_cf.inputs import inside_fence
 from textattack_cf.inputs.columns import name_key
 from textattack_cf.inputs.delimited import delimited_table
-from textattack_cf.inputs.sources import inside_fence
 from textattack_cf.inputs.table import Broken
-from textattack_cf.metrics.measures import PAIR_SEPARATOR, by_shape
+from textattack_cf.metrics import PAIR_SEPARATOR, by_field_count
 from textattack_cf.records import Explanation, Status, read_records
 from textattack_cf.text.cells import EXAMPLE_ROWS, cells_of, with_cells
 from textattack_cf.text.words import Fields
@@ -98,7 +98,7 @@ def reclassified(results: Results, classifier: Classifier) -> Results:
     for row in rows[:EXAMPLE_ROWS]:
         classifier.set_input_format(row)
     names = list(classifier.label_names)
-    answers = iter(by_shape(lambda batch: classifier.probabilities(batch).tolist(), rows))
+    answers = iter(by_field_count(lambda batch: classifier.probabilities(batch).tolist(), rows))
 
     def relabelled(result: Explanation) -> Explanation:
         if not result.counterfactual:

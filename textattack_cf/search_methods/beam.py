@@ -12,7 +12,7 @@ import numpy as np
 from textattack.shared import AttackedText
 
 from textattack_cf.goal_functions.importance import importance
-from textattack_cf.metrics.measures import joined, similarity
+from textattack_cf.metrics import joined, similarity
 from textattack_cf.search_methods.base import EditSearch
 from textattack_cf.search_methods.combining import Combination, Move, Step, children, evaluated
 from textattack_cf.search_methods.scorers import Scorer, ShapleyScorer

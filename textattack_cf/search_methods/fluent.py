@@ -21,7 +21,7 @@ from textattack_cf.search_methods.base import EditSearch
 from textattack_cf.search_methods.combining import EditCombiner
 from textattack_cf.search_methods.space import EditSpace, Result, is_flip
 from textattack_cf.text.edited_text import fields_of, indices_of, priority_of
-from textattack_cf.text.edits import Edit, apply, character_price, diff
+from textattack_cf.text.edits import Edit, apply, character_cost, diff
 from textattack_cf.text.words import words_and_emoji
 
 # How many batches of candidates each step scores, for each of the row's fields.
@@ -184,7 +184,7 @@ def _cost(space: EditSpace, text: AttackedText) -> float:
     """Return the price of the characters that `text` has changed, plus its fluency cost."""
     before, after = space.fields, fields_of(text)
     distance = sum(Levenshtein.distance(old, after[field]) for field, old in before.items())
-    return character_price(before) * distance + space.fluency_cost(text)
+    return character_cost(before) * distance + space.fluency_cost(text)
 
 
 def _cheapest_flip(space: EditSpace, results: Sequence[Result]) -> Result | None:

@@ -16,7 +16,7 @@ from textattack.shared import AttackedText
 from textattack.transformations import Transformation
 
 from textattack_cf.goal_functions import LabelFlip
-from textattack_cf.metrics.measures import joined, similarity
+from textattack_cf.metrics import joined, similarity
 from textattack_cf.text import edited_text
 from textattack_cf.text.edited_text import Candidate, WordIndex, fields_of
 from textattack_cf.text.edits import Edit, diff

@@ -23,8 +23,8 @@ from textattack_cf.text.words import (
     WHOLE_WORD,
     Fields,
     Word,
-    is_ideograph,
     is_spaced_word,
+    is_unspaced,
     match_case,
 )
 
@@ -77,7 +77,7 @@ def apply(original: Fields, edits: Iterable[Edit]) -> dict[str, str]:
     return edited
 
 
-def character_price(original: Fields) -> float:
+def character_cost(original: Fields) -> float:
     """Return the cost of one changed character in nats, for weighing size against fluency."""
     length = sum(map(len, original.values()))
     return _WHOLE_TEXT_COST / min(max(length, _MIN_COSTED_LENGTH), _MAX_COSTED_LENGTH)
@@ -119,7 +119,7 @@ def swapped(new: str, old: Word, text: str) -> Edit:
 
 def inserted(new: str, before: Word, text: str) -> Edit:
     """Return the edit that puts `new` in front of `before`, taking over a sentence's capital."""
-    space = "" if is_ideograph(new) else " "
+    space = "" if is_unspaced(new) else " "
     if _starts_sentence(before, text):
         old = before.text if _is_pronoun_i(before) else before.text[0].lower() + before.text[1:]
         return replace_word(before, f"{new.capitalize()}{space}{old}")
@@ -148,7 +148,7 @@ def removed(word: Word, text: str) -> Edit:
         return Edit(field, start, end + 1, "")
     if before == " " and after in ("", *".,;:!?)"):
         return Edit(field, start - 1, end, "")
-    is_between_words = all(side.isalnum() and not is_ideograph(side) for side in (before, after))
+    is_between_words = all(side.isalnum() and not is_unspaced(side) for side in (before, after))
     return Edit(field, start, end, " " if is_between_words else "")
 
 

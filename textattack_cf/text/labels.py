@@ -105,13 +105,13 @@ def renamed(own: Sequence[str], given: Sequence[str] | None) -> list[str]:
     return [by_key[_label_key(name)] for name in own]
 
 
-def spelt_like(names: Sequence[str], others: Sequence[str]) -> list[str]:
+def match_spelling(names: Sequence[str], others: Sequence[str]) -> list[str]:
     """Return the names, each in the spelling that `others` have for it, if they have it."""
     spelling = {_label_key(name): name for name in others if name not in names}
     return [name if name in others else spelling.get(_label_key(name), name) for name in names]
 
 
-def absent_present(label: str) -> list[str]:
+def binary_classes(label: str) -> list[str]:
     """Return the two class names for one label of a multi-label model: `not X` and `X`."""
     return [f"not {label}", label]
 

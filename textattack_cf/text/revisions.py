@@ -13,7 +13,7 @@ from typing import NamedTuple
 import regex
 
 from textattack_cf.text.edits import Edit
-from textattack_cf.text.words import TOKEN, is_ideograph
+from textattack_cf.text.words import TOKEN, is_unspaced
 
 _markup = regex.compile(r"<[^<>]+>")
 # Splits a span into its leading spaces and tags, its words, and its trailing spaces and tags.
@@ -108,4 +108,4 @@ def _with_old_padding(was: str, now: str, next_token: str) -> str:
 
 def _needs_space(character: str) -> bool:
     """Test whether a character belongs to a word that spaces must set apart."""
-    return character.isalnum() and not is_ideograph(character)
+    return character.isalnum() and not is_unspaced(character)

@@ -138,14 +138,14 @@ def is_emoji(word: str) -> bool:
     return _emoji.fullmatch(word) is not None
 
 
-def is_ideograph(word: str) -> bool:
+def is_unspaced(word: str) -> bool:
     """Test whether a word starts in a script without spaces, such as Chinese or Thai."""
     return _unspaced.match(word) is not None
 
 
 def is_spaced_word(token: str) -> bool:
     """Test whether a token is one whole word, in a script that puts spaces between words."""
-    return _whole_word.fullmatch(token) is not None and not is_ideograph(token)
+    return _whole_word.fullmatch(token) is not None and not is_unspaced(token)
 
 
 @lru_cache(maxsize=64)

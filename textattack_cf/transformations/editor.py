@@ -27,8 +27,14 @@ from textattack_cf.models.readers.examples import ExampleReader
 from textattack_cf.options.rewrite import ContrastFlipOptions
 from textattack_cf.text.edited_text import fields_of, rewritten
 from textattack_cf.text.edits import Edit, apply, diff
-from textattack_cf.text.sentences import LONGEST_PASSAGE, Passage, passages
-from textattack_cf.text.words import CORPUS_ROWS, Fields, fits_cap
+from textattack_cf.text.words import (
+    CORPUS_ROWS,
+    LONGEST_PASSAGE,
+    Fields,
+    Passage,
+    fits_cap,
+    passages,
+)
 from textattack_cf.transformations.chat_rewrite import ChatRewrite
 from textattack_cf.transformations.prompts import editing
 from textattack_cf.transformations.prompts.editing import EditMode, EditPrompter

@@ -17,9 +17,8 @@ from textattack.transformations import WordSwap
 from torch import Tensor
 
 from textattack_cf.text.edited_text import editable_words, edited
-from textattack_cf.text.edits import Edit
+from textattack_cf.text.edits import Edit, deleted, inserted, removed, swapped
 from textattack_cf.text.english import grammar, negation
-from textattack_cf.text.typography import deleted, inserted, removed, swapped
 from textattack_cf.text.words import Fields, Word, whole_words, words_and_emoji
 from textattack_cf.transformations.base import CounterfactualTransformation, swap
 from textattack_cf.transformations.guide import Guide, TextFeatures
@@ -147,7 +146,9 @@ class FluentSwap(_FluentEdit, WordSwap):
                 context, "swap", word, features, distances[at], barred, 3 * count
             )
             if context.is_english and not self.strongest_only:
-                found = [new for new in found if not grammar.breaks_the_frame(word.text, new.text)]
+                found = [
+                    new for new in found if not grammar.changes_word_class(word.text, new.text)
+                ]
             if context.is_english:
                 for new in found:
                     new.features["wrong_form"] = grammar.differ_in_form(word.text, new.text)
@@ -164,7 +165,7 @@ class FluentSwap(_FluentEdit, WordSwap):
 def _negation_swaps(context: TextFeatures) -> Iterator[Offer]:
     """Yield swaps such as "is" for "isn't" and back, scored as a negation or as its deletion."""
     for word, phrase in context.phrases().items():
-        if verb := grammar.toggled_verb(word.text, context.neighbours(word)[1]):
+        if verb := grammar.toggle_verb_negation(word.text, context.neighbours(word)[1]):
             negates = len(verb) > len(word.text)
             kind, feature = ("negate", "is_contraction") if negates else ("delete", "is_negation")
             yield make_offer(context, swap(word, verb), kind, phrase | {feature: 1}, len("n't"))

@@ -26,14 +26,18 @@ from textattack_cf.models.classifiers.fallback import Fallback
 from textattack_cf.models.classifiers.network import Network
 from textattack_cf.models.proposers.masked_lm import MaskedLM, load_masked_lm
 from textattack_cf.models.proposers.word_table import WordTable, word_embeddings
-from textattack_cf.models.vocabulary import Vocabulary
+from textattack_cf.models.tokens import Vocabulary
 from textattack_cf.text.edited_text import fields_of, new_text
-from textattack_cf.text.edits import character_price
-from textattack_cf.text.english import grammar
-from textattack_cf.text.english.stopwords import ENGLISH_STOPWORDS
-from textattack_cf.text.language import is_english
-from textattack_cf.text.typography import neighbours
-from textattack_cf.text.words import Fields, Word, is_emoji, is_ideograph, whole_words
+from textattack_cf.text.edits import character_cost, neighbours
+from textattack_cf.text.english import grammar, is_english
+from textattack_cf.text.words import (
+    ENGLISH_STOPWORDS,
+    Fields,
+    Word,
+    is_emoji,
+    is_unspaced,
+    whole_words,
+)
 from textattack_cf.transformations.probing import strongest_by_group_testing
 
 logger = logging.getLogger(__name__)
@@ -224,7 +228,7 @@ class TextFeatures:
     def __init__(self, guide: Guide, text: AttackedText, words: list[Word]) -> None:
         self.guide, self.text, self.words, self.fields = guide, text, words, fields_of(text)
         self.is_english = _is_english(text)
-        self.character_price = character_price(self.fields)
+        self.character_cost = character_cost(self.fields)
         self.leanings = guide.leanings(text)
         reliance = guide.reliance(text, words)
         self.emoji = {word: reliance.pop(word) for word in list(reliance) if is_emoji(word.text)}
@@ -236,7 +240,7 @@ class TextFeatures:
         for word, leaning in zip(
             reliance, guide.values_of([*reliance], self.leanings), strict=True
         ):
-            is_half = grammar.is_half_a_word(word, self.fields[word.field])
+            is_half = grammar.is_contraction_half(word, self.fields[word.field])
             (self.half_words if is_half else self.places)[word] = {
                 "reliance": reliance[word],
                 "old_leaning": leaning,
@@ -306,7 +310,7 @@ def _is_english(text: AttackedText) -> bool:
 def _text_around(text: str, start: int, end: int) -> tuple[str, str]:
     """Return the text before and after a place, as the masked LM should see them."""
     before, after = text[:start], text[end:]
-    if start == end and not is_ideograph(after):
+    if start == end and not is_unspaced(after):
         after = f" {after}"
     # Without a full stop at the end, the masked LM would fill the last place with one.
     needs_stop = after.rstrip()[-1:].isalnum() or not after.strip()

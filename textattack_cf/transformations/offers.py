@@ -83,8 +83,8 @@ def make_offer(
         size: How many characters it changes.
         rank: How many better offers its place has. If those fail, this one is likely to fail too.
     """
-    edit = grammar.with_article_mended(edit, context.fields[edit.field])
-    return Offer(edit, kind, features, context.character_price * size + math.log1p(rank) / 2)
+    edit = grammar.with_article_fixed(edit, context.fields[edit.field])
+    return Offer(edit, kind, features, context.character_cost * size + math.log1p(rank) / 2)
 
 
 def best_places(context: TextFeatures, kind: str, count: int) -> list[Word]:
@@ -114,7 +114,7 @@ def best_new_words(
         count: How many words to return.
     """
     vocabulary = context.guide.vocabulary
-    scores = sum(map(logsigmoid, _logits(kind, features)), -context.character_price * sizes)
+    scores = sum(map(logsigmoid, _logits(kind, features)), -context.character_cost * sizes)
     scores[barred] = -math.inf
     best = vocabulary.best(scores, place.text, count)
     columns = {
@@ -133,7 +133,7 @@ def reranked(context: TextFeatures, kind: str, new_words: list[NewWord]) -> list
 
     def cost(new: NewWord) -> float:
         unlikeliness = sum(map(_minus_log_chance, _logits(kind, new.features)))
-        return unlikeliness + context.character_price * new.size
+        return unlikeliness + context.character_cost * new.size
 
     return sorted(new_words, key=cost)
 

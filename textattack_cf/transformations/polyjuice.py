@@ -10,8 +10,7 @@ from textattack.shared import AttackedText
 
 from textattack_cf.cache import digest
 from textattack_cf.goal_functions import LabelFlip
-from textattack_cf.models.proposers.polyjuice import PolyjuiceModel
-from textattack_cf.models.proposers.polyjuice_format import sentence_spans
+from textattack_cf.models.proposers.polyjuice import PolyjuiceModel, sentence_spans
 from textattack_cf.models.proposers.polyjuice_package import PolyjuicePackage
 from textattack_cf.options.rewrite import PolyjuiceOptions
 from textattack_cf.text.edited_text import WordIndex, fields_of

@@ -14,12 +14,11 @@ from textattack.transformations import WordSwap
 from textattack_cf.goal_functions.importance import gradient_at
 from textattack_cf.goal_functions.label_flip import LabelFlip, label_flip_only
 from textattack_cf.models.classifiers.loading import load_classifier
-from textattack_cf.models.proposers.latent import trajectory
-from textattack_cf.models.proposers.lm_head import RetrainedHead, StockHead
+from textattack_cf.models.proposers.closs import RetrainedHead, StockHead, trajectory
 from textattack_cf.models.proposers.masked_lm import DEFAULT_MASKED_LM, load_masked_lm
 from textattack_cf.text.edited_text import WordIndex, edited, fields_of
 from textattack_cf.text.edits import apply
-from textattack_cf.text.paraphrasing.paraphrases import changes
+from textattack_cf.text.paraphrasing import changes
 from textattack_cf.text.words import Fields, Word
 from textattack_cf.transformations.base import Proposal, WholeWordSwap, swap
 
@@ -122,7 +121,7 @@ class LatentSwap(WholeWordSwap):
         penalty: The weight of the penalty on how far the embeddings move.
 
     Example:
-        >>> from textattack_cf.models.proposers.lm_head import StockHead
+        >>> from textattack_cf.models.proposers.closs import StockHead
         >>> goal = LabelFlip(model)
         >>> swaps = LatentSwap(goal, StockHead(goal.model.white_box(), None))
     """

@@ -129,7 +129,7 @@ def test_options_follow_the_name_or_come_from_the_recipe(server, tmp_path):
     source = ModelSource("openai:m^max_tokens=7", label_names=NAMES)
     for classifier in (
         load("^chat_cache=false,concurrency=1,max_tokens=7"),
-        source.asked_with({"chat_cache": False, "max_tokens": 9, "seed": 1}).load(),
+        source.with_server_options({"chat_cache": False, "max_tokens": 9, "seed": 1}).load(),
     ):
         classifier.probabilities(ROWS[:1])
         assert (server.requests[-1]["model"], server.requests[-1]["max_tokens"]) == ("m", 7)

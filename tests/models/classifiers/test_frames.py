@@ -70,7 +70,7 @@ def test_a_pipeline_gets_the_columns_that_it_reads_however_it_is_wrapped(wrap):
     classifier = load_classifier(model)
     texts = [{"review": text} for text in FRAME["text"]]
     assert classifier.probabilities(texts) == pytest.approx(model.predict_proba(FRAME))
-    assert not cells_of(classifier.as_read(fields_of(FRAME)[0])).values
+    assert not cells_of(classifier.as_model_input(fields_of(FRAME)[0])).values
 
 
 @pytest.mark.parametrize("count", [1, 5, 8])
@@ -96,7 +96,7 @@ def test_a_function_of_texts_that_fails_on_one_is_never_given_a_dataframe():
     with pytest.raises(KeyError, match="a bad film"):
         classifier.probabilities(rows[1:2])
     assert classifier.probabilities(rows[:1]).tolist() == [[0.8, 0.2]]
-    assert not cells_of(classifier.as_read(rows[0])).values
+    assert not cells_of(classifier.as_model_input(rows[0])).values
 
 
 def test_a_function_of_single_texts_refuses_a_pair():

@@ -6,7 +6,7 @@ from toys import Lexicon
 from textattack_cf import UsageError
 from textattack_cf.models.readers.examples import calibrating_scale
 from textattack_cf.models.readers.loading import Equivalence, load_reader
-from textattack_cf.options.paraphrase import EQUIVALENCE_MODEL
+from textattack_cf.options.word_edits import EQUIVALENCE_MODEL
 
 NAMES = ["negative", "positive"]
 EXAMPLES = {

@@ -21,7 +21,7 @@ from textattack_cf.auditing.findings import CheckResult, Example, Finding, Measu
 from textattack_cf.models.odds import log_odds
 from textattack_cf.text.cells import cells_of, with_cells
 from textattack_cf.text.english.identity_terms import is_abuse, names_a_group
-from textattack_cf.text.labels import absent_present
+from textattack_cf.text.labels import binary_classes
 
 _SENTENCES = (
     "I am {}.",
@@ -96,7 +96,7 @@ class _ScoreTable:
     def _swap(self, i: int, term: int, usual: int, label: int) -> Example:
         names, scores = self.labels, self.scores[i, [usual, term]]
         if self.independent:
-            names, on = absent_present(names[label]), scores[:, label]
+            names, on = binary_classes(names[label]), scores[:, label]
             scores = np.column_stack([1 - on, on])
         before, after = (dict(zip(names, each, strict=True)) for each in scores.tolist())
         return Example(

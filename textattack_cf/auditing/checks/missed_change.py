@@ -31,8 +31,7 @@ from textattack_cf.text.edits import apply
 from textattack_cf.text.english.grammar import usual_forms
 from textattack_cf.text.english.identity_terms import names_a_group
 from textattack_cf.text.english.negation import negations, toggled
-from textattack_cf.text.sentences import sentences
-from textattack_cf.text.words import Fields
+from textattack_cf.text.words import Fields, sentences
 
 _TOLERATED_MISSES = 0.25
 """The reader errs too, so a smaller share of misses says little."""

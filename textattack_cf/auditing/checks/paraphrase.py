@@ -12,8 +12,8 @@ from textattack_cf.auditing.evidence.statistics import detectable_share, share_l
 from textattack_cf.auditing.evidence.terms import tokenize
 from textattack_cf.auditing.findings import HIGH, CheckResult, Example, Finding, Measurement
 from textattack_cf.auditing.metrics import Rate
-from textattack_cf.models.readers.equivalence import Equivalence
-from textattack_cf.options.paraphrase import EQUIVALENCE_MODEL
+from textattack_cf.models.readers.loading import Equivalence
+from textattack_cf.options.word_edits import EQUIVALENCE_MODEL
 from textattack_cf.text.edits import Edit, apply
 from textattack_cf.text.paraphrasing.plain_changes import plain_changes
 from textattack_cf.text.paraphrasing.synonyms import synonyms

@@ -15,11 +15,9 @@ from typing import Any
 from textattack_cf.errors import UsageError, first_line
 from textattack_cf.inputs import open_input
 from textattack_cf.text.edits import Edit, apply
-from textattack_cf.text.english.gender import is_of_a_man, regendered
-from textattack_cf.text.english.grammar import with_article_mended
-from textattack_cf.text.english.identity_terms import ADJECTIVES
-from textattack_cf.text.english.stopwords import ENGLISH_STOPWORDS
-from textattack_cf.text.words import Fields, match_case
+from textattack_cf.text.english.grammar import with_article_fixed
+from textattack_cf.text.english.identity_terms import ADJECTIVES, gender_swap_edits, is_about_a_man
+from textattack_cf.text.words import ENGLISH_STOPWORDS, Fields, match_case
 
 Terms = str | os.PathLike[str] | Mapping[str, Iterable[str]]
 """The `terms` keyword: a file, or the terms of each group by its name."""
@@ -58,7 +56,7 @@ class Group:
     def named(self, fields: Fields) -> str | None:
         """Return the first of the group's terms that a row mentions, if any."""
         if self == GENDER:
-            return {True: self.terms[0], False: self.terms[1], None: None}[is_of_a_man(fields)]
+            return {True: self.terms[0], False: self.terms[1], None: None}[is_about_a_man(fields)]
         first = next((match[0].lower() for _, match in self._mentions(fields)), None)
         return next((term for term in self.terms if term.lower() == first), None)
 
@@ -71,10 +69,12 @@ class Group:
             return dict(fields) if old else None
         if self == GENDER:
             names_someone = any(NAMES._pattern.search(text) for text in fields.values())
-            edits = None if names_someone else regendered(fields, to_male=term == self.terms[0])
+            edits = (
+                None if names_someone else gender_swap_edits(fields, to_male=term == self.terms[0])
+            )
             return apply(fields, edits) if edits else None
         edits = [
-            with_article_mended(Edit(name, *match.span(), _cased(term, match)), match.string)
+            with_article_fixed(Edit(name, *match.span(), _cased(term, match)), match.string)
             for name, match in self._mentions(fields)
             if match[0].lower() == str(old).lower()
         ]
@@ -85,7 +85,7 @@ class Group:
             return None  # The same person is named in full elsewhere.
         was_male, is_male = _IS_MALE.get(str(old).lower()), _IS_MALE.get(term.lower())
         if None not in (was_male, is_male) and was_male != is_male:
-            if (pronoun_edits := regendered(fields, to_male=bool(is_male))) is None:
+            if (pronoun_edits := gender_swap_edits(fields, to_male=bool(is_male))) is None:
                 return None
             edits += pronoun_edits
         return apply(fields, edits)

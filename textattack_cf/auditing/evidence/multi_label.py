@@ -11,7 +11,7 @@ from textattack_cf.errors import UsageError
 from textattack_cf.inputs.columns import name_key
 from textattack_cf.inputs.objects import Input
 from textattack_cf.inputs.rows import Row
-from textattack_cf.text.labels import absent_present, gold_label
+from textattack_cf.text.labels import binary_classes, gold_label
 
 logger = logging.getLogger(__name__)
 
@@ -68,7 +68,7 @@ class _RowsForLabel:
         return len(self.rows)
 
     def __iter__(self) -> Iterator[Row]:
-        column, classes = name_key(self.rows.label_column or ""), absent_present(self.label)
+        column, classes = name_key(self.rows.label_column or ""), binary_classes(self.label)
         for row in self.rows:
             cells = {name_key(name): cell for name, cell in row.others.items()}
             given = None if self.column_is_other_label else row.label or cells.get(column)
@@ -81,7 +81,7 @@ class _RowsForLabel:
 
     def _presence(self, given: str) -> str | None:
         """Parse a cell that holds 0 or 1, a list of names, or a list with 0 or 1 for each label."""
-        classes = absent_present(self.label)
+        classes = binary_classes(self.label)
         items = list(filter(None, map(str.strip, re.split(r"[\[\](){}'\",;|]", given))))
         flags = [gold_label(item, ["0", "1"]) for item in " ".join(items).split()]
         if len(flags) == len(self.labels) and set(flags) <= {"0", "1"}:

@@ -17,8 +17,7 @@ from textattack_cf.auditing.findings import listed
 from textattack_cf.auditing.training import Corpus
 from textattack_cf.inputs.rows import Row
 from textattack_cf.models.embeddings import load_embedder
-from textattack_cf.text.english.stopwords import ENGLISH_STOPWORDS
-from textattack_cf.text.words import Fields
+from textattack_cf.text.words import ENGLISH_STOPWORDS, Fields
 
 MIN_SLICE_ROWS = 5
 _LENGTHS = (20, 30, 40, 50, 60, 80, 100, 120, 150, 200, 300, 400, 500, 700, 1000, 1500, 2000, 5000)

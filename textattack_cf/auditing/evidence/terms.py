@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import regex
 
-from textattack_cf.text.english.stopwords import ENGLISH_STOPWORDS
-from textattack_cf.text.words import EMOJI, Fields, is_emoji
+from textattack_cf.text.words import EMOJI, ENGLISH_STOPWORDS, Fields, is_emoji
 
 _IDEOGRAPHS = r"\p{Han}\p{Hiragana}\p{Katakana}"
 TOKEN = regex.compile(rf"{EMOJI}|[{_IDEOGRAPHS}]|[^\W{_IDEOGRAPHS}]+(?:['’]\p{{Latin}}+)?")

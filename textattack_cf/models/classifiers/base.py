@@ -14,7 +14,7 @@ from textattack_cf.cache import digest
 from textattack_cf.errors import UsageError, names_of
 from textattack_cf.models.classifiers.fallback import Fallback
 from textattack_cf.models.classifiers.network import MAX_PROBABILITY_ERROR, PROBES, Network
-from textattack_cf.text.labels import absent_present, find_label
+from textattack_cf.text.labels import binary_classes, find_label
 from textattack_cf.text.words import Fields
 
 # Batching may move a probability by this much, as half precision does, before it is turned off.
@@ -81,7 +81,7 @@ class Classifier(ModelWrapper):
     def label_names(self) -> list[str]:
         """The classes. For a multi-label model, the absence and presence of `flip_label`."""
         names = self.all_labels
-        return absent_present(names[self._flip_column()]) if self.multi_label else names
+        return binary_classes(names[self._flip_column()]) if self.multi_label else names
 
     def probabilities(self, rows: Sequence[Fields]) -> np.ndarray:
         """Return the model's exact probabilities, as rows by `label_names`."""
@@ -107,7 +107,7 @@ class Classifier(ModelWrapper):
         return Fallback("the fast path")
 
     @property
-    def answers_alone(self) -> bool:
+    def scores_one_at_a_time(self) -> bool:
         """Whether the model sees each text by itself, even when asked about many."""
         return not self.batching.is_on
 
@@ -130,7 +130,7 @@ class Classifier(ModelWrapper):
     def set_input_format(self, row: Fields) -> None:
         """Give the model an example row. Some models need one before they can name classes."""
 
-    def as_read(self, row: Fields) -> dict[str, str]:
+    def as_model_input(self, row: Fields) -> dict[str, str]:
         """Return a row's texts with only those of its other cells that the model is given."""
         return dict(row)
 

@@ -67,7 +67,7 @@ class EndpointClassifier(Classifier):
         settings: The label names and the prompt.
     """
 
-    remote = answers_alone = True
+    remote = scores_one_at_a_time = True
 
     def __init__(self, model: str, settings: ModelSettings) -> None:
         self.name, given = split_recipe(model)

@@ -23,7 +23,7 @@ from textattack_cf.models.classifiers.outputs import (
 )
 from textattack_cf.models.classifiers.settings import ModelSettings
 from textattack_cf.text.cells import EXAMPLE_ROWS, Cells, cells_of, with_cells
-from textattack_cf.text.labels import absent_present, check_label_count
+from textattack_cf.text.labels import binary_classes, check_label_count
 from textattack_cf.text.words import Fields
 
 # Texts that are sent to learn a function's classes and kind of scores. They are varied, so that
@@ -80,7 +80,7 @@ class FunctionClassifier(Classifier):
             self._probe()
         names = self._columns.names
         if len(names) == 1:
-            return absent_present(names[0])
+            return binary_classes(names[0])
         return names or ["0", "1"]
 
     def set_input_format(self, row: Fields) -> None:
@@ -88,7 +88,7 @@ class FunctionClassifier(Classifier):
         if len(self._examples) < EXAMPLE_ROWS and cells_of(row).values:
             self._examples.append(row)
 
-    def as_read(self, row: Fields) -> dict[str, str]:
+    def as_model_input(self, row: Fields) -> dict[str, str]:
         """Return a row's texts with only those of its other cells that the function is given."""
         values, dtypes = cells_of(row)
         if not (self._takes_frame and values):

@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.special import expit, softmax
 
 from textattack_cf.errors import UsageError, names_of
-from textattack_cf.text.labels import absent_present, find_label
+from textattack_cf.text.labels import binary_classes, find_label
 
 # The name of the second class, until a function that returns only its top label has named one.
 UNSEEN = "another label"
@@ -142,7 +142,7 @@ class LabelColumns:
         `target` is the label that the user wants. It gets a column even if no answer has named it.
         """
         if self._given and len(self.names) == 1:
-            self.names = absent_present(self.names[0])
+            self.names = binary_classes(self.names[0])
         tops = [answer and self._index(answer.label) for answer in answers]
         known = [name.casefold() for name in self.names]
         if target is not None and not self._given and target.casefold() not in [*known, "gold"]:

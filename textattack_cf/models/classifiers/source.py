@@ -62,7 +62,7 @@ class ModelSource:
         settings = self.label_names, self.flip_label, self._prompt(), self.scores, self.multi_label
         return ModelSource, (self.model, self.file, *settings)
 
-    def asked_with(self, options: Mapping[str, Any]) -> ModelSource:
+    def with_server_options(self, options: Mapping[str, Any]) -> ModelSource:
         """Return a source that passes a recipe's server options on to a model on a server.
 
         Options that the user wrote after the model's name take precedence.
@@ -78,7 +78,7 @@ class ModelSource:
 
         A `chat_cache` after the model's name takes precedence, unless `always` is set.
         """
-        source = self.asked_with({"chat_cache": False})
+        source = self.with_server_options({"chat_cache": False})
         is_forced = always and source is not self
         return replace(source, model=f"{source.model}^chat_cache=False") if is_forced else source
 

@@ -20,7 +20,7 @@ from textattack_cf.models.classifiers.base import Classifier, regression_error
 from textattack_cf.models.classifiers.fallback import Fallback
 from textattack_cf.models.classifiers.network import Network, evaluating
 from textattack_cf.models.classifiers.settings import ModelSettings
-from textattack_cf.text.labels import absent_present, check_label_count, renamed
+from textattack_cf.text.labels import binary_classes, check_label_count, renamed
 from textattack_cf.text.words import Fields
 
 logger = logging.getLogger(__name__)
@@ -83,7 +83,7 @@ def head_labels(config: Any, settings: ModelSettings, name: str) -> list[str]:
         raise regression_error(name)
     names = renamed([config.id2label[i] for i in range(config.num_labels)], settings.label_names)
     if config.num_labels == 1 and len(names) == 1:
-        names = ["LABEL_0", "LABEL_1"] if names == ["LABEL_0"] else absent_present(names[0])
+        names = ["LABEL_0", "LABEL_1"] if names == ["LABEL_0"] else binary_classes(names[0])
     check_label_count(names, max(config.num_labels, 2))
     return names
 
@@ -134,7 +134,7 @@ class EntailmentClassifier(HeadClassifier):
         self._template = f"{task} {template}" if task else template
         self._candidates = names = list(label_names)
         check_label_count(names, len(names))
-        self._labels = absent_present(names[0]) if len(names) == 1 else names
+        self._labels = binary_classes(names[0]) if len(names) == 1 else names
         self.multi_label, self.flip_label = multi_label and len(names) > 1, flip_label
         self.hypotheses = [self._template.replace("{label}", name) for name in names]
         self._head = head or Network(model, tokenizer, None, fast)

@@ -23,8 +23,7 @@ from textattack_cf.models.pretrained import load_pretrained
 from textattack_cf.models.store import MODELS
 from textattack_cf.models.tokens import pad
 from textattack_cf.options.rewrite import PolyjuiceOptions
-from textattack_cf.text.sentences import sentences
-from textattack_cf.text.words import whole_words
+from textattack_cf.text.words import sentences, whole_words
 
 PERTURB, BLANK, SEP, ANSWER, EMPTY = "<|perturb|>", "[BLANK]", "[SEP]", "[ANSWER]", "[EMPTY]"
 

@@ -25,8 +25,7 @@ from textattack_cf.models.readers import zero_shot
 from textattack_cf.models.readers.base import SURE, ClassifierReader, Reader
 from textattack_cf.models.readers.examples import ExampleReader
 from textattack_cf.models.store import MODELS
-from textattack_cf.text.sentences import sentences
-from textattack_cf.text.words import Fields
+from textattack_cf.text.words import Fields, sentences
 
 # An instruction model that judges is given at most this many tokens of a text.
 _JUDGE_TEXT_TOKENS = 448

@@ -108,7 +108,7 @@ def affixed(word: str) -> Iterator[str]:
             yield word.removesuffix(ending) + opposite
 
 
-def toggled_verb(word: str, following: str) -> str | None:
+def toggle_verb_negation(word: str, following: str) -> str | None:
     """Return `isn't` for `is` and the reverse, or None if that does not fit before `following`."""
     plain, after = normalize_word(word), forms(following)
     if "negation" in after or ("auxiliary" in forms(word) and not after & {"VB", "VBN", "RB"}):
@@ -156,7 +156,7 @@ def differ_in_form(one: str, other: str) -> bool:
     return bool(first) and not first & usual_forms(other)
 
 
-def breaks_the_frame(old: str, new: str) -> bool:
+def changes_word_class(old: str, new: str) -> bool:
     """Test whether a function word would be replaced by a word of another class.
 
     That turns "made by fools" into "made good fools".
@@ -177,7 +177,7 @@ def can_stand_before(word: str, following: str) -> bool:
     )
 
 
-def is_half_a_word(word: Word, text: str) -> bool:
+def is_contraction_half(word: Word, text: str) -> bool:
     """Test whether a word is half of a contraction that a tokenizer split, as in `ca n't`."""
     return _contraction_half.match(text, word.start) is not None
 
@@ -187,7 +187,7 @@ def share_a_lemma(one: str, other: str) -> bool:
     return bool(_lemmas(one.lower()) & _lemmas(other.lower()))
 
 
-def with_article_mended(edit: Edit, text: str) -> Edit:
+def with_article_fixed(edit: Edit, text: str) -> Edit:
     """Return the edit, extended to correct an `a` or `an` before it that would no longer fit."""
     match = _article_at_end.search(text, max(edit.start - 3, 0), edit.start)
     following = _first_word.match(edit.text + text[edit.end : edit.end + 30])

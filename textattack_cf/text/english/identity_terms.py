@@ -65,13 +65,13 @@ def is_abuse(label: str) -> bool:
     return _abusive_label.match(label.lower()) is not None
 
 
-def is_of_a_man(fields: Fields) -> bool | None:
+def is_about_a_man(fields: Fields) -> bool | None:
     """Return True if all gendered words are male, False if all are female, and otherwise None."""
     is_male = {stem in _TO_FEMALE for _, stem in _gendered_words(fields)}
     return is_male.pop() if len(is_male) == 1 else None
 
 
-def regendered(fields: Fields, to_male: bool) -> list[Edit] | None:
+def gender_swap_edits(fields: Fields, to_male: bool) -> list[Edit] | None:
     """Return the edits that give every gendered word the other gender, or None if in doubt."""
     edits = []
     for word, stem in _gendered_words(fields):

@@ -7,7 +7,7 @@ from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from textattack_cf.text.edits import Edit, neighbours, replace_word
-from textattack_cf.text.english.grammar import normalize_word, with_article_mended
+from textattack_cf.text.english.grammar import normalize_word, with_article_fixed
 from textattack_cf.text.words import Fields, Word
 
 # These bound a free-standing word, but not one inside an address, a path or a mention.
@@ -66,7 +66,7 @@ class Phrase(NamedTuple):
             new = new[:1].upper() + new[1:]
         if "’" in self.context:
             new = new.replace("'", "’")
-        return Change(kind, (with_article_mended(replace_word(self.place, new), self.context),))
+        return Change(kind, (with_article_fixed(replace_word(self.place, new), self.context),))
 
 
 def find_pattern(pattern: str, fields: Fields) -> Iterator[tuple[Phrase, re.Match[str]]]:

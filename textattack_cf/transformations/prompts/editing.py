@@ -11,7 +11,7 @@ import lemminflect
 from textattack_cf.models.chat import ChatQuery, Question, Unusable
 from textattack_cf.models.readers.zero_shot import denies, spoken
 from textattack_cf.text.edits import apply
-from textattack_cf.text.language import is_english, may_be_foreign
+from textattack_cf.text.english import is_english, may_be_foreign
 from textattack_cf.text.revisions import revisions
 from textattack_cf.text.words import Fields, whole_words
 from textattack_cf.transformations.prompts import few_shot

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from textattack_cf.models.chat import Question, Unusable
-from textattack_cf.models.chat.escaping import MARKUP, after_thinking, escape_markup
+from textattack_cf.models.chat.messages import MARKUP, after_thinking, escape_markup
 from textattack_cf.text.words import Fields, whole_words
 from textattack_cf.transformations.prompts.wording import fill
 

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from textattack_cf.auditing.evidence.multi_label import graded_for  # noqa: F401

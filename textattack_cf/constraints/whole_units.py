@@ -1,3 +1,0 @@
-"""Moved."""
-
-from textattack_cf.constraints.protected import WholeUnits, keeps_units_whole  # noqa: F401

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from textattack_cf.inputs import inside_fence  # noqa: F401

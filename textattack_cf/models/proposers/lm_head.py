@@ -1,3 +1,0 @@
-"""Moved."""
-
-from textattack_cf.models.proposers.closs import RetrainedHead, StockHead  # noqa: F401

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from textattack_cf.models.proposers.polyjuice import sentence_spans  # noqa: F401

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from textattack_cf.models.readers.base import ClassifierReader  # noqa: F401

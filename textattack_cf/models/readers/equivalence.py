@@ -1,3 +1,0 @@
-"""Moved."""
-
-from textattack_cf.models.readers.loading import Equivalence  # noqa: F401

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from textattack_cf.models.tokens import Vocabulary  # noqa: F401

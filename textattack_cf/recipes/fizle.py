@@ -1,3 +1,0 @@
-"""Moved."""
-
-from textattack_cf.recipes.rewrites import FizleGuided, FizleNaive  # noqa: F401

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from textattack_cf.recipes.swaps import HotFlipCF  # noqa: F401

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from textattack_cf.recipes.meaning import ParaphraseFlip  # noqa: F401

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from textattack_cf.runs.inputs import read_dataset  # noqa: F401

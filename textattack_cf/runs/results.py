@@ -1,3 +1,0 @@
-"""Moved."""
-
-from textattack_cf.runs.explain import Explanations  # noqa: F401

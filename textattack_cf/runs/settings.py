@@ -1,3 +1,0 @@
-"""Moved."""
-
-from textattack_cf.runs.job import VERSION  # noqa: F401

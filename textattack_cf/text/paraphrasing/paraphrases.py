@@ -1,3 +1,0 @@
-"""Moved."""
-
-from textattack_cf.text.paraphrasing import changes, recognised  # noqa: F401

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from textattack_cf.text.words import LONGEST_PASSAGE, Passage, passages, sentences  # noqa: F401
