@@ -18,7 +18,7 @@ from textattack.datasets import Dataset
 from textattack.models.wrappers import HuggingFaceModelWrapper
 from toys import Lexicon
 
-from textattack_cf import HotFlipCF, UsageError
+from textattack_cf import HotFlipCF, UsageError, read_dataset
 from textattack_cf.cli import COMMANDS, main
 from textattack_cf.models.classifiers.loading import load_classifier
 from textattack_cf.recipes.catalog import RECIPES
@@ -165,3 +165,10 @@ def test_our_own_attack_command(tiny_classifier, capsys, monkeypatch):
 def test_the_trainer_refuses_a_counterfactual_attack(tiny_classifier):
     with pytest.raises(UsageError, match="old label"):
         Trainer(load_classifier(Lexicon()), attack=HotFlipCF.build(tiny_classifier))
+
+
+def test_a_data_set_takes_minus_one_for_no_label_only_where_it_can_be_no_class(tmp_path):
+    (path := tmp_path / "rows.csv").write_text("text,label\nBad.,-1\nFair.,0\nGood.,1\n")
+    assert [label for _, label in read_dataset(path, label_names=["no", "yes"])] == [-1, 0, 1]
+    with pytest.raises(UsageError, match="do not count from 0 to 2"):
+        read_dataset(path, label_names=["negative", "neutral", "positive"])

@@ -8,7 +8,7 @@ from os import PathLike
 from typing import TYPE_CHECKING
 
 from textattack_cf.inputs import FORMATS, open_input
-from textattack_cf.text.labels import gold_label
+from textattack_cf.text.labels import check_numbering, gold_label
 
 if TYPE_CHECKING:
     from textattack.datasets import Dataset
@@ -46,6 +46,7 @@ def read_dataset(
 
     rows = list(open_input(path, text_columns, label_column))
     names = list(label_names or ())
+    _check_class_numbers({row.label for row in rows}, names)
     columns = list(next((row for row in rows if not row.problem), rows[0]).fields)
     examples = []
     for row in rows:
@@ -54,6 +55,13 @@ def read_dataset(
         texts = tuple("" if row.problem else row.fields[name] for name in columns)
         examples.append((texts, _class_number(row.label, names)))
     return Dataset(examples, input_columns=columns, label_names=names or None)
+
+
+def _check_class_numbers(typed_labels: set[str | None], names: list[str]) -> None:
+    """Refuse labels such as -1/0/1. Beside the number of the last class, -1 means "no label"."""
+    if str(len(names) - 1) in typed_labels:
+        typed_labels = typed_labels - {str(_NO_LABEL)}
+    check_numbering(typed_labels, names, is_sample=True)
 
 
 def _class_number(typed_label: str | None, names: list[str]) -> int:

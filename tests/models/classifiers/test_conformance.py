@@ -49,7 +49,7 @@ class Case(NamedTuple):
 def conforms(tiny_masked_lm, record_property):
     def check(case, same_in_a_batch=True, exact_scores=True):
         before = case.module and _state(case.module)
-        source, _ = ModelSource.from_keywords(case.model, case.keywords)
+        source = ModelSource(case.model, **case.keywords)
         if same_in_a_batch:
             classifier = source.load()
             alone = np.vstack([classifier.all_scores([row]) for row in ROWS])

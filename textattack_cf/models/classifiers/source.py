@@ -20,9 +20,6 @@ from textattack_cf.models.classifiers.settings import ENDPOINT, ENDPOINT_OPTIONS
 if TYPE_CHECKING:
     from textattack_cf.models.classifiers.base import Classifier
 
-# The keywords of `explain` and the other entry points that describe the model.
-KEYWORDS = ("label_names", "model_prompt", "scores", "multi_label")
-
 
 @dataclass(frozen=True)
 class ModelSource:
@@ -41,16 +38,6 @@ class ModelSource:
     scores: str | None = None
     multi_label: bool | None = None
     _loaded: dict[Any, Any] = field(default_factory=dict, repr=False, compare=False)
-
-    @classmethod
-    def from_keywords(
-        cls, model: Any, keywords: Mapping[str, Any]
-    ) -> tuple[ModelSource, dict[str, Any]]:
-        """Return the source that a call's keywords describe, and the remaining keywords."""
-        own: dict[str, Any] = {name: keywords.get(name) for name in KEYWORDS}
-        others = {name: value for name, value in keywords.items() if name not in own}
-        source = model if isinstance(model, ModelSource) else cls(model, **own)
-        return source, others
 
     @property
     def settings(self) -> tuple[object, ...]:
