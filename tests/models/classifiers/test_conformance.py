@@ -49,7 +49,8 @@ class Case(NamedTuple):
 def conforms(tiny_masked_lm, record_property):
     def check(case, same_in_a_batch=True, exact_scores=True):
         before = case.module and _state(case.module)
-        source = ModelSource(case.model, **case.keywords)
+        settings = {name: value for name, value in case.keywords.items() if name != "target"}
+        source = ModelSource(case.model, **settings)
         if same_in_a_batch:
             classifier = source.load()
             alone = np.vstack([classifier.all_scores([row]) for row in ROWS])
