@@ -1,4 +1,7 @@
-"""The models behind the page: loaded once, and shared by every tab."""
+"""The models behind the page: loaded once, and shared by every tab.
+
+A *reader* is a second model, which says what label a text should have.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Running an audit's checks: deciding their outcomes, caching them, and ranking the findings."""
+"""Running an audit's checks: deciding their outcomes, caching them, and ranking the findings.
+
+A *reader* is a second model, which says what label a text should have.
+"""
 
 from __future__ import annotations
 

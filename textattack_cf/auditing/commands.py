@@ -1,4 +1,7 @@
-"""The commands that a report prints under a finding: one to repair it, and one to test the cure."""
+"""The commands that a report prints under a finding: one to repair it, and one to test the cure.
+
+A *reader* is a second model, which says what label a text should have.
+"""
 
 from __future__ import annotations
 

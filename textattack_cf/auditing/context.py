@@ -1,4 +1,7 @@
-"""What a check works on: a classifier, the audited rows with their predictions, and settings."""
+"""What a check works on: a classifier, the audited rows with their predictions, and settings.
+
+A *reader* is a second model, which says what label a text should have.
+"""
 
 from __future__ import annotations
 

@@ -2,6 +2,7 @@
 
 A `Measurement` is the result of testing one possible flaw. If the flaw is there, it becomes a
 `Finding`, with `Example`s as its evidence. A `CheckResult` holds all the findings of one check.
+A *gate* is a condition that the user sets for an audit to pass, such as "no finding of this kind".
 """
 
 from __future__ import annotations
@@ -19,17 +20,17 @@ from textattack_cf.text.edits import Edit, diff
 from textattack_cf.text.words import ENGLISH_STOPWORDS
 
 Kind = Literal[
-    "shortcut",
-    "identity",
-    "blind_spot",
-    "slice",
-    "weak_class",
-    "leak",
-    "conflict",
-    "drift",
-    "paraphrase",
-    "missed_change",
-    "label_error",
+    "shortcut",  # A term that should not matter sways the model.
+    "identity",  # Scores move with a name, a religion or the like.
+    "blind_spot",  # The model cannot see a kind of token, or falls back on one class.
+    "slice",  # A group of rows does worse than the rest of its class.
+    "weak_class",  # One class is missed far more often than the others.
+    "leak",  # Audited rows are also training rows.
+    "conflict",  # The same text has different labels.
+    "drift",  # The audited rows differ from the training rows.
+    "paraphrase",  # A rewording changes the prediction.
+    "missed_change",  # A negation does not change the prediction.
+    "label_error",  # Gold labels look wrong.
 ]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 REPAIRABLE: tuple[Kind, ...] = ("missed_change", "paraphrase", "identity", "shortcut")
@@ -215,7 +216,7 @@ class Finding:
         details: What its check needs to test it again on another model.
         outcome: In a replay, how that test ended.
         accepted: Whether the user has allowed it. It is then shown, but not gated or repaired.
-        replayed: In a replay, the new model's rate. `note` and `examples` are then its too.
+        replayed: In a replay, the new model's rate. `note` and `examples` are also that model's.
     """
 
     kind: Kind
@@ -238,15 +239,21 @@ class Finding:
 
     @property
     def id(self) -> str:
-        """A short name that is the same in every audit that finds it."""
+        """A short name that is the same in every audit that finds it.
+
+        It is a hash of what the finding is about, and of nothing that varies between audits.
+        """
         if self.kind == "identity":  # Which of a group's terms stand out varies by chance.
             terms = [self.details["group"]]
         else:
             terms = self.terms if self.kind in ("shortcut", "slice") else []
-        about = sorted(" ".join(re.findall(r"\w+", term.lower())) or term for term in terms)
-        rows = None if terms else self.details.get("slice") or self.details.get("token_kind")
-        parts = ("rare words",) if self.is_about_rare_words else (self.label, about, rows)
-        key = digest(self.kind, *parts, self.details.get("followed"))
+        words = sorted(" ".join(re.findall(r"\w+", term.lower())) or term for term in terms)
+        # A finding with no terms is about rows of some description, such as "with an emoji".
+        description = None if terms else self.details.get("slice") or self.details.get("token_kind")
+        topic = ("rare words",) if self.is_about_rare_words else (self.label, words, description)
+        # Each label of a multi-label model has findings of its own.
+        checked_label = self.details.get("followed")
+        key = digest(self.kind, *topic, checked_label)
         # It starts with a letter, so that it is never taken for a finding's number.
         return f"{self.kind[0]}{key[:5]}"
 
@@ -322,7 +329,7 @@ class CheckResult:
     details: dict[str, Any] = field(default_factory=dict)
     outcome: Outcome = "not_run"
     is_whole: bool = True
-    """Whether the models answered enough of its texts for it to pass."""
+    """False if the classifier or the reader failed on too many texts for the check to pass."""
 
     @property
     def found(self) -> bool:
@@ -345,7 +352,11 @@ class CheckResult:
 
 @dataclass(frozen=True)
 class UserRules:
-    """The user's `allow` and `forbid` lists, which overrule the audit's guesses."""
+    """The user's `allow` and `forbid` lists, which overrule the audit's guesses.
+
+    An allowed term or finding is still shown, but fails no gate. A forbidden term is always tested
+    as a shortcut.
+    """
 
     allowed: tuple[str, ...] = ()
     """Terms, and the ids of findings."""
@@ -400,7 +411,7 @@ def _normalized(term: str) -> str:
 
 
 def _overlap(first: str, second: str) -> bool:
-    """Test whether one phrase is part of the other. Audits differ in how much of it they name."""
+    """Test whether one phrase is part of the other, as "tablet" is of "Sent from my tablet"."""
     short, long = sorted((_normalized(first), _normalized(second)), key=len)
     is_specific = short == long or not ENGLISH_STOPWORDS.issuperset(short.split())
     return is_specific and f" {short} " in f" {long} "

@@ -1,4 +1,7 @@
-"""`replay`: test a new model on a stored audit's rows and findings, and compare the two models."""
+"""`replay`: test a new model on a stored audit's rows and findings, and compare the two models.
+
+A *reader* is a second model, which says what label a text should have.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""The result of an audit or a replay, and how it is worded in a terminal, a notebook or a page."""
+"""The result of an audit or a replay, and how it is worded in a terminal, a notebook or a page.
+
+A *reader* is a second model, which says what label a text should have.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""`audit`: predict every row, run the checks on the classifier, and search the rows for flips."""
+"""`audit`: predict every row, run the checks on the classifier, and search the rows for flips.
+
+A *reader* is a second model, which says what label a text should have.
+"""
 
 from __future__ import annotations
 

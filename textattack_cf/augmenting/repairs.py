@@ -1,4 +1,7 @@
-"""Repairs: new training rows that are meant to cure an audit's findings."""
+"""Repairs: new training rows that are meant to cure an audit's findings.
+
+A *reader* is a second model, which says what label a text should have.
+"""
 
 from __future__ import annotations
 

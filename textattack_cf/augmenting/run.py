@@ -1,6 +1,8 @@
 """`augment`: write contrasts of the training rows, and repairs of an audit's findings.
 
 A contrast is a row that is edited just enough to belong to another class.
+
+A *reader* is a second model, which says what label a text should have.
 """
 
 from __future__ import annotations

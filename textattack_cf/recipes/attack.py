@@ -1,4 +1,7 @@
-"""The `Attack` that our recipes build: it explains one row, and calls transformations' hooks."""
+"""The `Attack` that our recipes build: it explains one row, and calls transformations' hooks.
+
+A *reader* is a second model, which says what label a text should have.
+"""
 
 from __future__ import annotations
 

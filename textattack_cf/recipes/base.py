@@ -1,4 +1,7 @@
-"""Building an attack from a recipe and its options, for our recipes and for TextAttack's own."""
+"""Building an attack from a recipe and its options, for our recipes and for TextAttack's own.
+
+A *reader* is a second model, which says what label a text should have.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""The recipes that care about the meaning: contrast-flip changes it, paraphrase-flip keeps it."""
+"""The recipes that care about the meaning: contrast-flip changes it, paraphrase-flip keeps it.
+
+A *reader* is a second model, which says what label a text should have.
+"""
 
 from __future__ import annotations
 
@@ -43,7 +46,7 @@ class ContrastFlip(CounterfactualRecipe):
     @staticmethod
     def compose(goal: Any, options: ContrastFlipOptions) -> Components:
         """Return the chat model's revisions, and a search that asks for a few rounds of them."""
-        # It gives up after those, because no result is better than a nonsensical one.
+        # It gives up after those, as it is better to return nothing than nonsense.
         return EditorRewrite(goal, options), BestRewrite(rounds=options.attempts)
 
 

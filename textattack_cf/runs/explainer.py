@@ -1,4 +1,7 @@
-"""`Explainer`: runs a job's attack on input rows, and turns each outcome into an `Explanation`."""
+"""`Explainer`: runs a job's attack on input rows, and turns each outcome into an `Explanation`.
+
+A *reader* is a second model, which says what label a text should have.
+"""
 
 from __future__ import annotations
 

@@ -4,6 +4,8 @@ A noise model gives the probability that each gold label is wrong. It weighs the
 by how well they predict the user's own labels, and assumes that some share of those labels was
 changed at random. So a weak model gets little weight, and a label that is merely one of two likely
 ones is never doubted.
+
+A *reader* is a second model, which says what label a text should have.
 """
 
 from __future__ import annotations
@@ -33,7 +35,7 @@ _MIN_AGREED_ACCURACY = 0.7
 _OFTEN_MISSED = 0.15
 """A confusion that affects this share of a class is the models' fault, and not the labels'."""
 _FALSE_POSITIVE_SHARE = 0.2
-"""Up to this share of the reported labels may be right, so a retest allows them to stay."""
+"""The check is wrong about up to this share of labels, and that many may stay uncorrected."""
 
 _NOISE_RATES = np.array([0, 0.01, 0.02, 0.04, 0.07, 0.12, 0.2])
 _NOISE_PRIOR = np.array([6, 1, 1, 1, 1, 1, 1]) / 12
@@ -97,14 +99,21 @@ def retest(finding: Finding, context: AuditContext) -> Measurement:
 def _shared_blind_spots(
     doubted: Sequence[PredictedRow], rows: Sequence[PredictedRow]
 ) -> set[tuple[str, str]]:
-    """Return each (gold label, prediction) that is too frequent to be random label noise."""
-    doubts, given = Counter((str(r.gold), r.label) for r in doubted), Counter(r.label for r in rows)
-    confusion, found = Confusion(Counter((str(r.gold), r.label) for r in rows)), set()
-    for (gold, label), count in doubts.items():
-        p_value = fisher_p_value(count, given[label], len(doubted), len(rows)) * len(given)
-        mistakes = confusion[gold, label] - count
-        is_common = mistakes >= max(count, _OFTEN_MISSED * confusion.recall(gold).total)
-        if is_common or p_value < ALPHA / 5:
+    """Return each (gold label, prediction) whose doubted rows may be a mistake of both models.
+
+    Wrong labels are spread thinly over the classes. So a pair is suspect if it holds far more than
+    its share of the doubted rows, or if the classifier often confuses those two classes anyway.
+    """
+    doubted_pairs = Counter((str(row.gold), row.label) for row in doubted)
+    predicted = Counter(row.label for row in rows)
+    confusion, found = Confusion(Counter((str(row.gold), row.label) for row in rows)), set()
+    for (gold, label), count in doubted_pairs.items():
+        p_value = fisher_p_value(count, predicted[label], len(doubted), len(rows))
+        # Corrected for the number of classes, and strict, since a suspect pair is never reported.
+        is_concentrated = p_value * len(predicted) < ALPHA / 5
+        undoubted = confusion[gold, label] - count
+        is_often_confused = undoubted >= max(count, _OFTEN_MISSED * confusion.recall(gold).total)
+        if is_concentrated or is_often_confused:
             found.add((gold, label))
     return found
 

@@ -2,6 +2,8 @@
 
 A rule negates some of the rows. The reader picks the negations that change the label, and the check
 counts how many of those the classifier ignores.
+
+A *reader* is a second model, which says what label a text should have.
 """
 
 from __future__ import annotations

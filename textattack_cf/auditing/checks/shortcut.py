@@ -2,6 +2,8 @@
 
 It measures how much the model relies on each suspect term, and guesses which of them are artefacts.
 Each of those is then added to rows of other labels, with neutral words as a control.
+
+A *reader* is a second model, which says what label a text should have.
 """
 
 from __future__ import annotations

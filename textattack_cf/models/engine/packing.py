@@ -56,7 +56,7 @@ class PackedRows:
         # Multiplying by a transposed view is several times slower on some CPUs.
         self._prefix_keys = None if prefix is None else prefix[:, 0].mT.contiguous()
         self._prefix_length = 0 if prefix is None else prefix.shape[-2]
-        self._tokens_a_pass = 128 if model.device.type == "cpu" else 1024
+        self._tokens_per_pass = 128 if model.device.type == "cpu" else 1024
         self.capacity = 0
         """How many tokens the cache has room for in each row."""
         self.cache: dict[int, Tensor] = {}
@@ -67,7 +67,8 @@ class PackedRows:
         if (longest := max(token.position for token in tokens) + 1) > self.capacity:
             self.capacity = longest + _CACHE_STEP
         logits: dict[Token, Tensor] = {}
-        for chunk in chunked(tokens, self._tokens_a_pass):
+        for chunk in chunked(tokens, self._tokens_per_pass):
+            # The model must be asked for some logits, even in a chunk where none is wanted.
             kept = [at for at, token in enumerate(chunk) if token in wanted] or [0]
             rows, positions, ids = torch.tensor(chunk, device=self._model.device).T
             self._lay_out(chunk, rows, positions)
@@ -94,12 +95,12 @@ class PackedRows:
         first, end = chunk[0].row, chunk[-1].row + 1
         # A slice of the cache costs nothing to take, but it includes the rows that have ended.
         is_dense = 2 * len(starts) > end - first
-        self._present: slice | Tensor
-        self._present, places = (
+        self._cache_rows: slice | Tensor
+        self._cache_rows, places = (
             (slice(first, end), rows - first) if is_dense else rows.unique(return_inverse=True)
         )
-        self._in_cache = rows, positions
-        self._in_rectangle = places, torch.tensor(columns, device=rows.device)
+        self._cache_indices = rows, positions
+        self._rectangle_indices = places, torch.tensor(columns, device=rows.device)
         self._rectangle = end - first if is_dense else len(starts), max(columns) + 1
         key_positions = torch.arange(-self._prefix_length, self.capacity, device=rows.device)
         self._distances = (positions[:, None] - key_positions)[:, None]
@@ -112,7 +113,7 @@ class PackedRows:
 
         Args:
             layer: The layer's index.
-            query: Scaled queries, as [token, key head, query head of that one, channel].
+            query: Scaled queries, as [token, key head, query head in its group, channel].
             keys_values: The tokens' own, as [token, keys or values, key head, channel].
             window: The width of a sliding window, if the layer has one.
             cap: The soft cap on scores, if the layer has one.
@@ -145,13 +146,13 @@ class PackedRows:
             self.cache[layer] = keys_values.new_zeros(2, self._rows, heads, self.capacity, channels)
         elif growth := self.capacity - self.cache[layer].shape[-2]:
             self.cache[layer] = functional.pad(self.cache[layer], (0, 0, 0, growth))
-        rows, positions = self._in_cache
+        rows, positions = self._cache_indices
         self.cache[layer][:, rows, :, positions] = keys_values
-        return self.cache[layer][:, self._present]
+        return self.cache[layer][:, self._cache_rows]
 
     def _by_row(self, packed: Tensor, matrices: Tensor) -> Tensor:
         """Multiply each token by its own row's [head, in, out] matrices, in one padded product."""
-        (height, width), (rows, columns) = self._rectangle, self._in_rectangle
+        (height, width), (rows, columns) = self._rectangle, self._rectangle_indices
         _, heads, group, size = packed.shape
         rectangle = packed.new_zeros(height, heads, width, group, size)
         rectangle[rows, :, columns] = packed

@@ -1,4 +1,7 @@
-"""A reader that learns from labelled rows, by logistic regression on sentence embeddings."""
+"""A reader that learns from labelled rows, by logistic regression on sentence embeddings.
+
+A *reader* is a second model, which says what label a text should have.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Loading the reader or judge that the user names, and a reader of whether two texts agree."""
+"""Loading the reader or judge that the user names, and a reader of whether two texts agree.
+
+A *reader* is a second model, which says what label a text should have.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""The default readers: entailment models that need only the labels' names."""
+"""The default readers: entailment models that need only the labels' names.
+
+A *reader* is a second model, which says what label a text should have.
+"""
 
 from __future__ import annotations
 
