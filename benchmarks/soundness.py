@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
     options, seconds = task.options_for(args.recipe, args.data), 0.0
     path.unlink(missing_ok=True)
     if args.general_prompt:
-        few_shot.PAIR = few_shot.TOPIC = few_shot.REMOVAL = few_shot.GENERAL
+        few_shot.PAIR = few_shot.TOPIC = few_shot.FOREIGN = few_shot.REMOVAL = few_shot.GENERAL
     for target in task.targets:
         explainer = Explainer(Job.create(source, args.recipe, target=target, **options))
         started = time.process_time()

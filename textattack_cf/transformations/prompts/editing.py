@@ -88,6 +88,8 @@ class EditPrompter(NamedTuple):
         is_foreign = may_be_foreign(text)
         if other_fields:
             prompt = few_shot.PAIR
+        elif is_foreign:
+            prompt = few_shot.FOREIGN
         elif denies(new, old):
             prompt = few_shot.REMOVAL
         else:

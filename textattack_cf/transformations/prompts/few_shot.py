@@ -112,6 +112,17 @@ TOPIC = FewShotPrompt(
     },
 )
 
+# For other languages. After English examples alone, the editor translates many other texts.
+FOREIGN = GENERAL._replace(
+    examples={
+        **GENERAL.examples,
+        EditTask("negative", "positive", "Le train était sale.", advice=(UNTRANSLATED,)):
+                 "Le train était propre.",
+        EditTask("positive", "negative", "Consiglio questo museo.", advice=(UNTRANSLATED,)):
+                 "Sconsiglio questo museo.",
+    },
+)
+
 # For one field of a pair, whose label says how it relates to the other.
 _HIKE, _NAP = "premise: Two women hike up a snowy hill.", "premise: A dog naps on a red rug."
 PAIR = FewShotPrompt(
