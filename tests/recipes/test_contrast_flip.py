@@ -2,6 +2,7 @@
 
 import threading
 from collections import OrderedDict
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,9 @@ from textattack.search_methods import GreedySearch
 from toys import WEIGHTS, Lexicon
 
 from textattack_cf import ContrastFlip, explain, explain_all
+from textattack_cf.models.chat import Unusable
 from textattack_cf.options.rewrite import DEFAULT_LLM
+from textattack_cf.transformations.prompts.editing import CLOSEST, EditPrompter
 
 pytestmark = pytest.mark.usefixtures("editor")
 
@@ -191,6 +194,15 @@ def test_the_editor_is_shown_the_users_rows_of_the_new_label(editor):
     ).flipped
     shown = [line for line in editor.asked[0].splitlines() if line.startswith("Like:")]
     assert len(shown) == 2 and all("exchange rate" in line for line in shown)
+
+
+@pytest.mark.parametrize(("example", "is_allowed"), [("Any rate?", True), ("How much?", False)])
+def test_a_topics_name_is_written_only_if_the_users_rows_say_it(example, is_allowed):
+    prompter = EditPrompter(["card", "loan", "rate"], None, 1)
+    how = {"other_fields": {}, "examples": [example], "rules": ""}
+    query = prompter.query("Tell me about my card", 0, 2, CLOSEST, **how)
+    with nullcontext() if is_allowed else pytest.raises(Unusable, match="naming the label"):
+        assert query.read("<new>Tell me about my rate</new>") == "Tell me about my rate"
 
 
 def test_the_second_round_tries_the_next_labels_too(editor):

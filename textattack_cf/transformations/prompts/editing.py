@@ -36,7 +36,7 @@ class EditMode(NamedTuple):
 
 
 CLOSEST = EditMode(2.5)
-LADDER = (CLOSEST, EditMode(0.0, few_shot.PLAINLY), EditMode(0.0, few_shot.FREELY, draw=1))
+LADDER = (CLOSEST, EditMode(0.0, few_shot.PLAINLY), EditMode(0.0, few_shot.FREELY))
 """The modes of a passage's attempts, from the closest edit to a free rewrite."""
 TIGHTER = EditMode(4.0, few_shot.CLOSELY)
 """The second attempt's mode if the closest edit was over the cap."""
@@ -46,7 +46,7 @@ def mode_for(attempt: int) -> EditMode:
     """Return the mode of an attempt, counted from 0. Past the last mode, each is a new sample."""
     if attempt < len(LADDER):
         return LADDER[attempt]
-    return LADDER[-1]._replace(draw=attempt - len(LADDER) + 2)
+    return LADDER[-1]._replace(draw=attempt - len(LADDER) + 1)
 
 
 class EditPrompter(NamedTuple):
@@ -113,6 +113,9 @@ class EditPrompter(NamedTuple):
         # about an exchange rate may say "exchange rate", though not "exchange_rate".
         are_topics = len(self.labels) > 2 and not other_fields
         forbidden = [name for name in (old, new) if not are_topics or _is_adjective(name)]
+        # The user's own rows show whether people say a topic's name. Nobody says "country support".
+        if examples and not any(_count(new, example) for example in examples):
+            forbidden.append(new)
         forbidden += [self.labels[at] for at in (source, target) if "_" in self.labels[at]]
 
         def read(answer: str) -> str:
