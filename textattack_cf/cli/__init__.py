@@ -8,7 +8,6 @@ are answered at once.
 from __future__ import annotations
 
 import argparse
-import atexit
 import gc
 import logging
 import sys
@@ -39,7 +38,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     _log_to_stderr(arguments)
     # At the default threshold, a third of start-up is garbage collection among imported objects.
     gc.set_threshold(200_000)
-    atexit.register(gc.freeze)  # The exit would scan them all again, for two seconds.
     try:
         return _dispatch(arguments)
     except (UsageError, OSError) as error:
