@@ -37,6 +37,8 @@ _MAX_TOPIC_LABELS = 12
 """Topics are sought in this many classes: those with the most errors."""
 _MIN_SHIFTED_ERROR_RATE = 0.3
 """A slice needs this error rate to be reported for the labels of its training rows."""
+_MIN_SHIFTED_GAP = 0.1
+"""That rate must also be this far above the rest of the class's."""
 _TOPIC_PENALTY = 1000
 """A topic is the vaguest description, so it ranks first only with a far smaller p-value."""
 
@@ -150,7 +152,8 @@ def _candidates(
         tries.update(families[is_tried])
         for i in np.flatnonzero(is_tried & (missed >= MIN_SLICE_ROWS)).tolist():
             rate, usual = missed[i] / size[i], (all_missed - missed[i]) / (own.sum() - size[i])
-            if label and label in shifts and rate > max(usual, _MIN_SHIFTED_ERROR_RATE):
+            is_worse = rate > max(usual + _MIN_SHIFTED_GAP, _MIN_SHIFTED_ERROR_RATE)
+            if label and label in shifts and is_worse:
                 found.append(_Candidate(shifts[label][i], slices[i], [label], True))
             if not is_much_worse(rate, usual):
                 continue
