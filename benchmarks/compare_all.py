@@ -1,8 +1,8 @@
-"""One `compare` run of every recipe that needs no hosted model, on rows of sst2.csv from 500 on.
+"""One `compare` run of the word-level recipes and of FIZLE, on rows of sst2.csv from 500 on.
 
     python benchmarks/compare_all.py DATA OUTPUT [--rows N]
 
-FIZLE runs on the local editor, and on a loopback replay of the paper's GPT-4-Turbo answers.
+FIZLE runs on a loopback replay of the paper's GPT-4-Turbo answers.
 """
 
 import argparse
@@ -18,7 +18,6 @@ from textattack_cf import cli
 
 RECIPES = [
     *("fluent-flip", "closs-eo", "closs", "closs-rtl", "closs-sv", "hotflip-cf"),
-    *("contrast-flip", "fizle-naive^answers=1,attempts=2", "fizle-guided^answers=1,attempts=2"),
     *("fizle-naive^llm=replay", "fizle-guided^llm=replay-guided"),
 ]
 

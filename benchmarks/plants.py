@@ -25,7 +25,7 @@ Example = dict[str, str]
 
 FILES = {"reviews": "imdb-revised", "questions": "trec"}
 FILES |= {name: name for name in ("banking77", "sms", "emotion", "clinc150")}
-_EMBEDDING = "auditing.evidence.relevance", "auditing.evidence.slices", "models.readers.examples"
+_EMBEDDING = "auditing.evidence.suspects", "auditing.evidence.slices", "models.readers.examples"
 
 
 class Plant(NamedTuple):

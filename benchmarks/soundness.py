@@ -1,8 +1,8 @@
 """How many of a recipe's flips are sound: run it, draw a blind sample, and count the verdicts.
 
-    python benchmarks/soundness.py run DATA sst2-sentences --rows 500:560 --save NEW
-    python benchmarks/soundness.py draw sst2-sentences NEW OLD > sheet.txt
-    python benchmarks/soundness.py record sst2-sentences NEW OLD --unsound 3 17 18
+    python benchmarks/soundness.py run DATA sst2-sentences --rows 500:560 --save ONE
+    python benchmarks/soundness.py draw sst2-sentences ONE OTHER > sheet.txt
+    python benchmarks/soundness.py record sst2-sentences ONE OTHER --unsound 3 17 18
     python benchmarks/soundness.py count
 
 `draw` mixes the flips of the folders, which are named for their versions, and hides their source.
