@@ -10,7 +10,7 @@ from textattack.commands.textattack_cli import main as textattack_main
 from textattack.loggers import attack_log_manager
 from toys import Lexicon
 
-from textattack_cf.models.classifiers import loading
+from textattack_cf.models.classifiers import checkpoints
 from textattack_cf.plugin import commands
 
 ROWS = "text,label\nthe film is bad,0\nthe plot is great,1\na good cast,1\n"
@@ -56,7 +56,7 @@ def test_a_shortcuts_data_set_is_asked_for_with_its_owner(
         raise Asked(*names)
 
     monkeypatch.setattr(datasets, "load_dataset", load_dataset)
-    monkeypatch.setattr(loading, "_load_by_name", lambda name: Lexicon())
+    monkeypatch.setattr(checkpoints, "load_by_name", lambda name: Lexicon())
     with pytest.raises(Asked) as raised:
         textattack(f"attack --recipe fluent-flip^masked_lm={tiny_masked_lm} {flags}")
     assert raised.value.args == asked

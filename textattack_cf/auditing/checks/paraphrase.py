@@ -12,7 +12,6 @@ from textattack_cf.auditing.evidence.statistics import detectable_share, share_l
 from textattack_cf.auditing.evidence.terms import tokenize
 from textattack_cf.auditing.findings import HIGH, CheckResult, Example, Finding, Measurement
 from textattack_cf.auditing.metrics import Rate
-from textattack_cf.models.readers.loading import Equivalence
 from textattack_cf.options.word_edits import EQUIVALENCE_MODEL
 from textattack_cf.text.edits import Edit, apply
 from textattack_cf.text.paraphrasing.plain_changes import plain_changes
@@ -148,6 +147,8 @@ def _firm_flips(rule: Rule, tried: Sequence[Example], tries: int) -> list[Exampl
     """Return a rule's clear flips, or none at all if there are no more than chance would give."""
     flips = [c for c in tried if c.flipped and c.rise(c.original_label) <= -_MIN_FALL]
     if not rule.plain and _is_significant(Rate(len(flips), len(tried)), tries):
+        from textattack_cf.models.readers.loading import Equivalence  # It imports torch.
+
         same = Equivalence(EQUIVALENCE_MODEL).same
         flips = [case for case in flips if same(case.original, case.counterfactual or {})]
     flips.sort(key=lambda case: case.rise(case.original_label))

@@ -17,7 +17,6 @@ from textattack_cf.errors import UsageError, first_line
 from textattack_cf.inputs.rows import Row
 from textattack_cf.models.readers.base import SURE, Reader
 from textattack_cf.models.readers.examples import ExampleReader
-from textattack_cf.models.readers.loading import load_reader
 from textattack_cf.text.words import Fields
 
 _MIN_ACCURACY = 0.85
@@ -30,6 +29,8 @@ _EXAMPLES_PER_LABEL = 30, 500
 
 def reader_for_edits(context: AuditContext) -> Reader:
     """Load the user's reader, or the zero-shot one. A reader fitted to rows misses negations."""
+    from textattack_cf.models.readers.loading import load_reader  # It imports torch.
+
     try:
         return load_reader(context.reader, context.label_names, context.task)
     except Exception as error:  # The user's own reader may raise anything.

@@ -25,7 +25,7 @@ from textattack_cf.cache import digest
 from textattack_cf.inputs.rows import Row
 from textattack_cf.models.embeddings import load_embedder
 from textattack_cf.models.odds import log_odds
-from textattack_cf.models.readers.zero_shot import spoken
+from textattack_cf.models.readers.base import spoken
 from textattack_cf.text.words import is_emoji
 
 _MAX_SUSPECTS = 400

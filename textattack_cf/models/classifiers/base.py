@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from textattack.models.wrappers import ModelWrapper
 
 from textattack_cf.cache import digest
 from textattack_cf.errors import UsageError, names_of
-from textattack_cf.models.classifiers.fallback import Fallback
-from textattack_cf.models.classifiers.network import MAX_PROBABILITY_ERROR, PROBES, Network
+from textattack_cf.models.classifiers.fallback import MAX_PROBABILITY_ERROR, PROBES, Fallback
 from textattack_cf.text.labels import binary_classes, find_label
 from textattack_cf.text.words import Fields
+
+if TYPE_CHECKING:
+    from textattack_cf.models.classifiers.network import Network
 
 # Batching may move a probability by this much, as half precision does, before it is turned off.
 _BATCH_NOISE = 0.05
@@ -24,8 +25,11 @@ _BATCH_NOISE = 0.05
 _MAX_MISSES = 25
 
 
-class Classifier(ModelWrapper):
-    """A TextAttack model wrapper that gives probabilities over two or more named classes.
+class Classifier(ABC):
+    """A model that gives probabilities over two or more named classes.
+
+    TextAttack can call it like one of its own model wrappers. It does not inherit from those,
+    because a replay needs no search, and importing TextAttack would take most of its time.
 
     A subclass sets `name` and `_labels`, and implements `_scores`. A single row is always scored by
     calling the model on that text alone, as the user would. A row of NaN means that the model gave
@@ -127,7 +131,7 @@ class Classifier(ModelWrapper):
                 f"a probability differs by {error:.2f} when its text is scored alone"
             )
 
-    def set_input_format(self, row: Fields) -> None:
+    def set_input_format(self, row: Fields) -> None:  # noqa: B027 (most models need no example)
         """Give the model an example row. Some models need one before they can name classes."""
 
     def as_model_input(self, row: Fields) -> dict[str, str]:

@@ -12,6 +12,13 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
+# A fixed text on which int8 layers are calibrated.
+PROBE = "The quick answer, given in 1999, was not what anyone wanted to hear. Why? It's a fine day!"
+# Rows of different lengths, on which shortcuts are compared with the model.
+PROBES = [{"text": text} for text in (PROBE, *PROBE.split(","))]
+# An approximation that misses a probability by more than this is of no use.
+MAX_PROBABILITY_ERROR = 0.25
+
 
 class Fallback:
     """A switch for an optional shortcut, such as batching, the fast path or gradients.

@@ -1,4 +1,4 @@
-"""Adapters for other libraries' models: ONNX exports, SetFit, cross-encoders and fastText.
+"""Adapters for other libraries' models: SetFit, cross-encoders and fastText.
 
 These models give no gradients, so each is wrapped as a function from texts to scores.
 """
@@ -12,64 +12,20 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import transformers
 
 from textattack_cf.errors import UsageError, first_line
 from textattack_cf.models.classifiers.base import Classifier, regression_error
 from textattack_cf.models.classifiers.function import FunctionClassifier
 from textattack_cf.models.classifiers.scikit import LookalikeClassifier
 from textattack_cf.models.classifiers.settings import ModelSettings
-from textattack_cf.models.classifiers.transformer import head_labels, is_multi_label
 from textattack_cf.text.labels import renamed
-
-
-def exported_classifier(
-    model: Any, tokenizer: Any, settings: ModelSettings, pipeline: Any
-) -> Classifier:
-    """Wrap a transformers classifier that runs on an engine other than torch, such as ONNX."""
-    config = model.config
-    name = config.name_or_path or type(model).__name__
-    if getattr(pipeline, "task", None) == "zero-shot-classification":
-        names = settings.label_names or settings.choices(name)
-        options: dict[str, Any] = {
-            "candidate_labels": names,
-            "multi_label": bool(settings.multi_label),
-        }
-        if settings.prompt:
-            options["hypothesis_template"] = settings.prompt.replace("{label}", "{}")
-        return FunctionClassifier(partial(pipeline, **options), name, settings)
-    settings = replace(
-        settings,
-        label_names=head_labels(config, settings, name),
-        scores="logits",
-        multi_label=config.num_labels > 1 and is_multi_label(config, settings, pipeline),
-    )
-    return FunctionClassifier(partial(_exported_logits, model, tokenizer, pipeline), name, settings)
-
-
-def _exported_logits(model: Any, tokenizer: Any, pipeline: Any, inputs: list[Any]) -> Any:
-    """Return an exported model's logits, through its pipeline if it has one."""
-    if pipeline is None:
-        encode = partial(tokenizer, truncation=True, return_tensors="pt")
-        return [model(**encode([text])).logits[0].tolist() for text in inputs]
-    answers = call_pipeline(pipeline, inputs, function_to_apply="none")
-    by_label = [{entry["label"]: entry["score"] for entry in answer} for answer in answers]
-    return [[row[name] for _, name in sorted(model.config.id2label.items())] for row in by_label]
-
-
-def call_pipeline(pipeline: Any, inputs: list[Any], **options: Any) -> Any:
-    """Call a transformers pipeline on texts or pairs, asking for every label's score."""
-    if not isinstance(pipeline, transformers.TextClassificationPipeline):
-        return pipeline(inputs)
-    rows = [
-        row if isinstance(row, str) else {"text": row[0], "text_pair": row[1]} for row in inputs
-    ]
-    return pipeline(rows, top_k=None, truncation=True, **options)
 
 
 def predictor_classifier(model: Any, name: str, settings: ModelSettings) -> Classifier:
     """Wrap an object with `predict` or `predict_proba` and no `classes_`, such as SetFit's."""
     if _is_cross_encoder(model):
+        from textattack_cf.models.classifiers.transformer import head_labels
+
         if is_wrapper := model.config.num_labels > 1:  # It gives a distribution, or else logits.
             settings = replace(settings, label_names=head_labels(model.config, settings, name))
         return FunctionClassifier(partial(_cross_encode, model), name, settings, is_wrapper)

@@ -17,7 +17,7 @@ import torch
 from torch import Tensor, nn
 
 from textattack_cf.models import tokens
-from textattack_cf.models.classifiers.fallback import Fallback
+from textattack_cf.models.classifiers.fallback import MAX_PROBABILITY_ERROR, PROBES, Fallback
 from textattack_cf.models.classifiers.gradients import Gradient, InjectedEmbeddings, logit_margin
 from textattack_cf.models.devices import best_device, release_freed_memory
 from textattack_cf.models.fast import encoder
@@ -25,11 +25,6 @@ from textattack_cf.models.fast.encoder import FastClassifier
 from textattack_cf.models.pretrained import fingerprint
 from textattack_cf.models.tokens import Tokens, Vocabulary
 from textattack_cf.text.words import Fields
-
-# Rows of different lengths, on which shortcuts are compared with the model.
-PROBES = [{"text": text} for text in (encoder.PROBE, *encoder.PROBE.split(","))]
-# An approximation that misses a probability by more than this is of no use.
-MAX_PROBABILITY_ERROR = 0.25
 
 # As a share of the largest logit: more than float32's rounding, and less than half precision's.
 _FLOAT32_TOLERANCE = 5e-4

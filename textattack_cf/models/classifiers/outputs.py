@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from scipy import sparse
 from scipy.special import expit, softmax
 
@@ -67,7 +66,7 @@ def read_output(output: Any, count: int) -> np.ndarray | list[NamedAnswer]:
 
 def dense(output: Any) -> Any:
     """Convert a tensor, a sparse matrix or a pandas object to an array. Leave anything else."""
-    if isinstance(output, torch.Tensor):
+    if hasattr(output, "detach"):  # A torch tensor. Importing torch to ask would take seconds.
         output = output.detach().cpu()
         return (output.double() if output.is_floating_point() else output).numpy()
     if sparse.issparse(output):

@@ -49,6 +49,17 @@ class ModelSettings:
         """The prompt as (template, None) if it contains {text}, or else as (None, task)."""
         return (self.prompt, None) if "{text}" in (self.prompt or "") else (None, self.prompt)
 
+    @property
+    def stated(self) -> tuple[object, ...]:
+        """`scores` and `multi_label` if the user gave either, and otherwise nothing."""
+        given = self.scores, self.multi_label
+        return () if given == (None, None) else given
+
+    def refuse_prompt(self) -> None:
+        """Raise a `UsageError` if there is a prompt. It is for models that cannot take one."""
+        if self.prompt is not None:
+            raise UsageError("Only an entailment, instruction or chat model takes `model_prompt=`.")
+
     def choices(self, name: str) -> list[str]:
         """Check and return the label names for the model `name`, which has none of its own."""
         names = list(self.label_names or ())

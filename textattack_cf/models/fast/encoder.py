@@ -28,9 +28,6 @@ from textattack_cf.models.devices import best_device
 from textattack_cf.models.fast.linear import MIN_WIDTH, Transform, fast_linear, is_plain
 from textattack_cf.models.tokens import Tokens
 
-# A fixed text on which int8 layers are calibrated, and approximations are checked.
-PROBE = "The quick answer, given in 1999, was not what anyone wanted to hear. Why? It's a fine day!"
-
 # A token reuses its twin's result if their states differ by less than this share of its distance
 # from the batch's mean state. The state's norm would mislead, as most of it can be common to all
 # tokens.
@@ -97,7 +94,7 @@ class FastEncoder:
 
     Args:
         model: A model that `is_supported`.
-        probe: The model's tokens for `PROBE`.
+        probe: The model's tokens for a fixed text, on which its int8 layers are calibrated.
         exact: Whether to do without quantisation and reuse, so that answers are the same on any
             machine.
     """

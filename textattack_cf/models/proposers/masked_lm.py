@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from transformers import AutoModelForMaskedLM
 
 from textattack_cf.models import tokens
+from textattack_cf.models.classifiers.fallback import PROBE
 from textattack_cf.models.fast import encoder
 from textattack_cf.models.fast.linear import fast_linear
 from textattack_cf.models.pretrained import load_pretrained
@@ -54,7 +55,7 @@ class MaskedLM:
         """The dense layer, activation and norm before the decoder, in a supported model."""
         # With the fast path the original model is not kept, which saves most of its memory.
         if encoder.is_supported(model) and (transform := _head_transform(model)):
-            probe, decoder = self._locate(encoder.PROBE), model.get_output_embeddings()
+            probe, decoder = self._locate(PROBE), model.get_output_embeddings()
             self._encoder = encoder.FastEncoder(model, probe, exact)
             self.embeddings: Tensor = self._encoder.embeddings.word_embeddings.weight.detach()
             self.transform = encoder.frozen_copy(transform, self.device)
