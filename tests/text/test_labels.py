@@ -12,6 +12,8 @@ from textattack_cf.text.labels import ClassNumber, check_numbering, gold_label, 
         ("positive negative", "NEGATIVE POSITIVE", "POSITIVE NEGATIVE"),
         ("neg pos", "positive negative", "negative positive"),
         ("neg pos", "LABEL_0 LABEL_1", "LABEL_0 LABEL_1"),
+        ("1 2", "0 1", "0 1"),
+        ("2 1", "1 2", "2 1"),
         ("spam ham", "not-spam spam", "spam not-spam"),
         (
             "entailment not_entailment",
@@ -93,3 +95,21 @@ def test_a_models_own_classes_in_another_order_are_matched_by_name():
     assert renamed(["ham", "spam"], ["Spam", "Ham"]) == ["Ham", "Spam"]
     assert renamed(["0", "1"], ["spam", "ham"]) == ["spam", "ham"]
     assert renamed(["0", "1"], None) == ["0", "1"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "names"),
+    [
+        ("0 1 2 3 4", STARS),
+        ("-1 0 1", ["LABEL_0", "LABEL_1", "LABEL_2"]),
+        ("1 2", ["LABEL_0", "LABEL_1"]),
+    ],
+)
+def test_numbers_that_are_shifted_against_numbered_classes_are_refused(typed, names):
+    with pytest.raises(UsageError, match="not all numbers of classes"):
+        check_numbering(typed.split(), names)
+
+
+def test_a_numbered_class_may_be_missing_from_the_model():
+    assert check_numbering("12345", STARS[:4]) is None
+    assert check_numbering("013", ["0", "1", "2"]) is None

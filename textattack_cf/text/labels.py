@@ -58,27 +58,33 @@ def find_label(label: str | int, names: Sequence[str]) -> int:
 def check_numbering(
     typed: Iterable[str | None], names: Sequence[str], *, is_sample: bool = False
 ) -> None:
-    """Refuse gold labels that would be read as class positions, but may mean something else.
+    """Refuse gold numbers that may be counted otherwise than the model's classes.
 
-    Labels such as -1/0/1 or 1/2/3 do not say which named class each one is.
+    Labels such as -1/0/1 do not say which of three named classes each one is, and nor do 0 to 4 for
+    the classes "1 star" to "5 stars". A number that is a class's whole name is never in doubt.
 
     Args:
         typed: The gold labels as the input has them.
         names: The model's class names.
         is_sample: Whether these are only a few rows, which may lack a 0 by chance.
     """
-    if _class_numbers(tuple(names)):
-        return
     keys = {_label_key(label) for label in typed if label and not isinstance(label, ClassNumber)}
     numbers = sorted(filter(_number.fullmatch, keys - set(map(_label_key, names))), key=float)
-    positions = [number for number in numbers if gold_label(number, names) in names]
-    # With two classes, a 1 alone means "true".
-    may_count_from_one = "0" not in positions and len(names) > 2 and not is_sample
-    if positions and (positions != numbers or may_count_from_one):
+    matched = [number for number in numbers if gold_label(number, names) in names]
+    if _class_numbers(tuple(names)):
+        # If every class has its number, the others are classes that the model lacks.
+        is_doubtful = matched != numbers and len(matched) < len(names)
+        fault = "are not all numbers of classes"
+    else:
+        # With two classes, a 1 alone means "true".
+        may_count_from_one = "0" not in matched and len(names) > 2 and not is_sample
+        is_doubtful = matched != numbers or may_count_from_one
+        fault = f"do not count from 0 to {len(names) - 1}"
+    if matched and is_doubtful:
         raise UsageError(
-            f"The labels {', '.join(numbers[:8])} do not count from 0 to {len(names) - 1}, so they "
-            f"do not say which of {names_of(names[:8])} they mean. Write the classes' names in "
-            "the input, or give its numbers in the order of those classes with `label_names=`."
+            f"The labels {', '.join(numbers[:8])} {fault}, so they do not say which of "
+            f"{names_of(names[:8])} they mean. Write the classes' names in the input, or give its "
+            "numbers in the order of those classes with `label_names=`."
         )
 
 
@@ -146,6 +152,8 @@ def _match_classes(classes: tuple[str, ...], names: tuple[str, ...]) -> dict[str
             found[theirs] = alike[0]
     if found and len(classes) != len(names):
         return found
+    if len(found) < len(classes):  # "1" of the classes 1 and 2 is not "1" of the classes 0 and 1.
+        found = {theirs: name for theirs, name in found.items() if not theirs.isdecimal()}
     free = (name for name in names if name not in found.values())
     return found | dict(zip((c for c in classes if c not in found), free, strict=False))
 
