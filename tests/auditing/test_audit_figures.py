@@ -4,7 +4,7 @@ import pytest
 from audit_samples import flip, sample_cases
 
 from textattack_cf.auditing.figures import SearchCase, SearchFigures
-from textattack_cf.auditing.gates import Thresholds
+from textattack_cf.auditing.gates import Requirements
 from textattack_cf.auditing.metrics import GatedRate, Grade, Gradebook, Rate
 from textattack_cf.auditing.search import write_counterfactuals
 from textattack_cf.errors import UsageError
@@ -26,6 +26,10 @@ def test_a_labelled_row_that_has_no_grade_is_wrong():
     assert account.to_dict()["ungraded"] == [
         {"reason": "unknown_label", "rows": 1, "example": "other"}
     ]
+
+
+def gates_of(limits, gradebooks, rates):
+    return Requirements.of(limits, ()).verdict(gradebooks, rates, {}, []).gates
 
 
 def rows_of(shortlist):
@@ -85,9 +89,8 @@ def test_shortlists(figures):
     ],
 )
 def test_gates(figures, limits, passed):
-    thresholds = Thresholds.of(limits)
-    gates = thresholds.gates(
-        [account_of(sample_cases())], figures.gated_rates(thresholds.within_edits), []
+    gates = gates_of(
+        limits, [account_of(sample_cases())], figures.gated_rates(limits.get("within_edits"))
     )
     assert {gate.name: gate.passed for gate in gates} == passed
 
@@ -98,15 +101,19 @@ def test_gates(figures, limits, passed):
 )
 def test_the_least_recall_is_that_of_the_worst_class(labels, worst, rate):
     account = Gradebook((Grade(0, "", *pair) for pair in [*["aa"] * 9, "bb", "ba"]), labels)
-    [gate] = Thresholds(min_recall=0.6).gates([account], {"error_rate": GatedRate(Rate(0, 11))}, [])
-    assert (gate.label, gate.rate, gate.passed) == (worst, rate, False)
+    [gate] = gates_of({"min_recall": 0.6}, [account], {"error_rate": GatedRate(Rate(0, 11))})
+    assert (gate.details["label"], gate.details["rate"], gate.passed) == (
+        worst,
+        rate.to_dict(),
+        False,
+    )
     assert account.confusion.precision("a") == Rate(9, 10)
 
 
 def test_a_gate_over_no_rows_fails():
     nothing_searched = SearchFigures(sample_cases()[5:6].__iter__)
-    gates = Thresholds(max_flip_rate=1, max_disputed_rate=1).gates(
-        [], nothing_searched.gated_rates(1), []
+    gates = gates_of(
+        {"max_flip_rate": 1, "max_disputed_rate": 1}, [], nothing_searched.gated_rates(1)
     )
     assert [gate.passed for gate in gates] == [False, False]
 
@@ -116,13 +123,14 @@ def test_a_gate_over_no_rows_fails():
     [
         ({"max_flip_rate": 40}, "from 0 to 1"),
         ({"min_accuracy": float("nan")}, "from 0 to 1"),
+        ({"min_accuracy": "0.9"}, "from 0 to 1"),
         ({"within_edits": 2}, "needs `max_flip_rate=`"),
         ({"max_flips": 0.1}, "Did you mean 'max_flip_rate'"),
     ],
 )
 def test_faulty_thresholds(limits, message):
     with pytest.raises(UsageError, match=message):
-        Thresholds.of(limits)
+        Requirements.of(limits, ())
 
 
 def exported(tmp_path, cases):

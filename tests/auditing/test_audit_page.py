@@ -10,9 +10,9 @@ from toys import Lexicon
 
 from textattack_cf import audit
 from textattack_cf.auditing.figures import SearchCase, SearchFigures
-from textattack_cf.auditing.findings import REPAIRABLE, UserRules
+from textattack_cf.auditing.findings import REPAIRABLE, Example, Finding, UserRules
 from textattack_cf.auditing.gates import Verdict
-from textattack_cf.auditing.metrics import Gradebook
+from textattack_cf.auditing.metrics import Gradebook, Rate
 from textattack_cf.auditing.page import write_audit_page
 from textattack_cf.auditing.replay import replay
 
@@ -33,11 +33,11 @@ def page(browser):
 
 @pytest.fixture
 def show(page, tmp_path):
-    def show(cases, about=None):
+    def show(cases, about=None, findings=()):
         path, about = tmp_path / "report.html", about or {"model": "toy", "judge": "other"}
         account = Gradebook.of((case.result for case in cases), ["neg", "pos"]).to_dict()
-        summary = {"kind": "audit", "findings": [], "checks": {}, "complete": True} | account
-        summary |= UserRules().to_dict() | {"reliance": []}
+        summary = {"kind": "audit", "findings": findings, "checks": {}, "complete": True} | account
+        summary |= UserRules().to_dict() | {"reliance": [], "rows": len(cases)}
         figures = SearchFigures(cases.__iter__)
         write_audit_page(path, about, None, {}, summary, Verdict(), figures, cases)
         page.goto(path.as_uri())
@@ -205,6 +205,25 @@ def test_each_kind_of_finding_leads_to_its_own_edits(page, audit_with_edits, kin
     assert first.locator(".diff").inner_text() == case.counterfactual["text"]
     tag, text = (first.locator(part).bounding_box() for part in (".tag", ".diff"))
     assert tag["y"] >= text["y"] + text["height"] - 1 and tag["height"] < 25
+
+
+def test_a_row_beyond_a_findings_stored_edits_does_not_show_the_searchs(page, show):
+    cases = [SearchCase(flip(row, "dull film", "fun film")) for row in range(2)]
+    edit = Example(
+        row=0,
+        original={"text": "dull film"},
+        original_label="neg",
+        original_probabilities={"neg": 1},
+        counterfactual={"text": "dull film Ltd"},
+        counterfactual_label="pos",
+        counterfactual_probabilities={"pos": 1},
+    )
+    words = dict.fromkeys(("title", "counted", "advice"), "")
+    finding = Finding(kind="shortcut", rate=Rate(2, 2), examples=[edit], rows=[0, 1], **words)
+    show(cases, findings=[finding.to_dict()])
+    page.click("#finding-1 a")
+    assert page.locator("#table .diff").all_inner_texts() == ["dull film Ltd", "dull film"]
+    assert "keeps only its first" in page.inner_text("#table")
 
 
 @pytest.fixture(scope="module")

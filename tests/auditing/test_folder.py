@@ -112,7 +112,8 @@ def test_a_run_with_fewer_checks_keeps_the_findings_of_the_others(run):
             "has 10 rows, and had 48",
         ),
         ("results.jsonl", lambda text: text.replace('"negative",', '"positive",'), "been changed"),
-        ("summary.json", lambda text: json.dumps(json.loads(text) | {"findings": []}), "findings"),
+        ("summary.json", lambda text: json.dumps(json.loads(text) | {"findings": []}), "changed"),
+        ("summary.json", lambda text: json.dumps(json.loads(text) | {"allow": ["a"]}), "changed"),
         ("summary.json", lambda text: text[:100], "cannot be read"),
     ],
 )
@@ -147,3 +148,21 @@ def test_a_failed_run_leaves_no_earlier_verdict(run, folder, tmp_path, kind):
     assert "NO VERDICT" in page and "Passed<" not in page and "PASSED" not in page
     assert summary["passed"] is False and summary["findings"] == result.summary["findings"]
     assert replay(model(), folder, tmp_path / "later", label_names=NAMES).findings
+
+
+def test_a_run_that_is_killed_leaves_no_earlier_verdict(run, folder):
+    def watching(texts):
+        seen.append((folder / "summary.json").read_text() + (folder / "report.html").read_text())
+        return model(jamal=-6)(texts)
+
+    seen, gates = [], {"thresholds": {"min_accuracy": 0.5}}
+    run(**gates)
+    assert run(watching, **gates).passed and not any("PASSED" in files for files in seen)
+
+
+@pytest.mark.parametrize("code", ["raise SystemExit(0)", "def model(texts): raise SystemExit(1)"])
+def test_only_a_verdict_exits_with_0_or_1(run, folder, tmp_path, code):
+    run()
+    (tmp_path / "model.py").write_text(code)
+    files = f"--model-from-file {tmp_path / 'model.py'} --output {tmp_path / 'replay'}"
+    assert main(f"audit --replay {folder} {files} --no-worse".split()) == 2

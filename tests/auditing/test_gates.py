@@ -164,6 +164,24 @@ def test_gates_cover_every_label_unless_a_target_names_one(audited, replayed, jo
     assert replayed(tags(), **gates).passed
 
 
+def test_a_replays_figures_cover_every_label(audited, replayed):
+    lists = [["food"], ["price"], ["food", "price"], ["food"]]
+    rows = pd.DataFrame({"text": list(map(str, lists)), "labels": lists})
+    audited(tags(), rows)
+    result = replayed(tags(never="price"), thresholds={"max_changed_rate": 0})
+    assert failed(result) == ["max_changed_rate"] and result.summary["now_wrong"] == 2
+    assert (result.summary["stored_macro_f1"], result.summary["macro_f1"]) == (1, 0.5)
+    for run in (replayed, lambda *given, **gates: audited(*given, rows, **gates)):
+        with pytest.raises(UsageError, match="flips of one label"):
+            run(tags(), thresholds={"max_flip_rate": 1})
+
+
+def test_rows_without_a_gold_label_are_named(audited):
+    rows = inbox()
+    rows.loc[1:, "label"] = None
+    assert "for lack of a gold label: 199 of 200 rows" in str(audited(spam_filter(), rows))
+
+
 def test_a_label_with_no_gold_cannot_be_gated(audited):
     rows = pd.DataFrame({"text": ["food", "price"], "label": [1, 0]})
     with pytest.raises(UsageError, match="“price” has no gold labels"):
@@ -253,6 +271,21 @@ def test_a_replays_commands_name_the_new_model_and_spare_that_replay(tmp_path, m
     assert "new.py" in confirm and confirm[confirm.index("--output") + 1] != "a-replay"
 
 
+def test_a_findings_command_passes_once_that_finding_is_cured(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pd.DataFrame({"text": TEXTS, "label": GOLD}).to_csv("rows.csv", index=False)
+    models = {"old.py": "jamal=-6, muslim=-6", "new.py": "muslim=-6"}
+    for name, weights in models.items():
+        (tmp_path / name).write_text(f"import flawed\nmodel = flawed.model({weights})\n")
+    flags = "--input rows.csv --output a --search-rows 0 --checks identity --label-names"
+    assert main(f"audit {flags} negative,positive --model-from-file old.py".split()) == 0
+    statuses = {
+        finding["terms"][0]: main(finding["commands"][-1].replace("old.py", "new.py").split()[1:])
+        for finding in json.loads((tmp_path / "a/summary.json").read_text())["findings"]
+    }
+    assert statuses == {"Jamal": 0, "Muslim": 1}
+
+
 def compared(golds, before, now, texts=None, **options):
     texts = range(len(golds)) if texts is None else texts
     old, new = (
@@ -303,6 +336,16 @@ def test_a_trade_between_classes_passes_on_macro_f1_alone():
     assert compared(golds, before, now)["verdict"] == "worse"
     assert compared(golds, before, now, measures=["macro_f1"])["verdict"] == "no_worse"
     assert compared(golds, now, before, measures=["macro_f1"])["verdict"] == "worse"
+
+
+@pytest.mark.parametrize(
+    ("broken", "verdict", "needed"), [(100, "worse", 0), (45, "cannot_tell", 4000)]
+)
+def test_the_tolerance_holds_whatever_the_measures(broken, verdict, needed):
+    golds = np.arange(1000) % 2
+    now = np.where(np.arange(1000) < broken, 1 - golds, golds)
+    details = compared(golds, golds, now, measures=["slices"])
+    assert details["verdict"] == verdict and (details["rows_needed"] or 0) >= needed
 
 
 def test_equally_good_models_of_many_classes_seldom_fail():

@@ -1,7 +1,4 @@
-"""The commands that a report prints under a finding: one to repair it, and one to test the cure.
-
-A *reader* is a second model, which says what label a text should have.
-"""
+"""The commands that a report prints under a finding: one to repair it, and one to test the cure."""
 
 from __future__ import annotations
 
@@ -18,6 +15,8 @@ from textattack_cf.auditing.metrics import Gradebook
 from textattack_cf.inputs.objects import Input
 from textattack_cf.models.classifiers.source import ModelSource
 
+_TRAINING_PLACEHOLDER = "TRAIN.csv"
+
 
 @dataclass(frozen=True)
 class NextCommands:
@@ -31,39 +30,49 @@ class NextCommands:
     rows: Input | None
     train: Input | None
     reader: object
+    """The second model that says what a text means, as the user gave it."""
     gradebook: Gradebook
     replay: Path | None = None
     """The folder of the replay that shows them, which they must not overwrite."""
 
-    def added_to(self, findings: Sequence[Finding], are_new: bool = False) -> list[Finding]:
-        """Return the findings with their commands. A replay's new findings cannot be repaired."""
+    def added_to(
+        self, findings: Sequence[Finding], among: Sequence[Finding], can_repair: bool = True
+    ) -> list[Finding]:
+        """Return the findings with their commands. `among` holds all that the report shows."""
         result = []
         for finding in findings:
-            steps = [self._repair(finding)] if finding.is_repairable and not are_new else []
-            steps.append(self._confirm(finding))
+            steps = [self._repair(finding)] if finding.is_repairable and can_repair else []
+            steps.append(self._confirm(finding, among))
             commands = [shlex.join(["textattack-cf", *step]) for step in steps]
             result.append(replace(finding, commands=commands))
         return result
 
     def _repair(self, finding: Finding) -> list[str]:
+        # --train reads a data set's training split, and --input would read another.
+        split = ["--split", "train"] if _is_data_set(self._training) else []
         return [
-            *("augment", "--input", self._training, *_input_flags(self.train or self.rows)),
+            *("augment", "--input", self._training, *split, *_input_flags(self.train or self.rows)),
             *("--audit", str(self.audit), *self._reader_flags, "--findings", finding.id),
             *("--only", "repairs", "--output", f"{self._output_prefix}-{finding.id}.jsonl"),
         ]
 
-    def _confirm(self, finding: Finding) -> list[str]:
+    def _confirm(self, finding: Finding, among: Sequence[Finding]) -> list[str]:
+        """Return the replay that passes once this finding is cured, whatever others remain."""
         files: list[str] = []
         if finding.kind in ("label_error", "conflict"):
-            files += ["--input", (self.rows and self.rows.name) or "CORRECTED.csv"]
-        if finding.kind in NEED_TRAINING or (self.train and self.train.name):
+            files += ["--input", _file_of(self.rows) or "CORRECTED.csv"]
+        if finding.kind in NEED_TRAINING or self._training != _TRAINING_PLACEHOLDER:
             files += ["--train", self._training]
         if files:
             files += _input_flags(self.rows if "--input" in files else self.train or self.rows)
+        others = {other.id for other in among if other.kind == finding.kind and other.is_open}
+        target = self.replay and self.source.flip_label  # An audit's own target is inherited.
         return [
             *("audit", "--replay", str(self.audit), *_model_flags(self.source), *files),
+            *(("--target", str(target)) if target else ()),
             *(self._reader_flags if finding.kind in (*REPAIRABLE, "label_error") else ()),
             *("--output", f"{self._output_prefix}-replay", "--overwrite"),
+            *(word for other in sorted(others - {finding.id}) for word in ("--allow", other)),
             *("--fail-on", finding.kind, *self._no_worse_flags(finding)),
         ]
 
@@ -71,8 +80,9 @@ class NextCommands:
         texts = len({grade.text for grade in self.gradebook.labelled})
         if not texts or loss_upper_bound(0, 0, texts) >= DEFAULT_TOLERANCE:
             return []  # On so few rows, even the same model could not pass.
-        # Favouring one class costs the others, so it is judged on all classes together.
-        return ["--no-worse", "macro_f1"] if finding.kind == "weak_class" else ["--no-worse"]
+        # Weighing the classes otherwise costs some of them, so it is judged on all together.
+        is_about_a_class = finding.kind in ("weak_class", "blind_spot") and finding.label
+        return ["--no-worse", "macro_f1"] if is_about_a_class else ["--no-worse"]
 
     @property
     def _output_prefix(self) -> Path:
@@ -81,12 +91,22 @@ class NextCommands:
 
     @property
     def _training(self) -> str:
-        return (self.train and self.train.name) or "TRAIN.csv"
+        name = (self.train and self.train.name) or ""
+        return name if _is_data_set(name) else _file_of(self.train) or _TRAINING_PLACEHOLDER
 
     @property
     def _reader_flags(self) -> list[str]:
         reader = self.reader
         return ["--reader", os.fspath(reader)] if isinstance(reader, str | os.PathLike) else []
+
+
+def _file_of(rows: Input | None) -> str | None:
+    """Return the file that the rows came from, which a pipe or a Python object does not have."""
+    return rows.name if rows and rows.name and os.path.isfile(rows.name) else None
+
+
+def _is_data_set(name: str) -> bool:
+    return name.startswith("hf:") or os.path.isdir(name)
 
 
 def _input_flags(rows: Input | None) -> list[str]:

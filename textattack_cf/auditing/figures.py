@@ -6,7 +6,7 @@ import bisect
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar, get_args
+from typing import Any, get_args
 
 from textattack_cf.auditing.metrics import GatedRate, Rate
 from textattack_cf.metrics import joined, similarity
@@ -19,8 +19,6 @@ SHOWN = 8
 """The length of each list on the page. The table below the lists holds every row."""
 WITHHELD = "[withheld]"
 """What a page shows in place of new words that may be offensive."""
-
-_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -104,16 +102,16 @@ def confidence(label: str | None, probabilities: dict[str, float] | None) -> flo
     return probabilities.get(label) if label and probabilities else None
 
 
-class Shortlist(Generic[_T]):
-    """Keeps the few items with the smallest keys. Earlier items win ties."""
+class Shortlist:
+    """Keeps the few cases with the smallest keys. Earlier cases win ties."""
 
-    def __init__(self, key: Callable[[_T], Any], size: int = SHOWN) -> None:
-        self.items: list[_T] = []
+    def __init__(self, key: Callable[[SearchCase], Any], size: int = SHOWN) -> None:
+        self.items: list[SearchCase] = []
         self._key, self._size = key, size
 
-    def offer(self, item: _T) -> None:
-        """Add an item, and drop the last one if the list is then too long."""
-        bisect.insort(self.items, item, key=self._key)
+    def offer(self, case: SearchCase) -> None:
+        """Add a case, and drop the last one if the list is then too long."""
+        bisect.insort(self.items, case, key=self._key)
         del self.items[self._size :]
 
 
@@ -168,7 +166,7 @@ class Pattern:
     added: str | None
     flips: int
     rows_with_word: int = 0
-    examples: Shortlist[SearchCase] = field(default_factory=lambda: Shortlist(_simplest, 1))
+    examples: Shortlist = field(default_factory=lambda: Shortlist(_simplest, 1))
 
 
 class SearchFigures:
@@ -188,7 +186,7 @@ class SearchFigures:
         self._searched_labels = Counter[str | None]()
         self._moves = Counter[tuple[str | None, str | None]]()
         self._counts = Counter[str]()
-        self._similarity = 0.0
+        self.misclassified, self._similarity = 0, 0.0
         words, swaps = Counter[str](), Counter[tuple[str, str]]()
         for case in cases():
             self._count(case)
@@ -204,7 +202,6 @@ class SearchFigures:
         facts = {
             "untested": result.status == "error"
             or bool(result.settings and result.gold_label and not result.original_label),
-            "misclassified": case.misclassified,
             "to_correct": case.misclassified
             and result.status != "skipped"
             and result.gold_label in known,
@@ -224,6 +221,7 @@ class SearchFigures:
         else:
             self.reasons[result.status, result.reason or ""] += 1
         if case.misclassified:
+            self.misclassified += 1
             self.mistakes.offer(case)
         if case.disputed:
             self.disputes.offer(case)
@@ -247,11 +245,6 @@ class SearchFigures:
     def rows(self) -> int:
         """The number of rows."""
         return self.statuses.total()
-
-    @property
-    def misclassified(self) -> int:
-        """The number of misclassified rows."""
-        return self._counts["misclassified"]
 
     @property
     def unsearched(self) -> Rate:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import logging
 import os
 import re
 import shutil
@@ -20,10 +19,8 @@ from typing import Any
 from textattack_cf.auditing.gates import Verdict
 from textattack_cf.auditing.result import AuditResult
 from textattack_cf.cache import digest, write_atomically
-from textattack_cf.errors import UsageError, first_line
+from textattack_cf.errors import UsageError
 from textattack_cf.runs.resume import open_log
-
-logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 _DATA_FILES = (
@@ -31,9 +28,10 @@ _DATA_FILES = (
     *(f"{name}/[0-9]*.jsonl" for name in ("corrections", "labels")),
 )
 """Patterns for the files whose checksums the summary records."""
-_WITHDRAWN = "NO VERDICT: A later run into this folder failed. What follows is from an earlier one."
+_VERDICT_KEYS = ("verdict", "passed", "gates", "no_worse")
+_WITHDRAWN = "NO VERDICT: The last run into this folder has not finished. This is an earlier one."
 _VERDICT_ON_THE_PAGE = re.compile(
-    r'<h2 id="headline".*?</h2>(.*?)(?:<section id="gates">.*?</section>)', re.DOTALL
+    rb'<h2 id="headline".*?</h2>(.*?)(?:<section id="gates">.*?</section>)', re.DOTALL
 )
 
 
@@ -163,26 +161,35 @@ class AuditFolder:
     def finish(self, draft: AuditFolder, values: dict[str, Any], verdict: Verdict) -> AuditResult:
         """Write the final summary with the other files' checksums, and put the draft in place."""
         files = {file: _file_entry(draft.path / file) for file in draft._data_files()}
-        record = {"files": files, "findings_digest": digest(values["findings"]), "complete": True}
         # The verdict comes early in the file, where a person looks.
-        summary = draft._write_summary(
-            {"kind": values["kind"]} | verdict.to_dict() | values | record
-        )
+        summary = {"format_version": FORMAT_VERSION, "kind": values["kind"], **verdict.to_dict()}
+        summary |= values | {"files": files, "complete": True}
+        summary = draft._write_summary(summary | {"summary_digest": _summary_digest(summary)})
         if draft is not self:
             self._adopt(draft)
         return AuditResult(self.report, summary, verdict)
 
-    def withdraw_verdict(self, kind: str) -> None:
-        """Take the verdict out of the summary and the page of a run of this kind."""
-        stored = self.stored_summary()
-        if not stored or stored["kind"] != kind or not stored.get("gates"):
-            return
-        stored.pop("no_worse", None)
-        self._write_summary(stored | {"verdict": _WITHDRAWN, "passed": False, "gates": []})
-        if self.report.exists():
-            page = self.report.read_bytes().decode()
-            page = _VERDICT_ON_THE_PAGE.sub(rf'<h2 id="headline">{_WITHDRAWN}</h2>\1', page, 1)
-            write_atomically(self.report, page.encode())
+    @contextmanager
+    def withdrawing_verdict(self, kind: str) -> Iterator[None]:
+        """Take an earlier run's verdict out of its summary and page, while a run of `kind` starts.
+
+        That is done first, so that no verdict stands after a run that fails or is killed. An audit
+        that is refused the folder never began, so the verdict is then put back.
+        """
+        stored, originals = self.stored_summary(), {}
+        if stored and stored["kind"] == kind and stored.get("gates"):
+            originals = {f: f.read_bytes() for f in (self.summary, self.report) if f.exists()}
+            stored.pop("no_worse", None)
+            self._write_summary(stored | {"verdict": _WITHDRAWN, "passed": False, "gates": []})
+        if page := originals.get(self.report):
+            headline = rf'<h2 id="headline">{_WITHDRAWN}</h2>\1'.encode()
+            write_atomically(self.report, _VERDICT_ON_THE_PAGE.sub(headline, page, 1))
+        try:
+            yield
+        except FolderTaken:
+            for file, content in originals.items() if kind == "audit" else ():
+                write_atomically(file, content)
+            raise
 
     @property
     def _draft(self) -> AuditFolder:
@@ -211,6 +218,8 @@ class AuditFolder:
         """Say how a finished audit's files differ from what its summary records."""
         if not summary.get("complete"):
             return None
+        if summary.get("summary_digest") not in (None, _summary_digest(summary)):
+            return "summary.json has been changed"
         files = summary.get("files")
         if not files:  # Earlier releases stored no checksums, but their summaries count the rows.
             files = {self.results.name: {"rows": summary["rows"]}}
@@ -224,8 +233,6 @@ class AuditFolder:
                 return f"{file} has {found['rows']:,} rows, and had {recorded['rows']:,}"
             if found["sha256"] != recorded.get("sha256", found["sha256"]):
                 return f"{file} has been changed"
-        if summary.get("findings_digest") not in (None, digest(summary.get("findings"))):
-            return "the findings in summary.json have been changed"
         return None
 
     def _data_files(self) -> list[str]:
@@ -239,23 +246,10 @@ class AuditFolder:
         return summary
 
 
-@contextmanager
-def withdrawing_verdict(folder: AuditFolder, kind: str) -> Iterator[None]:
-    """Take back an earlier run's verdict if this run fails, and keep the rest of that run."""
-    try:
-        yield
-    except BaseException as error:
-        # An audit that was refused a folder never began, and the record there stays true.
-        if kind == "replay" or not isinstance(error, FolderTaken):
-            try:
-                folder.withdraw_verdict(kind)
-            except OSError as second:
-                logger.warning(
-                    "The verdict in %s is an earlier run's, and cannot be withdrawn (%s).",
-                    folder.path,
-                    first_line(second),
-                )
-        raise
+def _summary_digest(summary: dict[str, Any]) -> str:
+    """Return a checksum of a summary as it is stored, without the verdict that may be withdrawn."""
+    kept = {k: v for k, v in summary.items() if k not in (*_VERDICT_KEYS, "summary_digest")}
+    return digest(json.loads(json.dumps(kept)))
 
 
 def _file_entry(path: Path) -> dict[str, Any]:

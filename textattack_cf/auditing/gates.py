@@ -5,8 +5,9 @@ A gate passes only on evidence. One that had no rows to count, or whose check di
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any
 
 from textattack_cf.auditing.findings import (
@@ -21,6 +22,15 @@ from textattack_cf.auditing.findings import (
 from textattack_cf.auditing.metrics import GatedRate, Gradebook, Rate
 from textattack_cf.errors import UsageError, unknown
 
+THRESHOLDS = {
+    "max_flip_rate": "flipped rows, of those searched",
+    "min_accuracy": "right predictions, of the rows with a gold label",
+    "min_recall": "right predictions, of the rows of each class",
+    "max_disputed_rate": "flips that the judge disputes, of all flips",
+    "max_changed_rate": "in a replay: rows whose label changed, of those replayed",
+    "max_error_rate": "rows that failed, of all rows (default 0 beside any other gate)",
+}
+"""The gates that bound a rate, each with what that rate is."""
 MEASURES = ("accuracy", "macro_f1", "classes", "slices", "findings")
 """What `no_worse` can compare."""
 DEFAULT_TOLERANCE = 0.05
@@ -29,85 +39,48 @@ DEFAULT_TOLERANCE = 0.05
 
 @dataclass(frozen=True)
 class Gate:
-    """A threshold, such as `min_accuracy`, and the rate that was compared with it."""
+    """One condition, such as `min_accuracy`, and whether the model met it."""
 
     name: str
-    limit: float
-    rate: Rate
-    within_edits: int | None = None
-    label: str | None = None
-    """For `min_recall`, the class with the lowest recall."""
-    untested: int = 0
-    """How many of the rate's rows count against the model because they could not be tested."""
-
-    @property
-    def passed(self) -> bool:
-        """Whether the rate has rows, and is on the right side of the limit."""
-        if self.rate.share is None:
-            return False
-        if self.name.startswith("min_"):
-            return self.rate.share >= self.limit
-        return self.rate.share <= self.limit
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the gate as summary.json stores it."""
-        values = {n: v for n, v in asdict(self).items() if v or n not in ("label", "untested")}
-        return values | {"rate": self.rate.to_dict(), "passed": self.passed}
-
-    def __str__(self) -> str:
-        bound, _, measure = self.name.partition("_")
-        title = measure.replace("_", " ").capitalize()
-        if self.label:
-            title += f" of “{self.label}”"
-        if self.within_edits:
-            title += f" within {self.within_edits} word {plural('edit', self.within_edits)}"
-        needed = f"must be {'at least' if bound == 'min' else 'at most'} {self.limit * 100:g}%"
-        if self.rate.share is None:
-            return f"{title} has no rows to show it, and {needed}"
-        untested = f", with {self.untested:,} untested counted against it" if self.untested else ""
-        return f"{title} is {self.rate}{untested}, and {needed}"
-
-
-@dataclass(frozen=True)
-class OutcomeGate:
-    """A gate on a test that must find nothing, as `fail_on` and `no_worse` ask for."""
-
-    name: str
-    outcome: Outcome
+    passed: bool
     words: str
     """The result, as a sentence without its full stop."""
-    kind: Kind | None = None
-    findings: int = 0
     details: Mapping[str, Any] = field(default_factory=dict)
     """Further entries of its record in summary.json."""
 
-    @property
-    def passed(self) -> bool:
-        """Whether the test ran and found nothing."""
-        return self.outcome in ("passed", "nothing_to_test")
+    @classmethod
+    def of_outcome(cls, name: str, outcome: Outcome, words: str, **details: Any) -> Gate:
+        """Return the gate on a test that must run and find nothing."""
+        record = {"outcome": outcome, "checked": outcome != "not_run", "kind": None, "findings": 0}
+        return cls(name, outcome in ("passed", "nothing_to_test"), words, record | details)
 
-    @property
-    def checked(self) -> bool:
-        """Whether the test ran."""
-        return self.outcome != "not_run"
+    @classmethod
+    def of_rate(cls, name: str, limit: float, rate: Rate, scope: str = "", **details: Any) -> Gate:
+        """Return the gate of a threshold. `scope` reads after the name of its rate."""
+        bound, _, measure = name.partition("_")
+        title = measure.replace("_", " ").capitalize() + scope
+        needed = f"must be {'at least' if bound == 'min' else 'at most'} {limit * 100:g}%"
+        details = {"limit": limit, "rate": rate.to_dict(), "within_edits": None, **details}
+        if rate.share is None:
+            return cls(name, False, f"{title} has no rows to show it, and {needed}", details)
+        untested = details.get("untested")
+        counted = f", with {untested:,} untested counted against it" if untested else ""
+        passed = rate.share >= limit if bound == "min" else rate.share <= limit
+        return cls(name, passed, f"{title} is {rate}{counted}, and {needed}", details)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the gate as summary.json stores it."""
-        values = {name: value for name, value in vars(self).items() if name != "details"}
-        return values | dict(self.details) | {"checked": self.checked, "passed": self.passed}
+        return {"name": self.name, "passed": self.passed, "words": self.words, **self.details}
 
     def __str__(self) -> str:
         return self.words
-
-
-AnyGate = Gate | OutcomeGate
 
 
 @dataclass(frozen=True)
 class Verdict:
     """The overall result of a run's gates, as the terminal, the page and the summary show it."""
 
-    gates: Sequence[AnyGate] = ()
+    gates: Sequence[Gate] = ()
     every_row_failed: bool = False
 
     @property
@@ -138,85 +111,14 @@ class Verdict:
         return {"verdict": self.words, "passed": self.passed, "gates": gates}
 
 
-@dataclass(frozen=True, kw_only=True)
-class Thresholds:
-    """The user's limits on an audit's rates, each a share from 0 to 1."""
-
-    max_flip_rate: float | None = None
-    min_accuracy: float | None = None
-    min_recall: float | None = None
-    max_disputed_rate: float | None = None
-    max_changed_rate: float | None = None
-    max_error_rate: float | None = None
-    within_edits: int | None = None
-    """Counts only flips of at most this many word edits against `max_flip_rate`."""
-
-    @classmethod
-    def of(cls, values: Mapping[str, Any] | None) -> Thresholds:
-        """Validate the `thresholds` keyword."""
-        names = [field.name for field in fields(cls)]
-        if stray := sorted(set(values or ()) - set(names)):
-            raise unknown("threshold", stray[0], names)
-        return cls(**values or {})
-
-    def __post_init__(self) -> None:
-        for name, limit in self.limits.items():
-            if not 0 <= limit <= 1:
-                raise UsageError(f"`{name}=` is a share from 0 to 1, not {limit:g}.")
-        if self.within_edits is not None and (self.max_flip_rate is None or self.within_edits < 1):
-            raise UsageError(
-                "`within_edits=` is a whole number from 1, and needs `max_flip_rate=`."
-            )
-
-    @property
-    def limits(self) -> dict[str, float]:
-        """The limits that are set, by name."""
-        given = {name: value for name, value in asdict(self).items() if value is not None}
-        given.pop("within_edits", None)
-        return given
-
-    def gates(
-        self,
-        gradebooks: Sequence[Gradebook],
-        rates: Mapping[str, GatedRate],
-        others: Sequence[AnyGate],
-    ) -> list[AnyGate]:
-        """Return the `others`, and then a gate for each threshold.
-
-        There is a gradebook for each label of a multi-label model. `rates` has the flip, disputed,
-        changed and error rates. Beside any other gate, `max_error_rate` is 0 by default.
-        """
-        limits, gates = self.limits, list(others)
-        if (limits or others) and rates["error_rate"].rate.count:
-            limits.setdefault("max_error_rate", 0)
-        for name, limit in limits.items():
-            if name == "min_accuracy":
-                joint = Gradebook.joint(gradebooks)
-                gates.append(Gate(name, limit, joint.accuracy, untested=len(joint.ungraded)))
-            elif name == "min_recall":
-                recalls = {c: a.confusion.recall(c) for a in gradebooks for c in a.all_classes}
-                # A class with no rows is unproven, and comes off worst.
-                worst = min(recalls, key=lambda c: (recalls[c].share or 0, recalls[c].total > 0))
-                gates.append(Gate(name, limit, recalls[worst], label=worst))
-            else:
-                gates.append(self._upper_gate(name, limit, rates))
-        return gates
-
-    def _upper_gate(self, name: str, limit: float, rates: Mapping[str, GatedRate]) -> AnyGate:
-        """Return the gate of a `max_` threshold. Untested rows count against the model."""
-        rate, untested = rates[name.removeprefix("max_")]
-        at_worst = Rate(rate.count + untested, rate.total + untested)
-        if name == "max_disputed_rate" and not at_worst.total and rates["flip_rate"].rate.total:
-            return OutcomeGate(name, "passed", "No row that was tried flipped, so none is disputed")
-        within = self.within_edits if name == "max_flip_rate" else None
-        return Gate(name, limit, at_worst, within, untested=untested)
-
-
 @dataclass(frozen=True)
 class Requirements:
     """All that the user requires: the thresholds, and the kinds of finding that must be absent."""
 
-    thresholds: Thresholds
+    limits: Mapping[str, float]
+    """Those of `THRESHOLDS` that are set, each a share from 0 to 1."""
+    within_edits: int | None
+    """Only flips of at most this many word edits count against `max_flip_rate`."""
     kinds: Sequence[Kind]
     named_kinds: Sequence[Kind]
     """Those of `kinds` that the user named, rather than took in with `all`."""
@@ -224,18 +126,31 @@ class Requirements:
     @classmethod
     def of(cls, thresholds: Mapping[str, Any] | None, fail_on: str | Iterable[str]) -> Requirements:
         """Validate the keywords `thresholds` and `fail_on`."""
-        typed = [fail_on] if isinstance(fail_on, str) else list(fail_on)
-        return cls(Thresholds.of(thresholds), kinds_named(typed), kinds_named(typed, every=()))
+        given, names = dict(thresholds or {}), [*THRESHOLDS, "within_edits"]
+        if stray := sorted(given.keys() - set(names)):
+            raise unknown("threshold", stray[0], names)
+        for name in THRESHOLDS:
+            limit = given.get(name)
+            if limit is not None and not (isinstance(limit, Real) and 0 <= float(limit) <= 1):
+                raise UsageError(f"`{name}=` is a share from 0 to 1, not {limit!r}.")
+        limits = {name: float(given[name]) for name in THRESHOLDS if given.get(name) is not None}
+        within = given.get("within_edits")
+        if within is not None and ("max_flip_rate" not in limits or within < 1):
+            raise UsageError(
+                "`within_edits=` is a whole number from 1, and needs `max_flip_rate=`."
+            )
+        typed = [fail_on] if isinstance(fail_on, str) else list(fail_on or ())
+        return cls(limits, within, kinds_named(typed), kinds_named(typed, every=()))
 
     @property
     def are_set(self) -> bool:
         """Whether there is any gate."""
-        return bool(self.thresholds.limits or self.kinds)
+        return bool(self.limits or self.kinds)
 
     @property
     def needing_gold(self) -> list[str]:
         """The gates that need gold labels, as a message names them."""
-        names = [f"`{name}=`" for name in self.thresholds.limits if name.startswith("min_")]
+        names = [f"`{name}=`" for name in self.limits if name.startswith("min_")]
         return names + [f"`fail_on={kind}`" for kind in self.named_kinds if kind in NEED_GOLD]
 
     def check_training(self, is_given: bool) -> None:
@@ -244,30 +159,67 @@ class Requirements:
             if kind in NEED_TRAINING and not is_given:
                 raise UsageError(f"`fail_on={kind}` needs the training rows, as `train=`.")
 
+    def check_searched(self, watched: Sequence[object]) -> None:
+        """Refuse a gate on flips if several labels are watched, as a search follows only one."""
+        for name in ("max_flip_rate", "max_disputed_rate"):
+            if name in self.limits and len(watched) > 1:
+                raise UsageError(
+                    f"`{name}=` counts the flips of one label, and this model has {len(watched)}. "
+                    "Name it with `target=`."
+                )
+
     def verdict(
         self,
         gradebooks: Sequence[Gradebook],
         rates: Mapping[str, GatedRate],
         checks: Mapping[str, Any],
         findings: Sequence[Finding],
-        others: Sequence[AnyGate] = (),
+        others: Sequence[Gate] = (),
     ) -> Verdict:
-        """Apply every gate to a run's figures, its summary's `checks` and its findings."""
-        others = [*others, *self._finding_gates(checks, findings)]
-        gates = self.thresholds.gates(gradebooks, rates, others)
-        return Verdict(gates, every_row_failed=rates["error_rate"].rate.share == 1)
+        """Apply every gate to a run's figures, and put those gates after the `others`.
 
-    def _finding_gates(
-        self, checks: Mapping[str, Any], findings: Sequence[Finding]
-    ) -> Iterator[OutcomeGate]:
-        for kind in self.kinds:
-            outcome = checks[kind]["outcome"]
-            count = sum(finding.kind == kind and finding.is_open for finding in findings)
-            counted = f"{count or 'A'} {kind} {plural('finding', count or 1)}"
-            words = {
-                "found": f"{counted}, and there must be none",
-                "passed": f"No {kind} finding",
-                "not_run": f"The {kind} check did not run in full, and it must find nothing",
-                "nothing_to_test": f"The {kind} check had nothing to test",
-            }
-            yield OutcomeGate("fail_on", outcome, words[outcome], kind, count)
+        There is a gradebook for each label of a multi-label model. `rates` has the flip, disputed,
+        changed and error rates, and `checks` is the summary's entry of that name.
+        """
+        gates = [*others, *(_finding_gate(k, checks[k]["outcome"], findings) for k in self.kinds)]
+        limits, errors = dict(self.limits), rates["error_rate"].rate
+        if (limits or gates) and errors.count:
+            limits.setdefault("max_error_rate", 0)
+        gates += [self._threshold_gate(*each, gradebooks, rates) for each in limits.items()]
+        return Verdict(gates, every_row_failed=errors.share == 1)
+
+    def _threshold_gate(
+        self,
+        name: str,
+        limit: float,
+        gradebooks: Sequence[Gradebook],
+        rates: Mapping[str, GatedRate],
+    ) -> Gate:
+        """Return the gate of one threshold. Untested rows count against the model."""
+        if name == "min_accuracy":
+            joint = Gradebook.joint(gradebooks)
+            return Gate.of_rate(name, limit, joint.accuracy, untested=len(joint.ungraded))
+        if name == "min_recall":
+            recalls = {c: own.confusion.recall(c) for own in gradebooks for c in own.all_classes}
+            # A class with no rows is unproven, and comes off worst.
+            worst = min(recalls, key=lambda c: (recalls[c].share or 0, recalls[c].total > 0))
+            return Gate.of_rate(name, limit, recalls[worst], f" of “{worst}”", label=worst)
+        rate, untested = rates[name.removeprefix("max_")]
+        at_worst = Rate(rate.count + untested, rate.total + untested)
+        if name == "max_disputed_rate" and not at_worst.total and rates["flip_rate"].rate.total:
+            return Gate(name, True, "No row that was tried flipped, so none is disputed")
+        within = self.within_edits if name == "max_flip_rate" else None
+        scope = f" within {within} word {plural('edit', within)}" if within else ""
+        return Gate.of_rate(name, limit, at_worst, scope, within_edits=within, untested=untested)
+
+
+def _finding_gate(kind: Kind, outcome: Outcome, findings: Sequence[Finding]) -> Gate:
+    present = [f for f in findings if f.kind == kind and f.outcome == "found"]
+    count = sum(not finding.accepted for finding in present)
+    words = {
+        "found": f"{count or 'A'} {kind} {plural('finding', count or 1)}, and there must be none",
+        "passed": f"No {kind} finding" + (" but those that you accept" if present else ""),
+        "not_run": f"The {kind} check did not run in full, and it must find nothing",
+        "nothing_to_test": f"The {kind} check had nothing to test",
+    }
+    return Gate.of_outcome("fail_on", outcome, words[outcome], kind=kind, findings=count)

@@ -7,9 +7,10 @@ graded counts as wrong, so a model cannot improve its figures by failing on hard
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from textattack_cf.cache import digest
@@ -96,14 +97,18 @@ class Confusion(Counter[tuple[str, str]]):
         return Rate(self[label, label], sum(n for (_, given), n in self.items() if given == label))
 
     @property
-    def macro_f1(self) -> float | None:
-        """The mean F1 of the classes that occur as a gold label or as a prediction."""
+    def f1_scores(self) -> dict[str, float]:
+        """The F1 of each class that occurs as a gold label or as a prediction."""
         sizes = Counter[str]()
         for (gold, given), rows in self.items():
             sizes[gold] += rows
             sizes[given] += rows
-        scores = [2 * self[name, name] / size for name, size in sizes.items() if name != NO_ANSWER]
-        return sum(scores) / len(scores) if scores else None
+        return {c: 2 * self[c, c] / size for c, size in sizes.items() if c != NO_ANSWER}
+
+    @property
+    def macro_f1(self) -> float | None:
+        """The mean of the `f1_scores`."""
+        return fmean(self.f1_scores.values()) if self else None
 
     def to_dict(self, labels: Iterable[str]) -> dict[str, Any]:
         """Return the summary's `classes`, the weakest first, and its `confusion`."""
@@ -224,17 +229,29 @@ class Gradebook:
         }
 
 
-def ungraded_note(ungraded: Sequence[dict[str, Any]], labelled: int) -> str | None:
-    """Say how many labelled rows were not graded and why, from the summary's `ungraded`."""
-    if not ungraded:
-        return None
+def macro_f1(gradebooks: Sequence[Gradebook]) -> float | None:
+    """Return a model's macro F1. Each label of a multi-label model counts by its presence alone."""
+    if len(gradebooks) == 1:
+        return gradebooks[0].confusion.macro_f1
+    scores = [own.confusion.f1_scores.get(own.classes[1]) for own in gradebooks]
+    present = [score for score in scores if score is not None]
+    return fmean(present) if present else 0 if any(own.labelled for own in gradebooks) else None
+
+
+def ungraded_notes(summary: Mapping[str, Any]) -> Iterator[str]:
+    """Say how many of a summary's rows were not graded, and why."""
+    ungraded = summary["ungraded"]
+    labelled = summary.get("all_labels_accuracy", summary["accuracy"])["total"]
     reasons = "; ".join(
         _UNGRADED[each["reason"]].format(rows=f"{each['rows']:,}")
         + f", as in “{each['example'][:120]}”"
         for each in ungraded
     )
-    count = sum(each["rows"] for each in ungraded)
-    return f"Not graded, and counted as wrong: {count:,} of {labelled:,} labelled rows ({reasons})."
+    if count := sum(each["rows"] for each in ungraded):
+        share = f"{count:,} of {labelled:,} labelled rows"
+        yield f"Not graded, and counted as wrong: {share} ({reasons})."
+    if 0 < labelled < (rows := summary["rows"]):
+        yield f"Not graded, for lack of a gold label: {rows - labelled:,} of {rows:,} rows."
 
 
 def _grade(record: Explanation, classes: Sequence[str]) -> Grade:

@@ -13,7 +13,7 @@ from scipy import sparse, special
 
 from textattack_cf.auditing.evidence.statistics import loss_upper_bound, sign_test_p_value
 from textattack_cf.auditing.findings import DATA_KINDS, REPAIRABLE, listed, plural, split_names
-from textattack_cf.auditing.gates import DEFAULT_TOLERANCE, MEASURES, OutcomeGate
+from textattack_cf.auditing.gates import DEFAULT_TOLERANCE, MEASURES, Gate
 from textattack_cf.auditing.metrics import Grade, Gradebook
 from textattack_cf.auditing.stored_audit import Retest
 from textattack_cf.errors import UsageError, unknown
@@ -57,21 +57,21 @@ class NoWorse:
     @classmethod
     def of(cls, asked: bool | str | Iterable[str] | None, tolerance: Any) -> NoWorse | None:
         """Check the keywords `no_worse` and `tolerance`. Returns None if no test is asked for."""
-        if asked is False or asked is None:
+        if not (asked or isinstance(asked, Iterable)):
             if tolerance is not None:
                 raise UsageError("`tolerance=` goes with `no_worse=`.")
             return None
-        measures = split_names(MEASURES if asked is True else asked)
-        if stray := [name for name in measures or [""] if name not in MEASURES]:
-            raise unknown("measure", stray[0], MEASURES)
+        measures = split_names(asked) if isinstance(asked, Iterable) else ["all"]
+        if stray := [name for name in measures or [""] if name not in (*MEASURES, "all")]:
+            raise unknown("measure", stray[0], [*MEASURES, "all"])
         tolerance = DEFAULT_TOLERANCE if tolerance is None else tolerance
         if not isinstance(tolerance, int | float) or not 0 < tolerance < 1:
             raise UsageError(f"`tolerance=` is a share between 0 and 1, and not {tolerance!r}.")
-        return cls(measures, tolerance)
+        return cls(MEASURES if "all" in measures else measures, tolerance)
 
     def gate(
         self, before: Sequence[Gradebook], now: Sequence[Gradebook], retests: Sequence[Retest]
-    ) -> OutcomeGate:
+    ) -> Gate:
         """Compare the two models, and return a gate that is "worse", "no_worse" or "cannot_tell".
 
         `before` and `now` have a gradebook for each label of a multi-label model, and otherwise
@@ -84,16 +84,15 @@ class NoWorse:
             for number, retest in enumerate(retests, start=1)
             if retest.finding.kind not in DATA_KINDS and not retest.finding.accepted
         }
-        tests_by_measure = {
-            "accuracy": lambda: [_error_test("the error rate", rows, _MIN_ACCURACY_LOSS)],
-            "macro_f1": lambda: [_macro_f1_test(by_label, now)],
-            "classes": lambda: _class_tests(by_label),
-            "slices": lambda: _slice_tests(rows, findings),
-            "findings": lambda: _finding_tests(findings),
-        }
-        tests = [
-            test for name in MEASURES if name in self.measures for test in tests_by_measure[name]()
-        ]
+        tests = [_error_test("the error rate", rows, self._min_accuracy_loss)]
+        if "macro_f1" in self.measures:
+            tests.append(_macro_f1_test(by_label, now))
+        if "classes" in self.measures:
+            tests += _class_tests(by_label)
+        if "slices" in self.measures:
+            tests += _slice_tests(rows, findings)
+        if "findings" in self.measures:
+            tests += _finding_tests(findings)
         worse = [str(test) for test in _significant(tests) if test.is_large]
         if lost := lost_classes(before, now):
             worse.insert(0, f"it never gives {listed(lost)}")
@@ -105,17 +104,22 @@ class NoWorse:
             "tolerance": self.tolerance,
             "texts": loss.texts,
             "loss_bound": loss.bound(),
-            "rows_needed": loss.texts_needed(self.tolerance) if undecided else None,
+            "rows_needed": self._texts_needed(loss) if undecided else None,
         }
         if worse:
             more = f"; and {len(worse) - 4} more" if len(worse) > 4 else ""
             words = f"Worse than the stored audit: {'; '.join(worse[:4])}{more}"
-            return OutcomeGate("no_worse", "found", words, details=details)
+            return Gate.of_outcome("no_worse", "found", words, **details)
         if undecided:
             words = f"Cannot tell whether the model is worse: {undecided}"
-            return OutcomeGate("no_worse", "not_run", words, details=details)
+            return Gate.of_outcome("no_worse", "not_run", words, **details)
         words = f"No worse than the stored audit: a loss of {self._points} of accuracy is ruled out"
-        return OutcomeGate("no_worse", "passed", words, details=details)
+        return Gate.of_outcome("no_worse", "passed", words, **details)
+
+    @property
+    def _min_accuracy_loss(self) -> float:
+        """The least loss of accuracy that is worse. The tolerance holds whatever the measures."""
+        return min(self.tolerance, _MIN_ACCURACY_LOSS if "accuracy" in self.measures else 1)
 
     @property
     def _points(self) -> str:
@@ -126,7 +130,7 @@ class NoWorse:
     ) -> str | None:
         """Say why a model that is not shown to be worse is not shown to be as good."""
         if loss.bound() >= self.tolerance:
-            needed = loss.texts_needed(self.tolerance)
+            needed = self._texts_needed(loss)
             unseen = f", of which {loss.unseen:,} were not graded" if loss.unseen else ""
             return (
                 f"{loss.texts:,} different labelled texts{unseen} leave room for a loss of "
@@ -143,6 +147,19 @@ class NoWorse:
         for number, (finding, measured) in findings.items():
             if not measured and "findings" in self.measures and finding.kind in REPAIRABLE:
                 return f"finding {number} could not be tested"
+        return None
+
+    def _texts_needed(self, loss: _Loss) -> int | None:
+        """Estimate how many texts would settle it, if they broke and were fixed at these rates."""
+        texts = loss.texts
+        is_large = (loss.broken - loss.fixed) / loss.texts >= self._min_accuracy_loss
+        while loss.bound() >= self.tolerance and texts < _MAX_ROWS_ADVISED:
+            texts += 1 + texts // 20
+            scale = texts / loss.texts
+            chance = sign_test_p_value(round(loss.broken * scale), round(loss.fixed * scale))
+            is_worse = is_large and chance < _ALPHA / len(MEASURES)
+            if is_worse or loss.bound(scale) < self.tolerance:
+                return texts
         return None
 
 
@@ -184,17 +201,6 @@ class _Loss(NamedTuple):
         """Return an upper bound on the loss of accuracy, with `scale` times as many texts."""
         broken = min(self.broken + self.unseen, self.texts - self.fixed)
         return loss_upper_bound(broken * scale, self.fixed * scale, self.texts * scale)
-
-    def texts_needed(self, tolerance: float) -> int | None:
-        """Estimate how many texts would settle it, if they broke and were fixed at these rates."""
-        texts = self.texts
-        while self.bound() >= tolerance and texts < _MAX_ROWS_ADVISED:
-            texts += 1 + texts // 20
-            scale = texts / self.texts
-            chance = sign_test_p_value(round(self.broken * scale), round(self.fixed * scale))
-            if self.bound(scale) < tolerance or chance < _ALPHA / len(MEASURES):
-                return texts
-        return None
 
 
 def _pairs(before: Gradebook, now: Gradebook) -> list[Pair]:

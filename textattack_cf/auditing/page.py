@@ -18,7 +18,7 @@ from textattack_cf.auditing.figures import (
     edited_words,
     swaps_in,
 )
-from textattack_cf.auditing.findings import Example, Finding
+from textattack_cf.auditing.findings import MAX_EXAMPLES, Example, Finding
 from textattack_cf.auditing.gates import Verdict
 from textattack_cf.auditing.metrics import Rate
 from textattack_cf.auditing.result import opening_lines, reader_note, training_note
@@ -121,7 +121,7 @@ def _table_row(
     """Return a row as audit_table.js reads it. Empty keys are left out, to keep the page small."""
     row = {
         "row": result.row,
-        "tags": tags,
+        "tags": list(tags),
         "diff": _diff(truncated(result.original), edits if result.flipped else []),
         "before": _scored(result.original_label, result.original_probabilities),
         "gold": result.gold_label and result.gold_label[:_MAX_LABEL_LENGTH],
@@ -169,16 +169,28 @@ def _with_findings(
     rows: Iterable[dict[str, Any]], findings: Sequence[Finding]
 ) -> Iterator[dict[str, Any]]:
     """Tag each row with the findings that cite it, and add the edits that they tried on it."""
-    cited, edits = defaultdict(list), defaultdict[int | None, dict[str, Any]](dict)
+    citing = defaultdict(list)
     for number, finding in enumerate(findings, start=1):
+        edited = {
+            case.row: case for case in reversed(finding.examples) if case.counterfactual_label
+        }
         for index in finding.rows:
-            cited[index].append(f"finding {number}")
-        for case in finding.examples:
-            if case.counterfactual and case.counterfactual_label and case.row in finding.rows:
-                edits[case.row].setdefault(f"finding {number}", _finding_edit(case, finding.label))
+            citing[index].append((f"finding {number}", finding.label, edited))
     for row in rows:
-        own = {"tags": [*row["tags"], *cited.get(row["row"], [])]}
-        yield row | own | ({"tried": edits[row["row"]]} if row["row"] in edits else {})
+        for tag, label, edited in citing.get(row["row"], []):
+            row["tags"].append(tag)
+            if edited:
+                case = edited.get(row["row"])
+                shown = _finding_edit(case, label) if case else _without_edit(row)
+                row.setdefault("tried", {})[tag] = shown
+        yield row
+
+
+def _without_edit(row: Mapping[str, Any]) -> dict[str, Any]:
+    """Return what the table shows for a finding's row whose edit the finding did not store."""
+    diff = [[name, [(kept + old, "", "") for kept, old, _ in runs]] for name, runs in row["diff"]]
+    note = f"A finding keeps only its first {MAX_EXAMPLES} edits."
+    return {"diff": diff, "before": row.get("before"), "notes": [note]}
 
 
 def _finding_edit(case: Example, watched: str | None) -> dict[str, Any]:

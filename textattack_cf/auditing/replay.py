@@ -1,15 +1,12 @@
-"""`replay`: test a new model on a stored audit's rows and findings, and compare the two models.
-
-A *reader* is a second model, which says what label a text should have.
-"""
+"""`replay`: test a new model on a stored audit's rows and findings, and compare the two models."""
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from textattack_cf.auditing.checking import Evaluation, ranked, summary_of
@@ -17,8 +14,9 @@ from textattack_cf.auditing.commands import NextCommands
 from textattack_cf.auditing.evidence.asking import model_source
 from textattack_cf.auditing.evidence.groups import Terms, groups_from
 from textattack_cf.auditing.findings import KINDS, UserRules
-from textattack_cf.auditing.folder import AuditFolder, withdrawing_verdict
-from textattack_cf.auditing.gates import AnyGate, OutcomeGate, Requirements
+from textattack_cf.auditing.folder import AuditFolder
+from textattack_cf.auditing.gates import Gate, Requirements
+from textattack_cf.auditing.metrics import macro_f1
 from textattack_cf.auditing.no_worse import NoWorse, lost_classes
 from textattack_cf.auditing.page import write_replay_page
 from textattack_cf.auditing.result import AuditResult
@@ -26,7 +24,7 @@ from textattack_cf.auditing.resuming import replay_difference
 from textattack_cf.auditing.row_changes import Changes, ReplayedRow, replayed_rows
 from textattack_cf.auditing.stored_audit import StoredAudit, with_retests
 from textattack_cf.auditing.training import training_input
-from textattack_cf.cache import write_atomically
+from textattack_cf.cache import digest, write_atomically
 from textattack_cf.errors import UsageError
 from textattack_cf.models.store import MODELS
 
@@ -79,7 +77,7 @@ def replay(
         allow: Terms, or ids of findings, to accept besides those that the audit did.
         forbid: Terms to test as shortcuts, besides those that the audit did.
         target: The one label of a multi-label model to gate.
-        reader: The model that says what an edited text means, for checks that run afresh.
+        reader: A second model that says what an edited text means, for checks that run afresh.
         task: What the classifier decides, for that reader.
         terms: Groups for the identity check. By default, the stored audit's.
         overwrite: Whether to replace another replay in `output`.
@@ -92,16 +90,17 @@ def replay(
         >>> assert result.passed, str(result)
     """
     folder = AuditFolder(output)
-    with withdrawing_verdict(folder, "replay"):
+    with folder.withdrawing_verdict("replay"):
         source = model_source(model, label_names, model_prompt, scores, multi_label)
         required, comparison = Requirements.of(thresholds, fail_on), NoWorse.of(no_worse, tolerance)
         stored = StoredAudit(AuditFolder(stored_run), target)
         user_rules = UserRules.of(allow, forbid, stored.summary)
         if folder.path.resolve() == stored.folder.path.resolve():
             raise UsageError("Give the replay an `output=` other than the stored run.")
-        if required.thresholds.max_disputed_rate is not None and not stored.judge:
+        if "max_disputed_rate" in required.limits and not stored.judge:
             raise UsageError("`max_disputed_rate=` needs a stored run that was made with `judge=`.")
         required.check_training(train is not None)
+        required.check_searched(stored.watched)
         corrected = training_input(input, stored.text_names, text_column, label_column, "input")
         train = training_input(train, stored.text_names, text_column, label_column)
         folder.check_free("replay", overwrite)
@@ -118,32 +117,34 @@ def replay(
             user_rules=user_rules,
             every_label=len(stored.watched) > 1,
             stored_labels=stored.classes,
-            max_error_rate=required.thresholds.max_error_rate or 0,
+            max_error_rate=required.limits.get("max_error_rate", 0),
         )
         stored.check_classes(evaluation.context)
         evaluation.check_labelled(["`no_worse=`"] if comparison else required.needing_gold)
-        rows = replayed_rows(stored.cases(), evaluation.context)
+        rows = replayed_rows(stored.cases(), evaluation.contexts)
         lines = {line["row"]: line for line in map(ReplayedRow.to_dict, rows)}
-        content = "".join(f"{json.dumps(line)}\n" for line in lines.values()).encode()
-        key = hashlib.sha256(content).hexdigest()
+        key, difference = digest(lines), partial(replay_difference, records=lines)
 
-        with folder.claim(
-            "replay", overwrite, key, lambda old: replay_difference(old, lines)
-        ) as draft:
+        with folder.claim("replay", overwrite, key, difference) as draft:
             before = stored.gradebooks(evaluation.gradebooks)
             retests = stored.retests(evaluation, before)
             # weak_class needs only the predictions, and shows a class that the model has lost.
             wanted = {*required.kinds, "weak_class", *(["shortcut"] if forbid else [])}
             kinds = [kind for kind in KINDS if kind in wanted]
-            findings = [retest.finding for retest in retests]
-            done = with_retests(evaluation.run_checks(kinds, required), findings)
-            gradebook = evaluation.context.gradebook
+            done = evaluation.run_checks(kinds, required)
+            # Advice may hold figures, so the new model's replaces the stored one's.
+            advice = {finding.id: finding.advice for finding in ranked(done)}
+            findings = [replace(f, advice=advice.get(f.id, f.advice)) for f, _ in retests]
+            done = with_retests(done, findings)
+            source, gradebook = replace(source, flip_label=target), evaluation.context.gradebook
             commands = NextCommands(
                 stored.folder.path, source, corrected, train, reader, gradebook, folder.path
             )
-            findings, new = commands.added_to(findings), commands.added_to(ranked(done), True)
+            present = [*findings, *ranked(done)]
+            new = commands.added_to(ranked(done), present, can_repair=False)
+            findings = commands.added_to(findings, present)
 
-            changes = Changes(rows, required.thresholds.within_edits)
+            changes = Changes(rows)
             about = {
                 "model": source.file or classifier.name,
                 "stored_model": stored.summary["model"],
@@ -155,22 +156,24 @@ def replay(
             summary |= {
                 "new_findings": [finding.to_dict() for finding in new],
                 "stored_accuracy": before[0].accuracy.to_dict(),
-                "stored_macro_f1": before[0].confusion.macro_f1,
+                "macro_f1": macro_f1(evaluation.gradebooks),
+                "stored_macro_f1": macro_f1(before),
                 "lost_classes": lost_classes(before, evaluation.gradebooks),
             }
-            gates: list[AnyGate] = []
+            gates: list[Gate] = []
             if comparison:
                 gates.append(comparison.gate(before, evaluation.gradebooks, retests))
                 summary["no_worse"] = gates[0].to_dict()
             if (comparison or required.are_set) and (why := stored.unwatched_labels(classifier)):
-                gates.append(OutcomeGate("every_label", "not_run", why))
+                gates.append(Gate.of_outcome("every_label", "not_run", why))
             verdict = required.verdict(
                 evaluation.gradebooks,
-                changes.gated_rates(),
+                changes.gated_rates(required.within_edits),
                 summary["checks"],
                 findings + new,
                 gates,
             )
-            write_atomically(draft.replay, content)
+            content = "".join(f"{json.dumps(line)}\n" for line in lines.values())
+            write_atomically(draft.replay, content.encode())
             write_replay_page(draft.report, about, summary, verdict, changes)
             return folder.finish(draft, summary, verdict)

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from textattack_cf.auditing.findings import NOT_GATED, SEVERITIES, Example, Finding, listed, plural
-from textattack_cf.auditing.gates import AnyGate, Verdict
-from textattack_cf.auditing.metrics import Rate, ungraded_note
+from textattack_cf.auditing.gates import Gate, Verdict
+from textattack_cf.auditing.metrics import Rate, ungraded_notes
 from textattack_cf.records import read_records
 from textattack_cf.report.page import abridged, environment, field_segments
 from textattack_cf.runs.explain import Explanations
@@ -54,7 +54,7 @@ class AuditResult:
         return self.verdict.passed
 
     @property
-    def gates(self) -> Sequence[AnyGate]:
+    def gates(self) -> Sequence[Gate]:
         """Every gate that was applied, with its result."""
         return self.verdict.gates
 
@@ -168,11 +168,10 @@ def _marked(example: Example) -> str:
 
 
 def opening_lines(summary: Mapping[str, Any]) -> list[str]:
-    """Return the report's headlines, and a note on any rows that could not be graded."""
+    """Return the report's headlines, and notes on any rows that were not graded."""
     is_replay = summary["kind"] == "replay"
     lines = _replay_headlines(summary) if is_replay else [_audit_headline(summary)]
-    labelled = summary.get("all_labels_accuracy", summary["accuracy"])["total"]
-    return [*lines, *filter(None, [ungraded_note(summary["ungraded"], labelled)])]
+    return [*lines, *ungraded_notes(summary)]
 
 
 def _audit_headline(summary: Mapping[str, Any]) -> str:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import heapq
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, get_args
 
 from textattack_cf.auditing.context import AuditContext
 from textattack_cf.auditing.evidence.asking import answers
-from textattack_cf.auditing.figures import SearchCase, Shortlist, confidence
+from textattack_cf.auditing.figures import SHOWN, SearchCase, confidence
 from textattack_cf.auditing.metrics import GatedRate, Rate
 from textattack_cf.records import Explanation
 from textattack_cf.text.cells import cells_of, with_cells
@@ -27,7 +29,7 @@ class ReplayedRow:
     now: Explanation
     """The new model's answers for the row and for its stored flip, or its error."""
 
-    @property
+    @cached_property
     def outcome(self) -> RowOutcome:
         """What has become of the row's label and of its stored flip."""
         now = self.now
@@ -46,7 +48,7 @@ class ReplayedRow:
     def _was_never_asked(self) -> bool:
         return self.stored.result.status == "skipped" and not self.stored.result.original_label
 
-    @property
+    @cached_property
     def tags(self) -> list[str]:
         """The outcome, with "now_right", "now_wrong" or "disputed" where they apply."""
         now, tags = self.now, [str(self.outcome)]
@@ -81,7 +83,22 @@ class ReplayedRow:
         }
 
 
-def replayed_rows(cases: Sequence[SearchCase], context: AuditContext) -> list[ReplayedRow]:
+def replayed_rows(
+    cases: Sequence[Sequence[SearchCase]], contexts: Sequence[AuditContext]
+) -> list[ReplayedRow]:
+    """Return each row's fate, from the stored cases and the context of each watched label.
+
+    A multi-label model's row is shown by a label that became wrong, or else by one that changed.
+    """
+
+    def importance(row: ReplayedRow) -> list[bool]:
+        return [tag in row.tags for tag in ("error", "now_wrong", "label_changed")]
+
+    by_label = map(_replayed_label, cases, contexts)
+    return [max(versions, key=importance) for versions in zip(*by_label, strict=True)]
+
+
+def _replayed_label(cases: Sequence[SearchCase], context: AuditContext) -> list[ReplayedRow]:
     """Pair each stored case with the new model's prediction, and score the stored flips again."""
     cells = {row.index: cells_of(row.fields) for row in context.given_rows}
     results = (case.result for case in cases if case.result.flipped)
@@ -99,64 +116,50 @@ def replayed_rows(cases: Sequence[SearchCase], context: AuditContext) -> list[Re
     return rows
 
 
-def _most_confident(row: ReplayedRow) -> float:
-    return -(confidence(row.now.original_label, row.now.original_probabilities) or 0)
-
-
 class Changes:
-    """How many rows of a replay had each outcome, and the few of each that the page shows.
+    """How many rows of a replay had each outcome, and the few of each that the page shows."""
 
-    `broken`, `fixed` and `changed` are rows whose label became wrong, right or neither. `mended`
-    are rows whose stored edit no longer flips.
-    """
-
-    def __init__(self, rows: Sequence[ReplayedRow], within_edits: int | None) -> None:
+    def __init__(self, rows: Sequence[ReplayedRow]) -> None:
         self.rows = rows
-        self.tags = Counter[str](dict.fromkeys(get_args(RowOutcome), 0))
-        self.broken, self.fixed = Shortlist(_most_confident), Shortlist(_most_confident)
-        self.changed = Shortlist(_most_confident)
+        self.tags = Counter(tag for row in rows for tag in row.tags)
+        self._still_flipping = [row.stored for row in rows if row.outcome == "still_flips"]
 
-        self.mended = Shortlist[ReplayedRow](lambda row: row.stored.word_edits)
-        self._counts = Counter[str]()
-        for row in rows:
-            stored, outcome, tags = row.stored, row.outcome, row.tags
-            is_small = stored.word_edits <= (within_edits or stored.word_edits)
-            self.tags.update(tags)
-            self._counts.update(
-                replayed=outcome not in ("error", "skipped"),
-                judged=outcome == "still_flips" and stored.judge_label is not None,
-                small_flips=outcome == "still_flips" and is_small,
-                untested=outcome == "error"
-                or bool(row.now.gold_label and not row.now.original_label),
-                untested_flips=outcome == "error" and stored.result.flipped,
-            )
-            if "now_wrong" in tags:
-                self.broken.offer(row)
-            elif "now_right" in tags:
-                self.fixed.offer(row)
-            elif outcome == "label_changed":
-                self.changed.offer(row)
-            elif outcome == "no_longer_flips":
-                self.mended.offer(row)
+    def surest(self, tag: str) -> list[ReplayedRow]:
+        """Return the rows whose last tag is `tag`, those of which the new model is surest first."""
+
+        def sureness(row: ReplayedRow) -> float:
+            return confidence(row.now.original_label, row.now.original_probabilities) or 0
+
+        return heapq.nlargest(SHOWN, (row for row in self.rows if row.tags[-1] == tag), sureness)
+
+    def mended(self) -> list[ReplayedRow]:
+        """Return the rows with the smallest stored edits that no longer flip."""
+        rows = (row for row in self.rows if row.outcome == "no_longer_flips")
+        return heapq.nsmallest(SHOWN, rows, lambda row: row.stored.word_edits)
 
     def rates(self) -> dict[str, Rate]:
         """Return the main rates, by their names in summary.json."""
-        tags, counts = self.tags, self._counts
+        tags, rows = self.tags, len(self.rows)
+        judged = sum(case.judge_label is not None for case in self._still_flipping)
         return {
-            "changed_rate": Rate(tags["label_changed"], counts["replayed"]),
+            "changed_rate": Rate(tags["label_changed"], rows - tags["error"] - tags["skipped"]),
             "flip_rate": Rate(tags["still_flips"], tags["still_flips"] + tags["no_longer_flips"]),
-            "disputed_rate": Rate(tags["disputed"], counts["judged"]),
-            "error_rate": Rate(tags["error"], len(self.rows)),
+            "disputed_rate": Rate(tags["disputed"], judged),
+            "error_rate": Rate(tags["error"], rows),
         }
 
-    def gated_rates(self) -> dict[str, GatedRate]:
+    def gated_rates(self, within_edits: int | None) -> dict[str, GatedRate]:
         """Return the rates as gates count them, with flips over `within_edits` left out."""
-        rates, counts = self.rates(), self._counts
-        unjudged = self.tags["still_flips"] - counts["judged"] + counts["untested_flips"]
-        small_flips = Rate(counts["small_flips"], rates["flip_rate"].total)
+        rates, flips, rows = self.rates(), self._still_flipping, self.rows
+        untested = sum(
+            bool(r.error or (r.now.gold_label and not r.now.original_label)) for r in rows
+        )
+        untested_flips = sum(row.outcome == "error" and row.stored.result.flipped for row in rows)
+        unjudged = len(flips) - rates["disputed_rate"].total + untested_flips
+        small_flips = sum(case.word_edits <= (within_edits or case.word_edits) for case in flips)
         return {
-            "changed_rate": GatedRate(rates["changed_rate"], counts["untested"]),
-            "flip_rate": GatedRate(small_flips, counts["untested_flips"]),
+            "changed_rate": GatedRate(rates["changed_rate"], untested),
+            "flip_rate": GatedRate(Rate(small_flips, rates["flip_rate"].total), untested_flips),
             "disputed_rate": GatedRate(rates["disputed_rate"], unjudged),
             "error_rate": GatedRate(rates["error_rate"]),
         }

@@ -1,7 +1,4 @@
-"""`audit`: predict every row, run the checks on the classifier, and search the rows for flips.
-
-A *reader* is a second model, which says what label a text should have.
-"""
+"""`audit`: predict every row, run the checks on the classifier, and search the rows for flips."""
 
 from __future__ import annotations
 
@@ -21,8 +18,9 @@ from textattack_cf.auditing.evidence.groups import Terms, groups_from
 from textattack_cf.auditing.evidence.multi_label import label_to_follow, rows_by_label
 from textattack_cf.auditing.figures import SearchCase, SearchFigures
 from textattack_cf.auditing.findings import KINDS, Finding, UserRules, kinds_named
-from textattack_cf.auditing.folder import AuditFolder, withdrawing_verdict
+from textattack_cf.auditing.folder import AuditFolder
 from textattack_cf.auditing.gates import Requirements, Verdict
+from textattack_cf.auditing.metrics import macro_f1
 from textattack_cf.auditing.page import effects_on_mistakes, write_audit_page
 from textattack_cf.auditing.result import AuditResult, opening_lines, printable
 from textattack_cf.auditing.resuming import answers_key, audit_difference, rows_key
@@ -34,7 +32,7 @@ from textattack_cf.inputs.objects import Input, as_rows
 from textattack_cf.models.store import MODELS
 from textattack_cf.recipes.catalog import DEFAULT_RECIPE
 from textattack_cf.runs.job import Job, Recipe
-from textattack_cf.text.labels import binary_classes, check_numbering
+from textattack_cf.text.labels import binary_classes, check_numbering, gold_label
 
 logger = logging.getLogger(__name__)
 
@@ -87,7 +85,7 @@ def audit(
         recipe: The search for flips that follows the checks.
         search_rows: How many of the first rows to search. By default all; no finding needs any.
         checks: The kinds of check to run, or "none".
-        reader: The model that says what an edited text means.
+        reader: A second model that says what an edited text means.
         task: What the classifier decides, for the reader.
         terms: Your own groups for the identity check, as a dict of lists or a file.
         allow: Terms, or ids of findings, that are accepted and stay out of gates and repairs.
@@ -109,7 +107,7 @@ def audit(
         >>> print(result.findings[0].title)
     """
     folder = AuditFolder(output)
-    with withdrawing_verdict(folder, "audit"):
+    with folder.withdrawing_verdict("audit"):
         rows = as_rows(data, text_column, label_column, labels)
         train = training_input(train, list(next(iter(rows)).fields), text_column, label_column)
         kinds, required = kinds_named(checks), Requirements.of(thresholds, fail_on)
@@ -126,11 +124,13 @@ def audit(
         job = _with_reader(job, reader, task)
         reader = job.checked.reader if reader is None else reader
         job, watched = _watched_labels(job, rows)
+        required.check_searched(watched)
         classifier = job.classifier()
         names = binary_classes(watched[0]) if watched else classifier.label_names
         graded = rows_by_label(watched, classifier.all_labels, rows)
         rows = next(iter(graded.values()))
         check_numbering((row.label for row in rows), names)
+        _log_numbering(rows, names)
         # Before the rows are predicted, so that a mistyped judge costs seconds and not the run.
         flip_judge = None if judge is None else FlipJudge(judge, judge_prompt, names)
         evaluation = Evaluation(
@@ -142,7 +142,7 @@ def audit(
             groups=groups,
             user_rules=user_rules,
             every_label=len(watched) > 1,
-            max_error_rate=required.thresholds.max_error_rate or 0,
+            max_error_rate=required.limits.get("max_error_rate", 0),
         )
         evaluation.check_labelled(required.needing_gold)
         context = evaluation.context
@@ -177,9 +177,10 @@ def audit(
                 if earlier.get("rows_key") == for_replay["rows_key"]:
                     done = with_earlier(done, earlier, user_rules)
                 commands = NextCommands(folder.path, source, rows, train, reader, context.gradebook)
-                findings = commands.added_to(ranked(done))
+                findings = commands.added_to(ranked(done), ranked(done))
                 summary: dict[str, Any] = {"kind": "audit", **header, **for_replay}
                 summary |= evaluation.to_dict() | summary_of(done, findings)
+                summary["macro_f1"] = macro_f1(evaluation.gradebooks)
                 if kinds and search_rows != 0:  # The search is slow, so report the findings first.
                     figures = SearchFigures(lambda: map(SearchCase, context.records()))
                     early = summary | figures.to_dict() | {"complete": False}
@@ -192,7 +193,7 @@ def audit(
             _write_other_labels(draft, evaluation)
             figures = SearchFigures(cases, context.gradebook.failed_rows)
             summary |= figures.to_dict() | {"complete": True}
-            rates = figures.gated_rates(required.thresholds.within_edits)
+            rates = figures.gated_rates(required.within_edits)
             verdict = required.verdict(evaluation.gradebooks, rates, summary["checks"], findings)
             write_page(summary, verdict, figures, cases())
             return replace(folder.finish(draft, summary, verdict), index=rows.index)
@@ -207,22 +208,21 @@ def _check_request(
     judge_prompt: str | None,
 ) -> None:
     """Refuse arguments that do not go together, before any model loads."""
-    limits = required.thresholds
     if search_rows is not None and (not isinstance(search_rows, int) or search_rows < 0):
         raise UsageError(f"`search_rows=` takes a whole number from 0, and not {search_rows!r}.")
     required.check_training(train is not None)
     if unchecked := [kind for kind in required.kinds if kind not in kinds]:
         raise UsageError(f"`fail_on={unchecked[0]}` needs that check. Add it to `checks=`.")
-    if judge is None and (judge_prompt or limits.max_disputed_rate is not None):
+    if judge is None and (judge_prompt or "max_disputed_rate" in required.limits):
         raise UsageError(
             f"`{'judge_prompt' if judge_prompt else 'max_disputed_rate'}=` needs `judge=`."
         )
-    if limits.max_changed_rate is not None:
+    if "max_changed_rate" in required.limits:
         raise UsageError("`max_changed_rate=` is for a replay.")
 
 
 def _with_reader(job: Job, reader: Any, task: str | None) -> Job:
-    """Pass the reader and the task to the recipe, but only if the recipe uses a reader.
+    """Pass `reader` and `task` to the recipe, but only if it asks a second model about meaning.
 
     Other recipes' settings stay the same, so a finished audit can be given a reader afterwards.
     """
@@ -242,6 +242,13 @@ def _watched_labels(job: Job, rows: Input) -> tuple[Job, list[str]]:
     job = replace(job.with_options(target=followed), source=source)
     prepare_classifier(job.classifier(), rows)
     return job, list(dict.fromkeys([followed, *classifier.all_labels]))
+
+
+def _log_numbering(rows: Input, names: Sequence[str]) -> None:
+    """Say which classes the first few gold numbers are taken for, as the user may mean others."""
+    numbers = sorted({row.label for row in rows if row.label in ("0", "1", "2")} - set(names))
+    if read := [f"{n} as “{label}”" for n in numbers if (label := gold_label(n, names)) in names]:
+        logger.info("Reading the gold labels %s.", ", ".join(read))
 
 
 def _write_other_labels(folder: AuditFolder, evaluation: Evaluation) -> None:

@@ -100,10 +100,13 @@ class StoredAudit:
             return BUILT_IN
         return [Group(n, tuple(one["term"] for one in g["scores"])) for n, g in scored.items()]
 
-    def cases(self) -> list[SearchCase]:
-        """Return the stored search results, with the judge's labels."""
+    def cases(self) -> list[list[SearchCase]]:
+        """Return the stored results for each watched label, with the judge's labels."""
         judged = stored_judge_labels(self.folder.judge_labels) if self.judge else {}
-        return [SearchCase(r, judge_label=judged.get(r.row)) for r in self._results[self.followed]]
+        return [
+            [SearchCase(r, judge_label=judged.get(r.row) if r.flipped else None) for r in results]
+            for results in self._results.values()
+        ]
 
     def rows_for(self, classifier: Classifier, corrected: Input | None) -> dict[str | None, Rows]:
         """Return every stored row, for each watched label, with the gold labels of `corrected`."""

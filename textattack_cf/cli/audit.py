@@ -4,23 +4,14 @@ from __future__ import annotations
 
 import argparse
 import sys
-from dataclasses import fields
+import traceback
 from typing import Any
 
 from textattack_cf.auditing.findings import KINDS
-from textattack_cf.auditing.gates import DEFAULT_TOLERANCE, MEASURES, Thresholds
+from textattack_cf.auditing.gates import DEFAULT_TOLERANCE, MEASURES, THRESHOLDS
 from textattack_cf.cli import flags
 from textattack_cf.errors import UsageError, with_flags
 
-# The gates that bound a rate, each with what that rate is.
-_RATE_THRESHOLDS = {
-    "--max-flip-rate": "flipped rows, of those searched",
-    "--min-accuracy": "right predictions, of the rows with a gold label",
-    "--min-recall": "right predictions, of the rows of each class",
-    "--max-disputed-rate": "flips that --judge disputes, of all flips",
-    "--max-changed-rate": "with --replay: rows whose label changed, of those replayed",
-    "--max-error-rate": "rows that failed, of all rows (default 0 beside any other threshold)",
-}
 # The search flags that a replay takes too, though it does not search.
 _ALSO_FOR_A_REPLAY = ("target", "reader", "task")
 
@@ -62,8 +53,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SHARE",
         help=f"the loss of accuracy that --no-worse must rule out (default {DEFAULT_TOLERANCE})",
     )
-    for flag, meaning in _RATE_THRESHOLDS.items():
-        group.add_argument(flag, type=float, metavar="SHARE", help=meaning)
+    for name, meaning in THRESHOLDS.items():
+        group.add_argument(f"--{name.replace('_', '-')}", type=float, metavar="SHARE", help=meaning)
     group.add_argument(
         "--within-edits",
         type=flags.positive_int,
@@ -117,13 +108,20 @@ def _add_search_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Run the audit or the replay, and print its summary. Returns the exit status of its gates."""
-    from textattack_cf.auditing.folder import AuditFolder, withdrawing_verdict
+    from textattack_cf.auditing.folder import AuditFolder
 
     keywords = flags.keywords_from(args, "fail_on", "terms", "allow", "forbid")
-    keywords["thresholds"] = flags.keywords_from(args, *(item.name for item in fields(Thresholds)))
-    # If a flag is refused, the folder must not go on showing the verdict of an earlier run.
-    with withdrawing_verdict(AuditFolder(args.output), "replay" if args.replay else "audit"):
-        result = _replay(args, keywords) if args.replay else _audit(args, keywords)
+    keywords["thresholds"] = flags.keywords_from(args, *THRESHOLDS, "within_edits")
+    try:
+        # If a flag is refused, the folder must not go on showing the verdict of an earlier run.
+        with AuditFolder(args.output).withdrawing_verdict("replay" if args.replay else "audit"):
+            result = _replay(args, keywords) if args.replay else _audit(args, keywords)
+    except (UsageError, OSError):
+        raise
+    except (Exception, SystemExit):
+        # Only a verdict may exit with 0 or 1. A crash or a model's `sys.exit()` would do so too.
+        traceback.print_exc()
+        raise UsageError("The run stopped before it reached a verdict. See above.") from None
     print(result.text(with_flags))
     if result.verdict.every_row_failed:
         print(f"textattack-cf: Every row failed. {result.report} says why.", file=sys.stderr)
