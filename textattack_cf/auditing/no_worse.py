@@ -9,7 +9,7 @@ from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 
 from textattack_cf.auditing.evidence.statistics import loss_upper_bound, sign_test_p_value
 from textattack_cf.auditing.findings import DATA_KINDS, REPAIRABLE, listed, plural, split_names
@@ -280,30 +280,25 @@ def _macro_f1_test(by_label: Sequence[Sequence[Pair]], gradebooks: Sequence[Grad
     # Of several labels, each counts by its presence alone.
     absent = {gradebook.classes[0] for gradebook in gradebooks} if len(gradebooks) > 1 else set()
     names = {name for pair in rows for grade in pair for name in (grade.gold, grade.label)}
-    columns = dict(zip(sorted(filter(None, names - absent)), count()))
-    texts = dict(zip(dict.fromkeys(new.text for _, new in rows), count()))
+    columns = dict(zip(sorted(filter(None, names - absent)), count(1)))  # 0 is for all the rest.
+    gold, old, new = np.array(
+        [[columns.get(name or "", 0) for name in (b.gold, a.label, b.label)] for a, b in rows]
+    ).T
 
-    def table(cells: Iterable[tuple[str, str | None]]) -> Any:
-        places = np.array([(texts[t], columns[c]) for t, c in cells if c in columns]).reshape(-1, 2)
-        shape = len(texts), len(columns)
-        return sparse.csr_array((np.ones(len(places)), places.T.astype(int)), shape)
+    def macro_f1(given: np.ndarray) -> float:
+        right = np.bincount(gold[gold == given], minlength=len(columns) + 1)[1:]
+        sizes = np.bincount(np.r_[gold, given], minlength=len(columns) + 1)[1:]
+        return float((2 * right / sizes.clip(1)).sum() / max(np.count_nonzero(sizes), 1))
 
-    def counts(grades: Sequence[Grade]) -> Any:
-        """Count by text each class's correct answers, then its gold labels plus predictions."""
-        right = table((g.text, g.gold) for g in grades if not g.is_wrong)
-        sizes = table((g.text, name) for g in grades for name in (g.gold, g.label))
-        return sparse.hstack([right, sizes], format="csr")
+    def gain(is_swapped: np.ndarray) -> float:
+        return macro_f1(np.where(is_swapped, old, new)) - macro_f1(np.where(is_swapped, new, old))
 
-    def macro_f1(totals: np.ndarray) -> np.ndarray:
-        right, sizes = np.split(totals, 2, axis=-1)
-        return (2 * right / sizes.clip(1)).sum(axis=-1) / (sizes > 0).sum(axis=-1).clip(1)
-
-    old, new = (counts([pair[side] for pair in rows]) for side in (0, 1))
-    moves = (new - old)[np.unique((new - old).nonzero()[0])]
-    traded = np.random.default_rng(0).integers(2, size=(_PERMUTATIONS, moves.shape[0])) @ moves
-    old, new = old.sum(axis=0), new.sum(axis=0)
-    spread = np.sqrt(np.mean((macro_f1(old + traded) - macro_f1(new - traded)) ** 2))
-    before, now, min_p_value = float(macro_f1(old)), float(macro_f1(new)), 0.5 ** moves.shape[0]
+    # Copies of a text are swapped together, so there is one coin for each text that changed.
+    changed = dict(zip(dict.fromkeys(b.text for a, b in rows if a.label != b.label), count()))
+    coin_of_row = np.array([changed.get(b.text, 0) for _, b in rows])
+    tosses = np.random.default_rng(0).integers(2, size=(_PERMUTATIONS, len(changed) or 1))
+    spread = np.sqrt(np.mean([gain(toss[coin_of_row]) ** 2 for toss in tosses]))
+    before, now, min_p_value = macro_f1(old), macro_f1(new), 0.5 ** len(changed)
     p_value = max(float(special.ndtr((now - before) / spread)), min_p_value) if spread else 1
     return _Test("macro F1", before, now, before - now >= _MIN_MACRO_F1_LOSS, p_value, min_p_value)
 

@@ -180,8 +180,9 @@ def _audit_headline(summary: Mapping[str, Any]) -> str:
         return "No check was run"
     severities = Counter(f["severity"] for f in summary["findings"] if not f["accepted"])
     counts = ", ".join(f"{severities[name]} {name}" for name in SEVERITIES if severities[name])
-    line = f"{_count_of_findings(severities.total())}: {counts}" if severities else "Nothing found"
-    if accepted := len(summary["findings"]) - severities.total():
+    total = severities.total()
+    line = f"{total} {plural('finding', total)}: {counts}" if total else "Nothing found"
+    if accepted := len(summary["findings"]) - total:
         line += f", besides {accepted} that you accept"
     if left_out:
         line += f", but {left_out} of {len(summary['checks'])} checks did not run"
@@ -196,11 +197,11 @@ def _replay_headlines(summary: Mapping[str, Any]) -> list[str]:
     lines += [f"New: {f['title']}" for f in summary["new_findings"] if not f["accepted"]]
     findings = list(enumerate(summary["findings"], start=1))
     outcomes = Counter(finding["outcome"] for _, finding in findings)
+    of_all = f"of {len(findings)} {plural('finding', len(findings))}"
     if untested := outcomes["not_run"]:
-        tested = f"{untested} of {_count_of_findings(len(findings))} could not be tested"
-        lines.append(f"{tested}. Still present: {outcomes['found']}")
+        lines.append(f"{untested} {of_all} could not be tested. Still present: {outcomes['found']}")
     else:
-        present = f"Still present: {outcomes['found']} of {_count_of_findings(len(findings))}"
+        present = f"Still present: {outcomes['found']} {of_all}"
         lines.append(present if findings else "No stored findings")
     lines += [f"Gone: {n}. {f['title']}" for n, f in findings if f["outcome"] == "passed"]
     if summary["accuracy"]["total"]:
@@ -208,10 +209,6 @@ def _replay_headlines(summary: Mapping[str, Any]) -> list[str]:
             f"Rows fixed: {summary['now_right']:,}. Rows broken: {summary['now_wrong']:,}."
         )
     return lines
-
-
-def _count_of_findings(findings: int) -> str:
-    return f"{findings} {plural('finding', findings)}"
 
 
 def _reliance_line(entry: Mapping[str, Any]) -> str:
