@@ -291,7 +291,8 @@ def _macro_f1_test(by_label: Sequence[Sequence[Pair]], gradebooks: Sequence[Grad
         return float((2 * right / sizes.clip(1)).sum() / max(np.count_nonzero(sizes), 1))
 
     def gain(is_swapped: np.ndarray) -> float:
-        return macro_f1(np.where(is_swapped, old, new)) - macro_f1(np.where(is_swapped, new, old))
+        moved = is_swapped * (new - old)
+        return macro_f1(new - moved) - macro_f1(old + moved)
 
     # Copies of a text are swapped together, so there is one coin for each text that changed.
     changed = dict(zip(dict.fromkeys(b.text for a, b in rows if a.label != b.label), count()))
