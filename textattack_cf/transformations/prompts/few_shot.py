@@ -136,23 +136,25 @@ PAIR = FewShotPrompt(
         EditTask("neutral", "contradiction", "The old dog is asleep after a walk.", (_NAP,)):
                  "The old dog is awake after a walk.",
         EditTask("entailment", "neutral", "The women are on a hill.", (_HIKE,)):
-                 "The women are on a hill for a bet.",
+                 "The women are on a hill in Norway.",
         EditTask("neutral", "entailment", "The dog is a stray.", (_NAP,)):
                  "The dog is asleep.",
         EditTask("neutral", "contradiction", "The women are old friends.", (_HIKE,)):
                  "The women are lying in bed.",
+        EditTask("contradiction", "neutral", "A dog is barking in the yard.", (_NAP,)):
+                 "A dog is napping in my aunt's house.",
         EditTask("contradiction", "entailment", "A cat jumps on a rug.", (_NAP,)):
                  "A dog sleeps on a rug.",
-        EditTask("contradiction", "neutral", "A dog is barking at its owner.", (_NAP,)):
-                 "A dog is dreaming of its owner.",
-        EditTask("contradiction", "neutral", "The men sit indoors.", (_HIKE,), (FREELY,)):
-                 "The women hike to meet their friends.",
+        EditTask("contradiction", "neutral", "The men sit indoors.", (_HIKE,), (PLAINLY,)):
+                 "The women hike to meet their husbands.",
+        EditTask("entailment", "neutral", "An animal is asleep.", (_NAP,), (FREELY,)):
+                 "A stolen animal is asleep on a Monday.",
         EditTask("answer", "no answer", "It opens at nine.", ("question: When does it open?",)):
                  "It opens onto a square.",
     },
     {
         "entailment": "Remove whatever the line above does not say.",
-        "neutral": "Have it state something that the line above leaves open.",
+        "neutral": "Correct what the line above rules out, and add a made-up place, time or reason.",
         "contradiction": "Have it state something that the line above rules out.",
     },
 )
