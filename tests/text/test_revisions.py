@@ -29,6 +29,8 @@ def revised(before, after):
         ("it is fun for no one .", "it is fun", "it is fun ."),
         ("the story is moldy .", "the story is fresh", "the story is fresh ."),
         ("Not a great movie", "A great movie", "A great movie"),
+        ("Are you mad? The sign is red.", "Do note the sign is red.", "Do note the sign is red."),
+        ("It is dull and the end drags.", "It is fun. The end flies.", "It is fun. The end flies."),
         ("The plot is not good .", "The plot is good.", "The plot is good ."),
         ("It is good<br />So go", "It is good not So go", "It is good not<br />So go"),
         ("ca n't  wait", "Can’t wait!", "ca n't  wait"),

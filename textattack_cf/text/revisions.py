@@ -20,6 +20,7 @@ _markup = regex.compile(r"<[^<>]+>")
 _padded = regex.compile(rf"((?:\s|{_markup.pattern})*)(.*?)((?:\s|{_markup.pattern})*)", regex.S)
 _punctuation = regex.compile(r"\p{P}+")
 _tidying = regex.compile(rf"{_markup.pattern}|[\s\p{{P}}`]")
+_BEFORE_A_SENTENCE = "", ".", "!", "?"
 
 
 class _Token(NamedTuple):
@@ -45,8 +46,9 @@ def revisions(before: str, after: str, field: str = "") -> list[Edit]:
         if _letters_only(was) == _letters_only(now):
             continue
         edit = Edit(field, left.end, right.start, _with_old_padding(was, now, right.text))
-        opens_sentence = left.text in ("", ".", "!", "?")
-        if opens_sentence and new[new_end].text != right.text:
+        was_first = old[old_end - 1].text in _BEFORE_A_SENTENCE
+        is_first = new[new_end - 1].text in _BEFORE_A_SENTENCE
+        if was_first != is_first and new[new_end].text != right.text:
             # The next word has become, or is no longer, the first, so its capital changes too.
             edit = edit._replace(end=right.end, text=edit.text + new[new_end].text)
         if edits and old_start - previous_end <= 1:
