@@ -154,7 +154,8 @@ PAIR = FewShotPrompt(
     },
     {
         "entailment": "Remove whatever the line above does not say.",
-        "neutral": "Correct what the line above rules out, and add a made-up place, time or reason.",
+        "neutral": "Correct what the line above rules out, "
+                   "and add a made-up place, time or reason.",
         "contradiction": "Have it state something that the line above rules out.",
     },
 )
@@ -164,7 +165,7 @@ REMOVAL = FewShotPrompt(
     "You take a quality out of a text. Replace or drop only the words that have it, and copy the "
     "rest. The writer's point, opinion and facts stay, also where they are a complaint: never "
     "reverse them. The result must be grammatical.",
-    "Take out the {old} words, and keep its point.",
+    "Copy it word for word, and only drop or soften the {old} words.",
     {
         EditTask("rude", "not rude", "Only a cretin would park there, move your bloody van."):
                  "Nobody should park there, move your van.",
