@@ -129,8 +129,7 @@ def audit(
         names = binary_classes(watched[0]) if watched else classifier.label_names
         graded = rows_by_label(watched, classifier.all_labels, rows)
         rows = next(iter(graded.values()))
-        check_numbering((row.label for row in rows), names)
-        _log_numbering(rows, names)
+        check_numbering((row.label for row in rows), list(names))
         # Before the rows are predicted, so that a mistyped judge costs seconds and not the run.
         flip_judge = None if judge is None else FlipJudge(judge, judge_prompt, names)
         evaluation = Evaluation(
@@ -144,6 +143,9 @@ def audit(
             every_label=len(watched) > 1,
             max_error_rate=required.limits.get("max_error_rate", 0),
         )
+        if not watched:  # Again, as a function may have named its classes only now.
+            check_numbering((row.label for row in rows), classifier.label_names)
+            _log_numbering(rows, classifier.label_names)
         evaluation.check_labelled(required.needing_gold)
         context = evaluation.context
         header = {

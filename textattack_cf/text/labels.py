@@ -15,6 +15,13 @@ _number_in_name = re.compile(r"(?:(?<![^\W_])-)?\d+(?:\.\d+)?")
 # A number that is a word of its own, as in "4 stars" but not "w2".
 _number_as_word = re.compile(rf"(?<![^\W_]){_number.pattern}(?![^\W_])")
 
+# The name of the second class, until a function that returns only its top label has named one.
+UNSEEN = "another label"
+
+
+class DiscoveredNames(list[str]):
+    """Class names in the order in which a function happened to give them, which means nothing."""
+
 
 class ClassNumber(str):
     """A label that a data set stores as a number, with the names of that data set's classes."""
@@ -75,6 +82,8 @@ def check_numbering(
         # If every class has its number, the others are classes that the model lacks.
         is_doubtful = matched != numbers and len(matched) < len(names)
         fault = "are not all numbers of classes"
+    elif isinstance(names, DiscoveredNames) and not _surely_sorted(names, is_sample):
+        is_doubtful, fault = True, "are numbers, and the model's classes have no order"
     else:
         # With two classes, a 1 alone means "true".
         may_count_from_one = "0" not in matched and len(names) > 2 and not is_sample
@@ -86,6 +95,12 @@ def check_numbering(
             f"{names_of(names[:8])} they mean. Write the classes' names in the input, or give its "
             "numbers in the order of those classes with `label_names=`."
         )
+
+
+def _surely_sorted(names: Sequence[str], is_sample: bool) -> bool:
+    """Test whether names are in alphabetical order, which is how scikit-learn numbers classes."""
+    seen = [name for name in names if name != UNSEEN]
+    return seen == sorted(seen) and (is_sample or UNSEEN not in names)
 
 
 @lru_cache(maxsize=8)

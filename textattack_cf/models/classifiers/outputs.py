@@ -11,10 +11,8 @@ from scipy import sparse
 from scipy.special import expit, softmax
 
 from textattack_cf.errors import UsageError, names_of
-from textattack_cf.text.labels import binary_classes, find_label
+from textattack_cf.text.labels import UNSEEN, DiscoveredNames, binary_classes, find_label
 
-# The name of the second class, until a function that returns only its top label has named one.
-UNSEEN = "another label"
 # How far outside [0, 1] a probability may lie.
 _ROUNDING_ERROR = 1e-3
 
@@ -127,6 +125,8 @@ class LabelColumns:
     def from_scores(self, answers: Sequence[dict[str, float] | None]) -> np.ndarray:
         """Return scores by label as a table. A missing label scores 0, a missing answer NaN."""
         rows = [None if answer is None else self._by_column(answer) for answer in answers]
+        if any(row and list(row) != sorted(row) for row in rows):  # As when sorted by score.
+            self._mark_as_discovered()
         table = np.zeros((len(rows), max(len(self.names), 1)))
         for scores, row in zip(table, rows, strict=True):
             if row is None:
@@ -142,6 +142,7 @@ class LabelColumns:
         """
         if self._given and len(self.names) == 1:
             self.names = binary_classes(self.names[0])
+        self._mark_as_discovered()
         tops = [answer and self._index(answer.label) for answer in answers]
         known = [name.casefold() for name in self.names]
         if target is not None and not self._given and target.casefold() not in [*known, "gold"]:
@@ -157,6 +158,10 @@ class LabelColumns:
                 scores[:] = min((1 - score) / (len(scores) - 1), score * 0.999)
                 scores[top] = score
         return table
+
+    def _mark_as_discovered(self) -> None:
+        if not (self._given or isinstance(self.names, DiscoveredNames)):
+            self.names = DiscoveredNames(self.names)
 
     def _by_column(self, answer: dict[str, float]) -> dict[int, float]:
         """Return an answer's scores by column number."""
@@ -186,7 +191,7 @@ class LabelColumns:
             # In place, so that the results which hold this list get the name too.
             names[names.index(stand_in)] = label
         else:
-            self.names = [*names, label]
+            self.names = type(names)([*names, label])
         return self.names.index(label)
 
 
