@@ -185,3 +185,32 @@ def test_a_fasttext_label_that_swallows_its_text_is_reported(tmp_path):
     good, swallowed = open_input(path)
     assert (good.fields, good.label) == ({"text": "Loud."}, "very\xa0bad")
     assert "Line 2" in swallowed.problem and "no-break space" in swallowed.problem
+
+
+def test_a_path_reaches_no_answer_that_does_not_count(tmp_path):
+    skipped, overruled = annotation(["was_cancelled"], tag=["a"]), annotation(tag=["b"])
+    tasks = [task("Hi.", skipped), task("Hi.", overruled, annotation(["ground_truth"], tag=["c"]))]
+    path = "annotations[].result[].value.choices"
+    assert read(tmp_path, "a.json", json.dumps(tasks), [], path) == [("Hi.", None), ("Hi.", "c")]
+    tasks = [prodigy("Hi.", answer, accept=["a"]) for answer in ("reject", "accept")]
+    for path in ("accept[0]", "Accept"):
+        assert read(tmp_path, "a.json", json.dumps(tasks), [], path) == [
+            ("Hi.", None),
+            ("Hi.", "a"),
+        ]
+
+
+def test_another_question_does_not_replace_a_cell_of_the_data(tmp_path):
+    asked = task("Loud.", annotation(sentiment="bad", price=["high"]))
+    (tmp_path / "a.json").write_text(json.dumps([asked]))
+    (row,) = open_input(tmp_path / "a.json", [], "sentiment")
+    assert (row.label, cells_of(row.fields).values) == ("bad", {"price": 2.5})
+
+
+def test_a_key_counts_however_late_it_first_appears(tmp_path):
+    early = [{"text": "Hi."}] * 60
+    content = json.dumps([*early, {"text": "Loud.", "label": "bad", "comment": "Room 4"}])
+    assert read(tmp_path, "a.json", content)[-1] == ("Loud.", "bad")
+    assert cells_of([*open_input(tmp_path / "a.json")][-1].fields).values == {"comment": "Room 4"}
+    content = json.dumps([*early, prodigy("Loud.", "reject", label="good")])
+    assert read(tmp_path, "a.json", content)[-1] == ("Loud.", None)

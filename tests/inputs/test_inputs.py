@@ -18,6 +18,7 @@ from tabulate import tabulate
 from textattack_cf.errors import UsageError
 from textattack_cf.inputs import open_input
 from textattack_cf.inputs.rows import Row
+from textattack_cf.text.cells import cells_of
 from textattack_cf.text.labels import gold_label
 
 TEXTS = ["A dull, “flat” film.", 'Zoë said "great"', "NA", "null", "007", "=SUM(A1) was fun"]
@@ -94,6 +95,34 @@ def test_parquet(tmp_path):
     table = pyarrow.table({"text": [*TEXTS, None], "label": [*labels, float("nan")]})
     pyarrow.parquet.write_table(table, tmp_path / "a.parquet")
     assert contents(open_input(tmp_path / "a.parquet")) == [*EXPECTED, ("", None)]
+
+
+def test_parquet_gives_the_categories_of_every_row_group_and_no_index(tmp_path):
+    plans = pyarrow.dictionary(pyarrow.int32(), pyarrow.string())
+    schema = pyarrow.schema({"text": "string", "plan": plans, "__index_level_0__": "int64"})
+    with pyarrow.parquet.ParquetWriter(tmp_path / "a.parquet", schema) as writer:
+        for plan in ("pro", "free"):
+            writer.write_table(pyarrow.table([["a"], [plan], [7]], schema=schema))
+    _, last = open_input(tmp_path / "a.parquet")
+    dtype = {"categories": ["pro", "free"], "ordered": False}
+    assert cells_of(last.fields) == ({"plan": "free"}, {"plan": dtype})
+
+
+@pytest.mark.parametrize(
+    "typed, values, dtype",
+    [
+        (["none", "none"], ["none", "none"], "object"),
+        (["NA", "EU"], ["NA", "EU"], "object"),
+        (["NA", "2"], [None, 2], "float64"),
+        (["inf", "2"], [float("inf"), 2], "float64"),
+        ([str(2**62), "1"], [2**62, 1], "int64"),
+        ([str(2**64), "1"], [2**64, 1], "object"),
+    ],
+)
+def test_the_type_of_a_csv_column(tmp_path, typed, values, dtype):
+    (tmp_path / "a.csv").write_text(delimited([["text", "x"], *(["a", cell] for cell in typed)]))
+    found = [cells_of(row.fields) for row in open_input(tmp_path / "a.csv")]
+    assert found == [({"x": value}, {"x": dtype}) for value in values]
 
 
 def test_xlsx_finds_the_sheet_and_the_header(tmp_path):

@@ -119,3 +119,9 @@ def test_rows_that_share_a_text_are_told_apart_when_looking_ahead(editor):
 
     results = explain_all(FRAME, model, "fizle-naive")
     assert [result.original_label for result in results] == ["1", "0", "0"]
+
+
+def test_one_row_of_a_table_is_aimed_at_its_own_label(small):
+    for row in (FRAME.assign(label=0).iloc[0], {"text": "the film is good", "label": "0"}):
+        result = explain(row, Lexicon(), target="gold", **small)
+        assert (result.gold_label, result.counterfactual_label) == ("0", "0")

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from textattack_cf.cli import flags
 from textattack_cf.errors import UsageError
-from textattack_cf.inputs.objects import Input, as_fields
-from textattack_cf.inputs.rows import Row
+from textattack_cf.inputs.objects import Input, as_row
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
 
     # This is what `explain_all` does, but without holding the results in memory.
     job = Job.create(source, args.recipe, **options)
-    rows = Input([Row(0, as_fields(args.text))]) if args.text else flags.input_from(args)
+    rows = Input([as_row(args.text)]) if args.text else flags.input_from(args)
     run_to_file(job, rows, args.output, **flags.keywords_from(args, *flags.RUN_FLAGS))
     if args.output and Path(args.output).is_file():
         print(f"{args.output}: {count_statuses(read_records(args.output))}")

@@ -88,7 +88,7 @@ def open_input(
             table = formats.dataset_table(str(path), None, split)
         else:
             path = _rereadable_file(source, cleanup)
-            table = _file_table(path, source, wanted, format, encoding, sheet, no_header)
+            table = _file_table(path, source, wanted, format, encoding, sheet, no_header, limit)
         if next(table.records(), None) is None:
             raise UsageError(f"{'Standard input' if source == '-' else source} has no rows.")
         rows = table_rows(table, names, label_column, limit)
@@ -120,6 +120,7 @@ def _file_table(
     encoding: str | None,
     sheet: str | None,
     no_header: bool,
+    limit: int | None,
 ) -> Table:
     """Read a file in the given format, or else in the one that its name or content shows.
 
@@ -141,7 +142,7 @@ def _file_table(
         case "csv" | "tsv":
             return delimited_table(lines, wanted, "," if format == "csv" else "\t", no_header)
         case "jsonl":
-            return formats.json_table(lines)
+            return formats.json_table(lines, limit)
         case "txt":
             return formats.text_table(lines)
         case "fasttext":

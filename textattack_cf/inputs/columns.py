@@ -74,7 +74,10 @@ def guess_texts(table: Table, label: str | None) -> list[str]:
     Raises:
         UsageError: The choice is not clear. The message lists the columns.
     """
-    columns = [column for column in table.columns if column != label]
+    head = list(table.readable(HEAD_ROWS))
+    # A key that only later records have is not their text.
+    early = {column for record in head for column in record} or set(table.columns)
+    columns = [column for column in table.columns if column in early and column != label]
     by_key = {name_key(column): column for column in columns}
     pairs = [pair for pair in _PAIR_NAMES if set(pair) <= set(by_key)]
     singles = [key for key in by_key if key in _TEXT_NAMES]
@@ -82,7 +85,6 @@ def guess_texts(table: Table, label: str | None) -> list[str]:
         return [named_column(by_key[key], columns) for key in pairs[0]]
     if len(singles) == 1 and not pairs:
         return [named_column(by_key[singles[0]], columns)]
-    head = list(table.readable(HEAD_ROWS))
     header_is_data = table.has_header and any(_is_data(name, head) for name in table.columns)
     if not singles and not pairs and not header_is_data:
         prose = _LETTER if len(columns) == 1 else _TWO_WORDS

@@ -12,6 +12,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from more_itertools import always_iterable, take
+
 from textattack_cf.errors import UsageError
 from textattack_cf.inputs.columns import guess_label, name_key
 from textattack_cf.inputs.table import HEAD_ROWS, Broken, Table
@@ -27,13 +29,14 @@ _PRODIGY_COLUMNS = {"answer", "accept", "options", "config", "label"}
 def from_export(table: Table, label_column: str | None) -> Table:
     """Return a Label Studio or Prodigy export with plain columns, and any other table as it is.
 
-    The tool's own bookkeeping leaves the list of columns, but paths can still reach it.
+    The tool's own bookkeeping leaves the list of columns, but paths can still reach it. They do
+    not reach an annotation that was skipped, overruled or rejected.
     """
     columns = set(table.columns)
     if {"data", "annotations"} <= columns and any(map(_task_data, table.readable(HEAD_ROWS))):
         return _label_studio_table(table, label_column)
     if "answer" in columns and columns & {"label", "accept", "_task_hash"}:
-        answers = set(map(_prodigy_answer, table.readable(HEAD_ROWS))) - {None}
+        answers = set(take(HEAD_ROWS, filter(None, map(_prodigy_answer, table.readable()))))
         # Only Prodigy writes `_task_hash`, so there an unknown answer casts no doubt on the format.
         if answers & _PRODIGY_ANSWERS and (answers <= _PRODIGY_ANSWERS or "_task_hash" in columns):
             return _prodigy_table(table, label_column)
@@ -48,6 +51,7 @@ def from_export(table: Table, label_column: str | None) -> Table:
 
 def _label_studio_table(table: Table, label_column: str | None) -> Table:
     """Make a column of each key of the tasks' `data`, and of each question (a Choices tag)."""
+    table = table.with_columns({"annotations": _counted_annotations})
     columns: dict[str, Callable[[Task], object]] = {}
     disputed_rows: dict[str, list[int]] = {}  # by tag
     for row, task in enumerate(table.records()):
@@ -66,10 +70,14 @@ def _label_studio_table(table: Table, label_column: str | None) -> Table:
         )
     if label_column is None and not tags:
         logger.warning("No annotation in this export holds `choices`, so none gives a label.")
+    chosen = (guess_label(tags) or "label") if label_column is None else label_column
     for tag, rows in disputed_rows.items():
         name = "label" if label_column is None and len(tags) == 1 else tag
-        columns[name] = partial(_agreed_answer, tag)
-        if rows:
+        is_label = name_key(name) == name_key(chosen)
+        # An answer takes the place of a key of `data` only as the label. A model may read that key.
+        if is_label or name not in columns:
+            columns[name] = partial(_agreed_answer, tag)
+        if is_label and rows:
             logger.warning(
                 f"The annotations of {len(rows)} row(s) disagree on {tag}, the first being row "
                 f"{rows[0]}. They get no label, unless one is marked as ground truth."
@@ -85,22 +93,24 @@ def _data_value(key: str, task: Task) -> object:
     return _task_data(task).get(key)
 
 
-def _answers_by_tag(task: Task) -> dict[str, set[tuple[str, ...]]]:
-    """Return the different answers that a task's annotations give to each Choices tag.
-
-    Cancelled annotations do not count. If any is marked as ground truth, only those count.
-    """
+def _counted_annotations(task: Task) -> list[Task]:
+    """Return a task's annotations that were not cancelled, or only any that are ground truth."""
     annotations = [one for one in task.get("annotations") or () if isinstance(one, dict)]
     finished = [one for one in annotations if not one.get("was_cancelled")]
-    ground_truth = [one for one in finished if one.get("ground_truth")]
+    return [one for one in finished if one.get("ground_truth")] or finished
+
+
+def _answers_by_tag(task: Task) -> dict[str, set[tuple[str, ...]]]:
+    """Return the different answers that a task's annotations give to each Choices tag."""
     answers: dict[str, set[tuple[str, ...]]] = {}
-    for annotation in ground_truth or finished:
+    for annotation in task["annotations"]:
         for result in annotation.get("result") or ():
-            value = result.get("value") or {}
+            value = result.get("value") if isinstance(result, dict) else None
             # A result with a `start` is about a span, and not the whole text.
-            if "choices" in value and "start" not in value:
+            if isinstance(value, dict) and "choices" in value and "start" not in value:
                 tag = unicodedata.normalize("NFC", result.get("from_name") or "label")
-                answers.setdefault(tag, set()).add(tuple(sorted(map(str, value["choices"]))))
+                choices = sorted(map(str, always_iterable(value["choices"])))
+                answers.setdefault(tag, set()).add(tuple(choices))
     return answers
 
 
@@ -111,18 +121,20 @@ def _agreed_answer(tag: str, task: Task) -> object:
 
 def _prodigy_table(table: Table, label_column: str | None) -> Table:
     """Make a column of the accepted labels, or of the answers if the user named `answer`."""
-    if label_column == "answer":
+    asked = name_key("label" if label_column is None else label_column)
+    if asked == "answer":
         return table.with_columns({"answer": _answer_unless_ignored})
     refused = sum(_prodigy_answer(task) != "accept" for task in table.readable())
-    if refused and label_column != "":
+    if refused and asked.startswith(("label", "accept")):
         logger.warning(
             "%d row(s) were not accepted by their annotator, and get no label. If the answers "
             "themselves are the labels, say `label_column=answer`.",
             refused,
         )
-    name = "accept" if label_column == "accept" else "label"
+    table = table.with_columns({key: partial(_if_accepted, key) for key in ("label", "accept")})
+    name = "accept" if asked == "accept" else "label"
     kept = [one for one in table.columns if one not in _PRODIGY_COLUMNS and not one.startswith("_")]
-    return replace(table.with_columns({name: _accepted_label}), columns=[*kept, name])
+    return replace(table.with_columns({name: _chosen_label}), columns=[*kept, name])
 
 
 def _prodigy_answer(task: Task) -> str | None:
@@ -135,12 +147,14 @@ def _answer_unless_ignored(task: Task) -> str | None:
     return None if answer == "ignore" else answer
 
 
-def _accepted_label(task: Task) -> object:
-    """Return the options that were chosen, or else the task's label, if the task was accepted."""
-    if _prodigy_answer(task) != "accept":
-        return None
-    chosen = task.get("accept")
-    return _one_or_list(tuple(map(str, chosen))) if isinstance(chosen, list) else task.get("label")
+def _if_accepted(key: str, task: Task) -> object:
+    return task.get(key) if _prodigy_answer(task) == "accept" else None
+
+
+def _chosen_label(task: Task) -> object:
+    """Return the options that were chosen, or else the task's label."""
+    chosen = task["accept"]
+    return _one_or_list(tuple(map(str, chosen))) if isinstance(chosen, list) else task["label"]
 
 
 def _one_or_list(labels: tuple[str, ...]) -> object:

@@ -23,6 +23,7 @@ from textattack_cf.inputs.table import (
     Record,
     Table,
     frame_dtypes,
+    scanned_rows,
 )
 
 logger = logging.getLogger(__name__)
@@ -30,6 +31,7 @@ logger = logging.getLogger(__name__)
 # fastText splits words at ASCII white space alone.
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)[ \t]*", re.ASCII)
 _PARQUET_BATCH_ROWS = 256
+_PANDAS_INDEX = "__index_level_"  # How pandas stores an index that has no name.
 # Validation comes first, because test splits often have their labels withheld.
 _PREFERRED_SPLITS = ("validation", "test", "train")
 # The owners of the data sets that TextAttack's model shortcuts name without one.
@@ -67,26 +69,27 @@ def fasttext_table(lines: Lines) -> Table:
                     "no-break space or the like. Put an ordinary space after the label."
                 )
             elif text or labels:
-                yield {"text": text, "label": labels or None}
+                yield {"text": text, "label": list(dict.fromkeys(labels)) or None}
 
     return Table(["text", "label"], records)
 
 
-def json_table(lines: Lines) -> Table:
-    """Read one JSON object a line, or one array of objects.
+def json_table(lines: Lines, limit: int | None) -> Table:
+    """Read one JSON object a line, or one array of objects. `limit` is as in `open_input`.
 
     Keys that differ only in case or spacing are one column, under the spelling that came first.
     """
     is_array = next(filter(str.strip, lines()), "").lstrip().startswith("[")
-    read = partial(_json_array if is_array else _json_lines, lines)
+    read = _json_array(lines).__iter__ if is_array else partial(_json_lines, lines)
     head = list(islice(read(), HEAD_ROWS))
     readable = [record for record in head if not isinstance(record, Broken)]
     # Some lines of indented JSON parse alone, so a few readable lines prove nothing.
     if 2 * len(readable) < len(head) and isinstance(head[0], Broken):
         raise UsageError(f"The input must hold one JSON object a line. {head[0].problem}")
     spelling: dict[str, str] = {}  # by `name_key`
-    for record in readable:
-        spelling |= {name_key(name): name for name in record if name_key(name) not in spelling}
+    for record in Table([], read).readable(scanned_rows(limit)):  # Any record may add a key.
+        for name in record:
+            spelling.setdefault(name_key(name), name)
     first_record = readable[0] if readable else {}
     columns = list(dict.fromkeys([*first_record, *spelling.values()]))
 
@@ -107,14 +110,14 @@ def _json_lines(lines: Lines) -> Iterator[Record]:
                 yield Broken(f"Line {number} is not JSON ({getattr(error, 'msg', error)}).")
 
 
-def _json_array(lines: Lines) -> Iterator[Record]:
+def _json_array(lines: Lines) -> list[Record]:
     try:
         items = _parse_json("".join(lines()))
     except ValueError as error:
         raise UsageError(
             f"The input is neither one JSON object a line nor one JSON array ({error})."
         ) from error
-    return (_json_record(item, f"Item {number}") for number, item in enumerate(items, start=1))
+    return [_json_record(item, f"Item {number}") for number, item in enumerate(items, start=1)]
 
 
 def _json_record(value: object, where: str) -> Record:
@@ -127,7 +130,7 @@ def _json_record(value: object, where: str) -> Record:
 def parquet_table(path: Path) -> Table:
     """Stream a Parquet file, with its column types and any class names that `datasets` stored."""
     import pyarrow
-    from pyarrow.parquet import ParquetFile, read_schema
+    from pyarrow.parquet import ParquetFile, read_schema, read_table
 
     def records() -> Iterator[Record]:
         with ParquetFile(path, buffer_size=2**20) as file:
@@ -141,11 +144,14 @@ def parquet_table(path: Path) -> Table:
     stored = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
     with ParquetFile(path, buffer_size=2**20) as file:
         first = next(file.iter_batches(1), None)
+    # Each row group has categories of its own, so these columns are read whole.
+    categorical = [field.name for field in schema if pyarrow.types.is_dictionary(field.type)]
+    samples = [first, read_table(path, columns=categorical)] if first else []
     return Table(
-        schema.names,
+        [name for name in schema.names if not name.startswith(_PANDAS_INDEX)],
         records,
         classes=_class_names(stored.get("info", {}).get("features", {})),
-        dtypes=frame_dtypes(first.to_pandas()) if first else {},
+        dtypes={n: dtype for one in samples for n, dtype in frame_dtypes(one.to_pandas()).items()},
     )
 
 

@@ -45,19 +45,23 @@ class Input:
 
 
 def as_fields(text: Any) -> dict[str, str]:
-    """Return the fields of a text, a pair, or one row of a table as a Series or a mapping."""
+    """Return the texts of `as_row`, with any other cells attached."""
+    return as_row(text).fields
+
+
+def as_row(text: Any) -> Row:
+    """Return the row for a text, a pair, or one row of a table as a Series or a mapping."""
     if isinstance(text, str):
-        return {"text": text}
+        text = [text]
     if isinstance(text, Sequence) and len(text) <= 2:
         text = dict(zip(("text", "text_pair"), text, strict=False))
-    values = list(text.values()) if isinstance(text, Mapping) else []
-    if len(values) in (1, 2) and all(isinstance(value, str) for value in values):
-        return with_cells(text, cells_of(text))
+    if isinstance(text, Mapping) and _may_be_texts(text):
+        return Row(0, with_cells(text, cells_of(text)))
     if hasattr(text, "items") and not hasattr(text, "columns"):  # a row, but not a DataFrame
         with suppress(UsageError):
             (row,) = table_rows(_records_table([dict(text.items())]))
             if not row.problem:
-                return row.fields
+                return row
     raise UsageError(
         "Give one text, one pair of texts, or one row with a column such as `text`. For many "
         "rows, use explain_all()."
@@ -152,13 +156,18 @@ def _holds_only_texts(records: list[Mapping[Any, Any]]) -> bool:
 
     A text beside its label or its id makes a table's row.
     """
-    keys = [str(key) for key in records[0]]
-    cells = [cell for record in records for cell in record.items()]
-    if len(keys) > 2 or guess_label(keys) or not all(isinstance(v, str) for _, v in cells):
+    if not all(map(_may_be_texts, records)):
         return False
+    cells = (cell for record in records for cell in record.items())
     prose_keys = {name_key(str(key)) for key, value in cells if " " in value}
     has_one_text_column = len(prose_keys) == 1 and prose_keys <= USUAL_NAMES
     return not has_one_text_column
+
+
+def _may_be_texts(record: Mapping[Any, Any]) -> bool:
+    """Test whether a dict holds one string or two, and no label."""
+    are_strings = all(isinstance(value, str) for value in record.values())
+    return len(record) in (1, 2) and are_strings and not guess_label(list(map(str, record)))
 
 
 def _records_table(records: list[Any]) -> Table:

@@ -22,8 +22,6 @@ logger = logging.getLogger(__name__)
 
 # A longer cell is prose, and not the name of a group that an audit could slice by.
 _MAX_GROUP_NAME_LENGTH = 200
-# However low the limit on rows, a column's type is inferred from at least this many.
-_MIN_ROWS_FOR_TYPES = 1000
 
 
 @dataclass(frozen=True)
@@ -99,17 +97,17 @@ class TableRows:
         self._table, self._texts, self._limit = table, texts, limit
         self.label_column = label
         self._others = [name for name in table.columns if name not in (*texts.values(), label)]
-        self._cells = CellReader(table, self._others, limit and max(limit, _MIN_ROWS_FOR_TYPES))
-        self._count = multi_labelled = 0
+        self._cells = CellReader(table, self._others, limit)
+        self._count = compound_labels = 0
         for record in islice(table.records(), limit):
             self._count += 1
             cell = None if isinstance(record, Broken) else _unwrap_label(record.get(label or ""))
-            if isinstance(cell, list) and len(cell) > 1:
-                multi_labelled += 1
-        if multi_labelled:
+            compound_labels += isinstance(cell, list | dict) and bool(cell)
+        if compound_labels:
             logger.info(
-                "%d row(s) have several labels, which only a multi-label model is graded on.",
-                multi_labelled,
+                "The label of %d row(s) is a list or an object. Only a multi-label model is graded "
+                "on a list. To read one of its values, give its path as `label_column=`.",
+                compound_labels,
             )
 
     def __len__(self) -> int:

@@ -22,10 +22,13 @@ HEAD_ROWS = 50
 Lines = Callable[[], Iterator[str]]
 """A function that starts a new pass over the lines of a text file."""
 
-_INTEGER = re.compile(r"[+-]?[0-9]{1,18}")  # 18 digits always fit an int64.
-_FLOAT = re.compile(r"[+-]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=e))(e[+-]?[0-9]+)?", re.IGNORECASE)
+# However low the limit on rows, this many are searched for columns and their types.
+_MIN_SCANNED_ROWS = 1000
+_INTEGER = re.compile(r"[+-]?[0-9]{1,100}")
+_FLOAT = re.compile(r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity)", re.IGNORECASE)
 _BOOLEANS = {"true": True, "false": False}
-_MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
+# These are pandas' spellings. Others, such as "none", are ordinary values.
+_MISSING = {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None"}
 
 
 @dataclass(frozen=True)
@@ -78,11 +81,16 @@ class Table:
         return replace(self, columns=names, records=lambda: map(extended, self.records()))
 
 
+def scanned_rows(limit: int | None) -> int | None:
+    """Return how many records settle a table's columns and types, if `limit` rows are read."""
+    return limit and max(limit, _MIN_SCANNED_ROWS)
+
+
 class CellReader:
     """Reads some columns of a table as typed values.
 
-    A column with no stated type gets the type that all of its first `limit` values fit, much as in
-    `pandas.read_csv`.
+    A column with no stated type gets the type that all of its values fit, much as in
+    `pandas.read_csv`. `limit` is how many rows will be read.
     """
 
     def __init__(self, table: Table, columns: Iterable[str], limit: int | None) -> None:
@@ -90,10 +98,10 @@ class CellReader:
         dtypes = {name: table.dtypes.get(name) for name in columns}
         seen: dict[str, set[type]] = defaultdict(set)
         if unstated := [name for name, dtype in dtypes.items() if dtype is None]:
-            for record in table.readable(limit):
+            for record in table.readable(scanned_rows(limit)):
                 for name in unstated:
                     if str not in seen[name]:  # One string settles the column's type.
-                        seen[name].add(type(self._parse(record.get(name))))
+                        seen[name].add(_type_of(self._parse(record.get(name))))
         self._dtypes = {name: dtype or _common_dtype(seen[name]) for name, dtype in dtypes.items()}
         self._text_columns = {name for name, types in seen.items() if str in types}
 
@@ -124,7 +132,12 @@ def _parse_string(cell: str) -> object:
         return int(bare)
     if _FLOAT.fullmatch(bare):
         return float(bare)
-    return None if bare.lower() in _MISSING else _BOOLEANS.get(bare.lower(), cell)
+    return None if bare in _MISSING else _BOOLEANS.get(bare.lower(), cell)
+
+
+def _type_of(value: object) -> type:
+    """Return a value's type, or `object` for a whole number that no int64 holds."""
+    return object if isinstance(value, int) and value.bit_length() > 63 else type(value)
 
 
 def _common_dtype(types: set[type]) -> str:

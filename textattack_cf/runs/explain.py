@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from textattack_cf.errors import UsageError
-from textattack_cf.inputs.objects import as_fields, as_rows
+from textattack_cf.inputs.objects import as_fields, as_row, as_rows
 from textattack_cf.models.store import MODELS
 from textattack_cf.recipes.catalog import DEFAULT_RECIPE
 from textattack_cf.records import Explanation, read_records
@@ -42,7 +42,8 @@ def explain(
     Calls in a loop reuse the loaded models, until the classifier or an option changes.
 
     Args:
-        text: A string, a pair of strings, or a mapping from one or two field names to strings.
+        text: A string, a pair of strings, or a mapping from one or two field names to strings. It
+            may also be one row of a table, as a Series or a dict, with its label and other cells.
         model: The classifier: a hub id, a folder, `openai:NAME` on a chat server, a transformers
             or scikit-learn model or pipeline, a TextAttack wrapper, or a function that takes a
             list of texts and returns their scores or labels.
@@ -68,7 +69,7 @@ def explain(
         True POSITIVE
     """
     source = model_source(model, label_names, model_prompt, scores, multi_label)
-    return _recipe_cache.explain(as_fields(text), source, recipe, options)
+    return _recipe_cache.explain(as_row(text), source, recipe, options)
 
 
 def explain_all(

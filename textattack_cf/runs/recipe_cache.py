@@ -46,10 +46,10 @@ class RecipeCache:
 
     @MODELS.exclusive
     def explain(
-        self, fields: dict[str, str], source: ModelSource, recipe: Recipe, options: dict[str, Any]
+        self, row: Row, source: ModelSource, recipe: Recipe, options: dict[str, Any]
     ) -> Explanation:
         """Explain one text, with as much of the last call's work as is still valid."""
-        job, rows = Job.create(source, recipe, **options), [Row(0, fields)]
+        job, rows, fields = Job.create(source, recipe, **options), [row], row.fields
         last, self._last = self._last, None  # A call that raises leaves nothing to reuse.
         weights = _weights_key(source.model)
         model_key = _identity(source), weights, source.settings, len(fields), model_environment()
