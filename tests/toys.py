@@ -5,6 +5,10 @@ import re
 import numpy as np
 import torch
 import transformers
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.pipeline import make_pipeline
 from textattack import Attack
 from textattack.attack_results import SuccessfulAttackResult
 from textattack.transformations import WordSwap
@@ -91,3 +95,10 @@ def _teach_lexicon(model, tokenizer, words):
         optimiser.zero_grad()
         torch.nn.functional.cross_entropy(logits, torch.tensor(Lexicon()(texts)).float()).backward()
         optimiser.step()
+
+
+def thresholded():
+    """A model whose `predict` gives 1 to "film", which its scores give to 0."""
+    texts = ["bad", "bad", "bad film", "film", "film", "good film"]
+    pipeline = make_pipeline(CountVectorizer(), LogisticRegression(C=10))
+    return FixedThresholdClassifier(pipeline, threshold=0.2).fit(texts, [0, 0, 0, 0, 1, 1])

@@ -202,17 +202,13 @@ def read_records(path: str | PathLike[str]) -> Iterator[Explanation]:
     """
     with open(path, "rb") as lines:
         for number, line in enumerate(lines, start=1):
-            if line.strip():
-                yield parse_record(line, f"Line {number} of {path}")
-
-
-def parse_record(line: bytes, where: str) -> Explanation:
-    """Parse one line of a result file. `where` names the line in an error message."""
-    try:
-        return Explanation.from_dict(json.loads(line))
-    except UsageError:
-        raise
-    except (ValueError, KeyError, TypeError) as error:
-        raise UsageError(
-            f"{where} is not a textattack-cf result record ({first_line(error)})."
-        ) from error
+            try:
+                if line.strip():
+                    yield Explanation.from_dict(json.loads(line))
+            except UsageError:
+                raise
+            except (ValueError, KeyError, TypeError) as error:
+                raise UsageError(
+                    f"Line {number} of {path} is not a textattack-cf result record "
+                    f"({first_line(error)})."
+                ) from error

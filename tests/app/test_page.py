@@ -32,7 +32,7 @@ from browser_page import (
 )
 from chat_server import chat_server, isolated_chat
 from scripted_editor import swapped
-from toys import WEIGHTS, Lexicon
+from toys import WEIGHTS, Lexicon, thresholded
 
 from textattack_cf.app.decisions import Decisions
 from textattack_cf.app.workbench import Workbench
@@ -226,7 +226,7 @@ def test_a_hand_edit_gets_its_own_label_and_replaces_the_result(with_rows):
     shows(card.locator(".view"), "positive 92.4%")
     shows(card.locator(".verdict"), "the meaning stayed")
     expect(card.locator("del")).to_have_css("text-decoration-line", "line-through")
-    assert downloaded(tab) == [{"review": "The cast is great.", "gold": "1", "source_row": 0}]
+    assert downloaded(tab) == [{"review": "The cast is great.", "gold": 1, "source_row": 0}]
 
     box.fill("=The cast is a good movie.")  # The reader and the classifier disagree.
     press(card, "Accept")
@@ -241,9 +241,7 @@ def test_a_hand_edit_gets_its_own_label_and_replaces_the_result(with_rows):
     box.press("Enter")
     label.select_option("positive")
     accept(card, "positive")
-    assert downloaded(tab) == [
-        {"review": "=The cast is a good movie.", "gold": "1", "source_row": 0}
-    ]
+    assert downloaded(tab) == [{"review": "=The cast is a good movie.", "gold": 1, "source_row": 0}]
 
     box.fill("The plot is bad.")
     press(card, "Accept")
@@ -337,6 +335,52 @@ def test_other_columns_reach_the_model_and_the_download(open_tab, tmp_path, smal
                 "source_row": 0,
             }
         ]
+
+
+def test_the_same_text_with_other_cells_is_no_contradiction(open_tab, tmp_path, small):
+    def model(frame):
+        return classifier(list(frame.text + frame.plan.map({"pro": "", "free": " bad"})))
+
+    texts, plans = ["it is bad", "it is good", "it is nice"], ["pro", "free", "pro"]
+    rows = as_rows(pd.DataFrame({"text": texts, "plan": plans, "label": "negative"}))
+    bench = Workbench(ModelSource(model, label_names=NAMES), reader, rows=rows, **small)
+    with serving(bench, tmp_path, rows) as address:
+        tab = open_tab(address)
+        pick(tab, 0, "it is bad")
+        card = search(tab)
+        card.get_by_label("True label").select_option("positive")
+        for text, warnings in ("it is good", 0), ("it is nice", 1):
+            card.get_by_label("Edit result 1").fill(text)
+            accept(card, "positive")
+            expect(tab.locator("#decisions .warning")).to_have_count(warnings)
+
+
+def test_the_list_goes_by_a_models_own_threshold(open_tab, tmp_path, small):
+    bench = Workbench(ModelSource(thresholded(), label_names=NAMES), reader, **small)
+    with serving(bench, tmp_path, "text,label\nfilm,1\nbad,0\n") as address:
+        shows(open_tab(address).locator("#row-counts"), "Mistakes: 0 of 2")
+
+
+def test_without_an_input_the_download_fits_the_training_rows(open_tab, tmp_path, small):
+    train = as_rows(pd.DataFrame({"review": ["it is bad", "it is good"], "gold": [False, True]}))
+    bench = Workbench(ModelSource(classifier, label_names=NAMES), reader, train, **small)
+    with serving(bench, tmp_path) as address:
+        tab = open_tab(address)
+        card = search(tab, "The film is bad.")
+        card.get_by_label("Edit result 1").fill("It is great.")
+        accept(card, "positive")
+        assert downloaded(tab) == [{"review": "It is great.", "gold": True, "source_row": None}]
+
+
+def test_a_function_that_reveals_its_labels_late(open_tab, tmp_path, small):
+    def model(texts):
+        return [next((w for w in ("plot", "cast") if w in text), "other") for text in texts]
+
+    rows = "text,label\nthe plot,plot\nthe cast,Cast\nthe film,cast\n"
+    with serving(Workbench(ModelSource(model), **small), tmp_path, rows) as address:
+        tab = open_tab(address)
+        shows(tab.locator("#row-counts"), "Mistakes: 1 of 3")
+        expect(search(tab, "the plot cast").get_by_label("True label")).not_to_have_value("")
 
 
 # The least contrast ratio of any visible text or placeholder, by WCAG's formula.

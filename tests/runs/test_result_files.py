@@ -1,12 +1,12 @@
 import json
-from types import SimpleNamespace
 
-import numpy as np
 import pytest
 from scoring_samples import result, saved, tiny_model
+from toys import Lexicon
 
 from textattack_cf.errors import UsageError
 from textattack_cf.metrics import joined
+from textattack_cf.models.classifiers.source import ModelSource
 from textattack_cf.runs.result_files import read_results, reclassified
 
 PAPER_HEADER = "original_text,original_score,counterfactual_text,counterfactual_score,found_flip\n"
@@ -135,11 +135,7 @@ def test_a_model_overrules_the_stored_flips(file):
         result("dull", "fine", "not_flipped"),
         result("", None, "error"),
     )
-    classifier = SimpleNamespace(
-        label_names=["no", "yes"],
-        set_input_format=lambda row: None,
-        probabilities=lambda rows: np.eye(2)[[int(row["text"] == "fine") for row in rows]],
-    )
+    classifier = ModelSource(Lexicon(), label_names=["no", "yes"]).load()
     results, names = reclassified(read_results(file(jsonl(*stored))), classifier)
     assert [r.status for r in results] == ["not_flipped", "flipped", "error"]
     assert (names, results[1].counterfactual_label) == (["no", "yes"], "yes")

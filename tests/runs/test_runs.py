@@ -7,13 +7,14 @@ from functools import partial
 
 import pytest
 from own_recipes import Opposites, OppositesOptions
-from toys import Lexicon
+from toys import Lexicon, thresholded
 
-from textattack_cf import Explanation, UsageError, explain, read_records
+from textattack_cf import Explanation, UsageError, explain, explain_all, read_records
 from textattack_cf.cli import main
 from textattack_cf.inputs.rows import Row
 from textattack_cf.models.classifiers.source import ModelSource
 from textattack_cf.runs.job import Job
+from textattack_cf.runs.result_files import Results, reclassified
 from textattack_cf.runs.resume_check import differences
 from textattack_cf.runs.run import run_to_file
 from textattack_cf.text.words import MAX_CHARACTERS
@@ -300,3 +301,12 @@ def test_gold_labels_from_minus_one_are_not_taken_for_class_numbers(tmp_path, ca
     printed, error = capsys.readouterr()
     assert printed == ""
     assert "The labels -1, 0, 1 do not count from 0 to 2" in error
+
+
+def test_a_model_with_its_own_threshold_resumes_and_is_rescored_alike(quick, tmp_path):
+    path = tmp_path / "out.jsonl"
+    first = explain_all(["film", "a film"], thresholded(), output=path, **quick)
+    assert explain_all(["film", "a film"], thresholded(), output=path, **quick) == first
+    stored = [replace(result, counterfactual={"text": "bad"}) for result in first]
+    rescored = reclassified(Results(stored, ["0", "1"]), ModelSource(thresholded()).load())
+    assert [result.status for result in rescored.explanations] == ["flipped"] * 2

@@ -54,7 +54,8 @@ class Decision:
         """Read a line of the file. Keys that the user has added are ignored."""
         values = {name: line[name] for name in line.keys() & cls.__dataclass_fields__.keys()}
         values["id"] = line["row"]
-        values["original"] = with_cells(line["original"], Cells.from_json(line))
+        for side in ("original", "edited"):
+            values[side] = with_cells(line[side], Cells.from_json(line))
         return cls(**values)
 
 
@@ -110,7 +111,7 @@ def training_rows(
     decisions: Iterable[Decision],
     columns: Sequence[str] = (),
     label_column: str = "label",
-    spellings: Mapping[str, str] | None = None,
+    spellings: Mapping[str, object] | None = None,
 ) -> list[dict[str, Any]]:
     """Turn the accepted decisions into rows like `augment`'s. Identical rows are given once.
 
@@ -119,7 +120,7 @@ def training_rows(
         columns: The names for the texts. The second is used only if some decision is on a pair. By
             default the texts keep their own names.
         label_column: The name for the label.
-        spellings: How the input spells each label.
+        spellings: Each label as the input has it.
 
     Returns:
         For each row its texts, the other cells that the model reads, its label and `source_row`.

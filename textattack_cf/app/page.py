@@ -16,7 +16,7 @@ from more_itertools import map_reduce
 
 from textattack_cf.app import views
 from textattack_cf.app.decisions import Decision, Decisions, training_rows
-from textattack_cf.app.rows import InputRows, RowFilter
+from textattack_cf.app.rows import InputRows, RowFilter, input_key
 from textattack_cf.app.search import Search
 from textattack_cf.app.workbench import KINDS, Workbench
 from textattack_cf.errors import UsageError, unknown
@@ -25,7 +25,7 @@ from textattack_cf.inputs.rows import Row
 from textattack_cf.records import Explanation
 from textattack_cf.text.cells import Cells, cells_of, with_cells
 from textattack_cf.text.labels import gold_label
-from textattack_cf.text.words import refusal, word_count
+from textattack_cf.text.words import Fields, refusal, word_count
 
 # A request for slow work is answered after this long with the progress so far, and is sent again.
 _POLL_SECONDS = 0.5
@@ -35,6 +35,8 @@ _KEPT_SEARCHES = 256
 _SHOWN_ROWS = 100
 # Word effects cost a query for each word, so a longer text gets them only at a button's press.
 _MAX_WORDS_FOR_EFFECTS = 80
+# With no rows to go by, a text may be alone or one of a pair. These are the boxes and their titles.
+_OWN_COLUMNS = {"text": "Text", "text_pair": "Second text, for a pair"}
 
 Reply = dict[str, Any]
 
@@ -139,7 +141,7 @@ class Page:
         self._bench, self._decisions, self._rows = bench, decisions, InputRows(bench, rows)
         self._searches: LRUCache[str, tuple[Search, Row | None]] = LRUCache(_KEPT_SEARCHES)
         self._searches_lock = threading.Lock()
-        example = dict.fromkeys(self._rows.columns if rows else ["text"], "A text.")
+        example = dict.fromkeys(self._rows.columns or ["text"], "A text.")
         bench.warm_up(bench.classifier.with_borrowed_cells(example))
 
     def html(self) -> str:
@@ -150,7 +152,7 @@ class Page:
             classifier=bench.classifier,
             golds=sorted({each.gold for each in rows.listed.values() if each.gold}),
             has_rows=bool(rows.listed),
-            titles=rows.columns if rows.listed else ["Text", "Second text, for a pair"],
+            titles=rows.columns or _OWN_COLUMNS.values(),
             kinds=KINDS,
             target=gold_label(bench.default_target, bench.classifier.label_names),
         )
@@ -270,7 +272,8 @@ class Page:
         rows, served = self._rows, self._bench.model_id
         decisions = self._decisions_by_model().get(model or served, [])
         if model in (None, served):
-            accepted = training_rows(decisions, rows.columns, rows.label_column, rows.spellings)
+            columns = rows.columns or list(_OWN_COLUMNS)
+            accepted = training_rows(decisions, columns, rows.label_column, rows.spellings)
         else:  # The input's columns and labels say nothing about another model.
             accepted = training_rows(decisions)
         return "".join(f"{json.dumps(row, ensure_ascii=False)}\n" for row in accepted)
@@ -302,24 +305,22 @@ class Page:
         return origin.fields, origin.with_texts(draft.texts)
 
     def _fields_and_row(self, typed: TypedText) -> tuple[dict[str, str], Row | None]:
-        """Return the typed texts as the classifier's input, and the input row with those texts.
+        """Return the typed texts as the classifier's input, and the input row that is the same.
 
-        A classifier that reads other columns gets the cells of that row, or else of the row that
-        was last picked, or else of one of the first rows.
+        A classifier that reads other columns gets the cells of the row that was last picked, or
+        else of one of the first rows.
         """
         rows, classifier = self._rows, self._bench.classifier
-        # Without an input there are always two boxes, and an empty second one is left out.
-        uses_second_box = rows.listed or "".join(typed.texts[1:]).strip()
-        texts = typed.texts[:2] if uses_second_box else typed.texts[:1]
-        fields = dict(zip(rows.columns, texts, strict=False))
-        # Among rows with the same text, the picked one is preferred.
-        row = max(rows.with_text(fields), key=lambda row: row.index == typed.row, default=None)
-        cells_row = row.index if row and row.index in rows.listed else typed.row
-        if cells_row in rows.listed:
-            return classifier.as_model_input(
-                with_cells(fields, cells_of(rows[cells_row].fields))
-            ), row
-        return classifier.as_model_input(classifier.with_borrowed_cells(fields)), row
+        is_pair = "".join(typed.texts[1:]).strip()
+        columns = rows.columns or list(_OWN_COLUMNS)[: 2 if is_pair else 1]
+        texts: Fields = dict(zip(columns, typed.texts, strict=False))
+        if typed.row in rows.listed:
+            texts = with_cells(texts, cells_of(rows[typed.row].fields))
+        else:
+            texts = classifier.with_borrowed_cells(texts)
+        fields = classifier.as_model_input(texts)
+        # Among equal rows, the picked one is preferred.
+        return fields, max(rows.same_as(fields), key=lambda r: r.index == typed.row, default=None)
 
     def _results_reply(self, found: Explanation, row: Row | None, stopped: bool) -> Reply:
         """Return a finished search's status line, and a result for each counterfactual."""
@@ -351,14 +352,14 @@ class Page:
         return {"status": f"Stopped. {status}" if stopped else status, "results": results}
 
     def _contradictions(self, decisions: list[Decision]) -> dict[str, str]:
-        """Return a warning, by id, for each accepted text that has another label elsewhere."""
+        """Return a warning, by id, for each accepted input that has another label elsewhere."""
         accepted, warnings = [each for each in decisions if each.accepted], {}
-        by_text = map_reduce(accepted, lambda each: tuple(each.edited.values()))
+        by_key = map_reduce(accepted, lambda each: input_key(each.edited))
         for decision in accepted:
-            for other in by_text[tuple(decision.edited.values())]:
+            for other in by_key[input_key(decision.edited)]:
                 if other.label != decision.label:
                     warnings[decision.id] = f"The same text is also accepted as {other.label}."
-            for row in self._rows.with_text(decision.edited):
+            for row in self._rows.same_as(decision.edited):
                 if (gold := self._rows.gold(row)) not in (None, decision.label):
                     warnings[decision.id] = (
                         f"This contradicts row {row.index} of the input: the same text is {gold}."

@@ -14,7 +14,8 @@ from textattack_cf.app.workbench import Workbench
 from textattack_cf.augmenting.output import spellings
 from textattack_cf.errors import UsageError
 from textattack_cf.inputs.objects import Input
-from textattack_cf.inputs.rows import Row
+from textattack_cf.inputs.rows import Row, TableRows
+from textattack_cf.text.cells import cells_of
 from textattack_cf.text.labels import check_numbering, gold_label
 from textattack_cf.text.words import Fields, refusal
 
@@ -68,37 +69,39 @@ class InputRows:
     def __init__(self, bench: Workbench, rows: Input | None) -> None:
         self._bench, self._lock = bench, threading.Lock()
         names = bench.classifier.label_names
-        self.spellings = spellings((row.label for row in rows or ()), names)
-        """How the input spells each of the model's labels, for the download."""
-        self.label_column = (rows and rows.label_column) or "label"
+        table = rows or bench.train  # The page's boxes and its download take this one's columns.
+        self.columns = list(next(iter(table)).fields) if table else []
+        self.label_column = (table and table.label_column) or "label"
+        typed = spellings((row.label for row in table or ()), names)
+        values = table.rows.label_values() if table and isinstance(table.rows, TableRows) else {}
+        self.spellings = {name: values.get(label, label) for name, label in typed.items()}
+        """Each of the model's labels as the input has it, for the download."""
         rows = bench.with_usable_labels(rows)
         self.listed = {
             row.index: ListedRow(row, self.gold(row), problem=row.problem or refusal(row.fields))
             for row in islice(rows or (), _MAX_LISTED_ROWS)
         }
         self.unpredicted = deque(each for each in self.listed.values() if not each.problem)
-        self._by_text: dict[int, list[Row]] = {}
+        self._by_key: dict[int, list[Row]] = {}
         labels = []
         for row in rows or ():
             without_text = Row(row.index, {}, row.label, row.problem)  # This saves memory.
-            self._by_text.setdefault(_text_key(row.fields), []).append(without_text)
+            key = input_key(bench.classifier.as_model_input(row.fields))
+            self._by_key.setdefault(key, []).append(without_text)
             labels.append(row.label)
         check_numbering(labels, names)
         self.count = len(labels)
         if self.count > _MAX_LISTED_ROWS:
             logger.warning("The page lists the first %d rows of %d.", _MAX_LISTED_ROWS, self.count)
-        # With no input to go by, a text may be alone or one of a pair.
-        first = next(iter(self.listed.values()), None)
-        self.columns = list(first.row.fields) if first else ["text", "text_pair"]
 
     def __getitem__(self, index: int | None) -> Row:
         if index not in self.listed:
             raise UsageError("The server has another input now. Reload the page.")
         return self.listed[index].row
 
-    def with_text(self, fields: Fields) -> list[Row]:
-        """Return the rows that hold these texts. Their own `fields` are left empty."""
-        return self._by_text.get(_text_key(fields), [])
+    def same_as(self, fields: Fields) -> list[Row]:
+        """Return the rows that give the model this same input. Their `fields` are left empty."""
+        return self._by_key.get(input_key(fields), [])
 
     def gold(self, row: Row | None) -> str | None:
         """Return a row's label, by the model's name for it."""
@@ -111,7 +114,8 @@ class InputRows:
             with self._lock:
                 batch = list(islice(self.unpredicted, _BATCH_SIZE))
                 answers = self._bench.top_labels([each.row.fields for each in batch])
-                for (row, gold, *_), answer in zip(batch, answers, strict=True):
+                for (row, *_), answer in zip(batch, answers, strict=True):
+                    gold = self.gold(row)  # A function may have named this class only now.
                     if isinstance(answer, str):
                         self.listed[row.index] = ListedRow(row, gold, problem=answer)
                     else:
@@ -131,6 +135,7 @@ class InputRows:
         return line
 
 
-def _text_key(fields: Fields) -> int:
-    """Return a hash of the texts that ignores spacing, since a browser changes line breaks."""
-    return hash(tuple(" ".join(text.split()) for text in fields.values()))
+def input_key(fields: Fields) -> int:
+    """Return a hash of the texts and their cells. It ignores spacing, which a browser changes."""
+    texts = (" ".join(text.split()) for text in fields.values())
+    return hash((*texts, str(cells_of(fields).to_json().get("cells"))))

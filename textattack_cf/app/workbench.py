@@ -11,6 +11,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from copy import copy
+from functools import cache, partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -33,7 +34,7 @@ from textattack_cf.models.occlusion import measure_effects
 from textattack_cf.models.readers.base import Reader
 from textattack_cf.models.readers.loading import load_reader
 from textattack_cf.runs.explainer import Explainer
-from textattack_cf.runs.job import Job
+from textattack_cf.runs.job import Job, confirmed_probabilities
 from textattack_cf.text.cells import EXAMPLE_ROWS
 from textattack_cf.text.effects import WordEffects
 from textattack_cf.text.words import Fields, refusal
@@ -105,21 +106,19 @@ class Workbench:
         name = name.removeprefix(os.getcwd() + os.sep)  # The same however a path was typed.
         self.model_id = f"{name} ({digest(sorted(names))[:6]})"
         """What decisions are stored under. It is made of names alone, so it survives retraining."""
-        train = self.with_usable_labels(train)
+        self.train, train = train, self.with_usable_labels(train)
         self.training = None if train is None else TrainingRows(train, names)
         # A multi-label model's target is the label to flip, and stays an option of every search.
         # For any other model it is only what the menu "Toward" starts at.
         is_multi_label = self.classifier.multi_label
         self.default_target = None if is_multi_label else self._options.pop("target", None)
-        self.reader: Reader | None = None
-        try:
-            self.reader = load_reader(
-                train if reader is None else reader, names, options.get("task")
-            )
-        except UsageError as error:
-            if reader is not None:
-                raise
-            logger.warning("The page has no reader, so it gives no verdicts. %s", error)
+        self._reader_for = cache(partial(_optional_reader, reader, train, options.get("task")))
+        self._reader_for(tuple(names))  # A mistake in it is told before the page opens.
+
+    @property
+    def reader(self) -> Reader | None:
+        """The reader for the classes known by now. A function may name more as it answers."""
+        return self._reader_for(tuple(self.classifier.label_names))
 
     def with_usable_labels(self, rows: Input | None) -> Input | None:
         """Return the rows. For a multi-label model, each label becomes "has the target" or not."""
@@ -153,8 +152,9 @@ class Workbench:
 
     def top_labels(self, rows: Sequence[Fields]) -> list[tuple[str, float] | str]:
         """Return each row's label and its probability, or else why it has none."""
+        ask = partial(confirmed_probabilities, self.classifier)
         with self._model_lock:
-            found = list(answers(self.classifier.probabilities, rows, "Predicting"))
+            found = list(answers(ask, rows, "Predicting"))
         names = self.classifier.label_names
         return [
             one if isinstance(one, str) else (names[one.argmax()], float(one.max()))
@@ -221,6 +221,19 @@ class Workbench:
             parts.append(self.classifier.probabilities(batch))
         # A function may name further classes in a later batch.
         return np.vstack([widened(part, parts[-1].shape[1]) for part in parts])
+
+
+def _optional_reader(
+    given: Any, train: Input | None, task: str | None, names: Sequence[str]
+) -> Reader | None:
+    """Load the reader. If the user has named none and the default one fails, warn and go on."""
+    try:
+        return load_reader(train if given is None else given, list(names), task)
+    except UsageError as error:
+        if given is not None:
+            raise
+        logger.warning("The page has no reader, so it gives no verdicts. %s", error)
+        return None
 
 
 def _editor_options(source: ModelSource, llm: str) -> dict[str, Any]:

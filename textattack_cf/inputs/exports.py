@@ -95,7 +95,7 @@ def _data_value(key: str, task: Task) -> object:
 
 def _counted_annotations(task: Task) -> list[Task]:
     """Return a task's annotations that were not cancelled, or only any that are ground truth."""
-    annotations = [one for one in task.get("annotations") or () if isinstance(one, dict)]
+    annotations: list[Task] = [a for a in task.get("annotations") or () if isinstance(a, dict)]
     finished = [one for one in annotations if not one.get("was_cancelled")]
     return [one for one in finished if one.get("ground_truth")] or finished
 

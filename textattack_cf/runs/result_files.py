@@ -11,6 +11,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -23,6 +24,7 @@ from textattack_cf.inputs.delimited import delimited_table
 from textattack_cf.inputs.table import Broken
 from textattack_cf.metrics import PAIR_SEPARATOR, by_field_count
 from textattack_cf.records import Explanation, Status, read_records
+from textattack_cf.runs.job import confirmed_probabilities
 from textattack_cf.text.cells import EXAMPLE_ROWS, cells_of, with_cells
 from textattack_cf.text.words import Fields
 
@@ -98,12 +100,12 @@ def reclassified(results: Results, classifier: Classifier) -> Results:
     for row in rows[:EXAMPLE_ROWS]:
         classifier.set_input_format(row)
     names = list(classifier.label_names)
-    answers = iter(by_field_count(lambda batch: classifier.probabilities(batch).tolist(), rows))
+    answers = iter(by_field_count(partial(confirmed_probabilities, classifier), rows))
 
     def relabelled(result: Explanation) -> Explanation:
         if not result.counterfactual:
             return result
-        before, after = (dict(zip(names, next(answers), strict=True)) for _ in range(2))
+        before, after = (dict(zip(names, next(answers).tolist(), strict=True)) for _ in range(2))
         old, new = max(names, key=before.__getitem__), max(names, key=after.__getitem__)
         return replace(
             result,

@@ -77,6 +77,8 @@ export class Card {
     const { texts, label } = this.shown;
     const { searched } = this.result;
     $(".earlier", this.element).hidden = !currentTexts || same(searched, currentTexts);
+    // A function that returns labels may have named a new one since the page was loaded.
+    if (![...this.select.options].some((option) => option.value === label)) this.select.add(new Option(label, label));
     this.select.value = label;
     this.showStanding();
     if (same(texts, this.texts)) return;
