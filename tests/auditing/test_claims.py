@@ -81,6 +81,61 @@ def test_the_user_overrules_the_guess_and_a_replay_inherits_that(run, tmp_path):
         run(flawed, allow="a cat", forbid="A cat")
 
 
+def signing(**pulls):
+    """Return a model that some words pull towards a label, and the keywords to audit it with."""
+    return model(**pulls), {"label_names": NAMES, "reader": model(), "checks": "shortcut"}
+
+
+def test_forbidding_one_word_does_not_hide_the_phrase_round_it(run):
+    flawed, options = signing(tablet=-6)
+    result = run(flawed, forbid="sent", fail_on="shortcut", **options)
+    assert not result.passed and result.findings[0].terms == [SIGNATURE]
+
+
+def test_two_shortcuts_that_share_a_word_are_two_findings(run):
+    phrases = "Zorbix mail relay", "Quux mail agent"
+    texts = [text.replace(SIGNATURE, phrases[i % 2]) for i, text in enumerate(SIGNED)]
+    flawed, options = signing(zorbix=-6, quux=-6)
+    findings = run(flawed, ROWS.assign(text=texts), **options).findings
+    assert {f.terms[0] for f in findings} == {*phrases}
+
+
+def test_a_shortcut_that_is_allowed_by_its_id_is_listed_as_allowed(run):
+    flawed, options = signing(tablet=-6)
+    [finding] = run(flawed, **options).findings
+    assert run(flawed, allow=finding.id, **options).summary["reliance"][0]["verdict"] == "allowed"
+
+
+def test_a_forbidden_term_is_tried_in_each_text_of_a_pair_and_at_each_end(run):
+    def reads_the_opening(pairs):
+        return model(tablet=-6)(
+            [second + " tablet" * first.startswith("Zorb") for first, second in pairs]
+        )
+
+    rows = pd.DataFrame({"subject": "A note", "body": TEXTS, "label": GOLD})
+    options = signing()[1] | {"text_column": ["subject", "body"], "reader": None}
+    [finding] = run(reads_the_opening, rows, forbid="Zorb", **options).findings
+    assert finding.examples[0].counterfactual["subject"] == "Zorb A note"
+
+
+def test_a_class_that_a_function_names_only_during_the_checks(run):
+    def answer(texts):
+        labels = [NAMES[at] for at in model()(list(texts)).argmax(axis=1)]
+        is_bare = (text.endswith("awful") for text in texts)
+        return ["unsure" if bare else label for bare, label in zip(is_bare, labels, strict=True)]
+
+    rows = ROWS.assign(text=ROWS["text"] + " Really!")
+    summary = run(answer, rows, checks="shortcut,blind_spot", reader=model()).summary
+    assert summary["checks"]["shortcut"]["ran"] and summary["checks"]["blind_spot"]["ran"]
+
+
+def test_rows_with_no_word_leave_the_checks_of_words_not_run(run):
+    rows = pd.DataFrame({"text": ["!" * n for n in range(1, 25)], "label": NAMES * 12})
+    answer = lambda texts: [NAMES[len(text) > 12] for text in texts]  # noqa: E731
+    checks = run(answer, rows, checks="shortcut,slice").summary["checks"]
+    assert [checks[kind]["outcome"] for kind in ("shortcut", "slice")] == ["not_run"] * 2
+
+
 def test_an_emoji_is_suspected_like_a_word(run):
     rows = ROWS.assign(text=ROWS["text"].str.replace(f" {SIGNATURE}", "🦄"))
 
@@ -99,6 +154,7 @@ def test_an_emoji_is_suspected_like_a_word(run):
         ("🦄", "So good🦄 😢", "So good 😢"),
         ("so", "😢 so good", "😢 good"),
         ("#tbt", "A #tbt day", "A day"),
+        ("@user", "@user @user Hello", "Hello"),
     ],
 )
 def test_taking_a_term_out_leaves_other_emoji(term, text, rest):
@@ -120,6 +176,29 @@ def test_emoji_that_tell_the_label_and_do_not_move_the_model_are_a_blind_spot(ru
     assert not replay(blind, tmp_path / "audit", tmp_path / "b", fail_on="blind_spot").passed
 
 
+@pytest.mark.parametrize("has_scores", [True, False])
+def test_emoji_that_tell_the_label_only_mostly_are_a_blind_spot_too(run, has_scores):
+    """The model is right about half of these rows, and the emoji about two thirds."""
+    rng, faces, rows = random.Random(0), {"anger": "😡", "joy": "😂", "sadness": "😭"}, []
+    for n, label in enumerate(rng.choices([*faces], k=240)):
+        said, shown = (label if rng.random() < p else rng.choice([*faces]) for p in (0.25, 0.55))
+        rows.append((f"Day {n} was {MOODS[said].split()[0]} {faces[shown]}", label))
+    rows = pd.DataFrame(rows, columns=["text", "label"])
+    blind = tfidf(moods("{}"), LogisticRegression(C=3))
+    [finding] = run(blind if has_scores else blind.predict, rows, checks="blind_spot").findings
+    assert "emoji" in finding.title
+    assert ("changes no score" if has_scores else "changes 0% of the labels") in finding.note
+
+
+def test_drift_that_costs_a_weak_model_nothing_is_low(run):
+    texts = [f"{text} Visit {n}." + " Zq" * (n > 5) for n in range(10) for text in TEXTS]
+    rows = pd.DataFrame({"text": texts, "label": GOLD * 10})
+    train = rows.assign(text=rows["text"].str.removesuffix(" Zq"))
+    weak = lambda texts: [[0.9, 0.1]] * len(texts)  # noqa: E731
+    [finding] = run(weak, rows, train=train, label_names=NAMES, checks="drift").findings
+    assert (finding.terms, finding.severity) == (["zq"], "low")
+
+
 def test_the_class_of_a_text_that_says_nothing_takes_the_errors(run):
     known = moods("{}")
     train = pd.concat([known, *[known[known["label"] == "anger"]] * 2])
@@ -128,6 +207,19 @@ def test_the_class_of_a_text_that_says_nothing_takes_the_errors(run):
     )
     [finding] = run(tfidf(train), pd.concat([known, unknown]), checks="blind_spot").findings
     assert finding.title == "The model falls back on “anger”, which takes 20 of its 20 errors."
+
+
+def test_a_class_falls_back_only_if_the_rows_words_do_not_speak_for_it(run):
+    def answering(scores):
+        return lambda texts: [[0.6, 0.2, 0.2] if text == "." else scores for text in texts]
+
+    rows = pd.DataFrame(
+        {"text": ["Oh" + "h" * n for n in range(20)], "label": ["joy", "sadness"] * 10}
+    )
+    options = {"label_names": [*MOODS], "checks": "blind_spot"}
+    [finding] = run(answering([0.65, 0.3, 0.05]), rows, **options).findings
+    assert "20 of these rows get it only by that head start" in finding.note
+    assert run(answering([0.9, 0.05, 0.05]), rows, **options).findings == []
 
 
 def test_one_text_under_two_labels_within_and_across_the_files(run):

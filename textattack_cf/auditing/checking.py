@@ -46,7 +46,7 @@ from textattack_cf.text.words import ENGLISH_STOPWORDS
 
 logger = logging.getLogger(__name__)
 
-_CACHE_FORMAT = 3
+_CACHE_FORMAT = 4
 """Part of the key of a cached check. Raise it when a check's results change."""
 _MAX_FINDINGS_PER_KIND = 5
 _MAX_UNANSWERED = 0.05
@@ -205,9 +205,14 @@ def summary_of(done: Mapping[Kind, CheckResult], findings: Sequence[Finding]) ->
     """Return the entries of summary.json that describe the checks and their findings."""
     checks = {kind: check.to_dict() for kind, check in done.items()}
     readers = [check.details for check in done.values() if "reader" in check.details]
+    accepted = [(f.terms[0], f.label) for f in findings if f.kind == "shortcut" and f.accepted]
+    reliance = [
+        entry | {"verdict": "allowed"} if (entry["term"], entry["label"]) in accepted else entry
+        for entry in checks["shortcut"].pop("reliance", [])
+    ]
     return {
         "findings": [finding.to_dict() for finding in findings],
-        "reliance": checks["shortcut"].pop("reliance", []),
+        "reliance": reliance,
         "checks": checks,
         **(readers[-1] if readers else {"reader": None, "reader_accuracy": Rate(0, 0).to_dict()}),
     }
@@ -265,10 +270,11 @@ def _run(kind: Kind, context: AuditContext) -> CheckResult:
 
 
 def _with_user_rules(check: CheckResult, user_rules: UserRules) -> CheckResult:
-    """Mark the accepted findings, and keep only the first few of the others."""
+    """Mark the accepted findings, and keep only the most severe of the others."""
     if not check.findings:
         return check
     findings = [replace(f, accepted=user_rules.accepts(f)) for f in check.findings]
+    findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
     accepted = [finding for finding in findings if finding.accepted]
     others, note = [finding for finding in findings if not finding.accepted], check.note
     if len(others) > _MAX_FINDINGS_PER_KIND:
@@ -346,8 +352,9 @@ def _errors_explained(finding: Finding) -> list[int]:
     """Return the misclassified rows for which a finding gives the cause."""
     if finding.kind == "shortcut":
         return list(finding.details["mends"])
-    # That errors go to the fallback class does not say why those rows fail.
-    return [] if finding.kind == "blind_spot" and finding.label else finding.rows
+    # Neither a fallback class nor tokens that would mend little say why those rows fail.
+    is_no_cause = finding.kind == "blind_spot" and (finding.label or finding.severity == "low")
+    return [] if is_no_cause else finding.rows
 
 
 def _merge_rare_words(done: dict[Kind, CheckResult]) -> dict[Kind, CheckResult]:

@@ -54,6 +54,8 @@ class Corpus:
         from sklearn.feature_extraction.text import TfidfVectorizer
 
         self.rows = list(rows)
+        if not any(tokens(row.fields) for row in self.rows):
+            raise UsageError("No row holds a word.")
         self.labels = np.array([row.label for row in self.rows], dtype=object)
         self._vectorizer = TfidfVectorizer(analyzer=tokens, sublinear_tf=True, dtype=np.float32)
         self.by_row = self._vectorizer.fit_transform(row.fields for row in self.rows)

@@ -11,12 +11,14 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import log_softmax
 
 from textattack_cf.auditing.context import AuditContext, CannotCheck, PredictedRow
-from textattack_cf.auditing.evidence.statistics import ALPHA, binomial_p_value, sign_test_p_value
+from textattack_cf.auditing.evidence.statistics import ALPHA, binomial_p_value, mean_lower_bound
 from textattack_cf.auditing.evidence.terms import TOKEN_KINDS, TokenKind
 from textattack_cf.auditing.findings import CheckResult, Finding, Measurement, listed
 from textattack_cf.auditing.metrics import Rate
+from textattack_cf.models.classifiers.base import widened
 
 _MIN_ROWS = 10
 _PROBE_ROWS = 40
@@ -27,16 +29,21 @@ _PRIOR_ROWS = 2
 """Smoothing: each token counts as also seen in this many rows with the usual mix of labels."""
 _FALLBACK_SHARE = 0.5
 """The share of all errors that a fallback class must take."""
-_EMPTY_SHARE = 0.2
-"""The share of those errors that must score no higher for it than a text with no words."""
+_HEAD_START_SHARE = 1 / 3
+"""The share of those errors that it must owe to its score in a text with no words."""
 
 
 def run(context: AuditContext) -> CheckResult:
     """Look for ignored kinds of token and for a fallback class."""
     rows = context.graded
     findings = [_token_finding(context, kind) for kind in TOKEN_KINDS]
-    note = f"{len(TOKEN_KINDS)} kinds of token in {len(rows):,} rows, and the label of no text."
-    found = filter(None, [*findings, _fallback_finding(context)])
+    note = f"{len(TOKEN_KINDS)} kinds of token in {len(rows):,} rows"
+    if context.classifier.has_probabilities:
+        findings.append(_fallback_finding(context))
+        note += ", and the label of a text with no words."
+    else:
+        note += ". A fallback class cannot be told from labels without scores."
+    found = filter(None, findings)
     return CheckResult(note, sorted(found, key=lambda finding: -finding.rate.count))
 
 
@@ -47,8 +54,7 @@ def retest(finding: Finding, context: AuditContext) -> Measurement:
     kind = next(kind for kind in TOKEN_KINDS if kind.phrase == finding.details["token_kind"])
     if not (rows := [row for row in context.graded if kind.found_in(row.fields)]):
         raise CannotCheck(f"No graded row has {kind.phrase}.")
-    is_blind = _is_ignored(context, kind, rows)
-    note = f"Taking them out {'changes no score' if is_blind else 'now changes the scores'}."
+    is_blind, note = _is_ignored(context, kind, rows)
     return Measurement.of(is_blind, context.mistakes(rows), rows, note)
 
 
@@ -57,13 +63,16 @@ def _token_finding(context: AuditContext, kind: TokenKind) -> Finding | None:
     rows = [r for r in context.shuffled if r.gold in context.label_names and kind.is_in(r.fields)]
     if len(rows) < _MIN_ROWS:
         return None
-    counts, labels = _labels_by_token(context, kind), context.label_names
-    informed = [labels[_scores_with_tokens(r, kind, counts, labels).argmax()] for r in rows]
-    pairs = list(zip(rows, informed, strict=True))
-    mended = sum(row.is_wrong and label == row.gold for row, label in pairs)
-    broken = sum(not row.is_wrong and label != row.gold for row, label in pairs)
-    is_significant = sign_test_p_value(mended, broken) * len(TOKEN_KINDS) < ALPHA
-    if not is_significant or not _is_ignored(context, kind, rows):
+    plain, informed = _log_scores(context, kind, rows)
+    is_gold = np.array([row.gold for row in rows])[:, None] == context.label_names
+    was_right = np.array([not row.is_wrong for row in rows])
+    is_right = informed.argmax(axis=1) == is_gold.argmax(axis=1)
+    mended, broken = int((is_right > was_right).sum()), int((is_right < was_right).sum())
+    # The gold label's score is tested, as too few rows change label for a test of those.
+    if mended <= broken or mean_lower_bound((informed - plain)[is_gold], len(TOKEN_KINDS)) <= 0:
+        return None
+    is_blind, removal = _is_ignored(context, kind, rows)
+    if not is_blind:
         return None
     rows = [row for row in context.graded if kind.found_in(row.fields)]
     measured = Measurement.of(True, context.mistakes(rows), rows)
@@ -79,7 +88,7 @@ def _token_finding(context: AuditContext, kind: TokenKind) -> Finding | None:
         title=f"The model cannot see {kind.phrase}, which tells the label in your rows.",
         terms=commonest,
         counted=f"rows with {kind.phrase} get another label",
-        note=f"Of the other rows it misses {others}. Taking the tokens out changes no score. "
+        note=f"Of the other rows it misses {others}. {removal} "
         f"Counting what they say in other rows would mend {mended:,} rows and break {broken:,}.",
         advice=f"Let the model read such tokens as {listed(commonest)}: change its tokenizer or "
         "its cleaning (token_pattern in scikit-learn), and retrain.",
@@ -100,26 +109,39 @@ def _labels_by_token(context: AuditContext, kind: TokenKind) -> dict[str | None,
     return counts
 
 
-def _scores_with_tokens(
-    row: PredictedRow, kind: TokenKind, counts: dict[str | None, np.ndarray], labels: Sequence[str]
-) -> np.ndarray:
-    """Return the model's log scores, plus the evidence of the row's tokens from all other rows."""
-    own, usual = np.array(labels) == row.gold, (counts[None] + 1) / (counts[None] + 1).sum()
-    lifts = (
-        np.log((counts[token] - own).clip(0) / usual + _PRIOR_ROWS)
-        for token in set(kind.found_in(row.fields))
-    )
-    return np.asarray(np.log(row.scores.clip(1e-3)) + sum(lifts))
+def _log_scores(
+    context: AuditContext, kind: TokenKind, rows: Sequence[PredictedRow]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows' log scores, and the same with what their tokens say in all other rows."""
+    counts, labels = _labels_by_token(context, kind), np.array(context.label_names)
+    usual = (counts[None] + 1) / (counts[None] + 1).sum()
+    lifts = [
+        sum(
+            np.log((counts[token] - (labels == row.gold)).clip(0) / usual + _PRIOR_ROWS)
+            for token in set(kind.found_in(row.fields))
+        )
+        for row in rows
+    ]
+    # A bare label is taken to be as sure as the model is accurate.
+    doubt = 0 if context.classifier.has_probabilities else np.mean([r.is_wrong for r in rows])
+    scores = np.array([widened(row.scores, len(labels)) for row in rows])
+    logs = np.log(scores.clip(max(doubt / len(labels), 1e-3)))
+    return log_softmax(logs, axis=1), log_softmax(logs + lifts, axis=1)
 
 
-def _is_ignored(context: AuditContext, kind: TokenKind, rows: Sequence[PredictedRow]) -> bool:
-    """Test whether removing these tokens leaves the model's scores as they were."""
+def _is_ignored(
+    context: AuditContext, kind: TokenKind, rows: Sequence[PredictedRow]
+) -> tuple[bool, str]:
+    """Test whether the model's scores stay as they were without these tokens, and say so."""
     before = {row.row: row.scores for row in rows[:_PROBE_ROWS]}
     after = context.predict_edits((row, kind.removed(row.fields)) for row in rows[:_PROBE_ROWS])
     if not after:
         raise CannotCheck(f"No row has a prediction without {kind.phrase}.")
-    moves = [abs(row.scores[: len(before[row.row])] - before[row.row]).max() for row in after]
-    return bool(np.mean(moves) < _NO_CHANGE)
+    move = np.mean([abs(r.scores[: len(before[r.row])] - before[r.row]).max() for r in after])
+    what = f"moves a score by {move:.3f} on average" if move.round(3) else "changes no score"
+    if not context.classifier.has_probabilities:
+        what = f"changes {move:.0%} of the labels"
+    return bool(move < _NO_CHANGE), f"Taking the tokens out {what}."
 
 
 def _fallback_finding(context: AuditContext) -> Finding | None:
@@ -150,28 +172,35 @@ def _blank_scores(context: AuditContext) -> np.ndarray | None:
 
 
 def _fallback_errors(context: AuditContext, label: str, blank: np.ndarray | None) -> Measurement:
-    """Measure the rows of other classes that get `label`, and whether they score like a blank."""
-    if blank is None or label not in context.label_names:
+    """Measure the rows of other classes that get `label`, and whether their words speak for it."""
+    if (
+        not context.classifier.has_probabilities
+        or blank is None
+        or label not in context.label_names
+    ):
         raise CannotCheck(f"The model gives no score for “{label}” to a text with no words.")
-    column = context.label_names.index(label)
+    column, is_binary = context.label_names.index(label), len(context.label_names) == 2
     others = [row for row in context.graded if row.gold != label]
     taken, errors = [r for r in others if r.label == label], sum(r.is_wrong for r in context.graded)
-    empty = [row for row in taken if row.scores[column] <= blank[column] + _NO_CHANGE]
-    if len(context.label_names) == 2:
+    if is_binary:
         # One of two classes takes most errors anyway, so only rows like the blank one count.
-        empty = taken = [r for r in empty if abs(r.scores[column] - blank[column]) <= _NO_CHANGE]
+        taken = [row for row in taken if abs(row.scores[column] - blank[column]) <= _NO_CHANGE]
+    # Each score over the blank text's is what a row's own words add to that class.
+    lifts = (row.scores / blank.clip(1e-6) for row in taken)
+    by_default = sum(
+        is_binary or lift[column] <= np.delete(lift, column).max() + _NO_CHANGE for lift in lifts
+    )
     # Errors that were spread like the gold labels would give a common class its share too.
-    usual = 1 - len(others) / len(context.graded) if len(context.label_names) > 2 else 0
+    usual = 0 if is_binary else 1 - len(others) / len(context.graded)
     found = (
         blank.argmax() == column
         and len(taken) >= max(_FALLBACK_SHARE * errors, _MIN_ROWS)
-        and len(empty) >= _EMPTY_SHARE * len(taken)
+        and by_default >= _HEAD_START_SHARE * len(taken)
         and binomial_p_value(Rate(len(taken), errors), usual) < ALPHA
-        and context.classifier.has_probabilities
     )
     note = (
-        f"A text with no words scores {blank[column]:.2f} for it, and {len(empty):,} of these rows "
-        "score no higher."
+        f"A text with no words scores {blank[column]:.2f} for it, and {by_default:,} of these rows "
+        "get it only by that head start."
     )
     cases = sorted(map(context.example, taken), key=lambda case: case.original_probabilities[label])
     return Measurement.of(found, cases, others, note)

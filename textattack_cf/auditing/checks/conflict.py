@@ -49,8 +49,9 @@ def run(context: AuditContext) -> CheckResult:
         kind="conflict",
         title=f"{count:,} rows have the same text as another, or nearly, under another label.",
         counted="labelled rows have such a twin",
-        advice="Give each of these texts one label. No model can be right about both rows, and in "
-        "training they pull against each other.",
+        advice="Read each pair, and give it one label if both say the same. Where a small "
+        "difference such as punctuation or word order decides the label, make sure that the model "
+        "can see it.",
         training=training and training.evidence("with such a twin", positions),
     )
     return CheckResult(note, [replace(finding, details={"has_training": bool(in_training)})])

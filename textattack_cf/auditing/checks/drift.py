@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from textattack_cf.auditing.context import AuditContext, CannotCheck, NothingToTest, PredictedRow
-from textattack_cf.auditing.evidence.statistics import excess_error_harm, fisher_p_value
+from textattack_cf.auditing.evidence.statistics import fisher_p_value, share_lower_bound
 from textattack_cf.auditing.evidence.terms import TOKEN_KINDS, tokens, without_terms
-from textattack_cf.auditing.findings import CheckResult, Finding, Measurement, enumeration
+from textattack_cf.auditing.findings import MEDIUM, CheckResult, Finding, Measurement, enumeration
 from textattack_cf.auditing.metrics import Rate
 from textattack_cf.text.words import Fields
 
@@ -53,9 +53,11 @@ def run(context: AuditContext) -> CheckResult:
     inside, outside = _errors(context, measured)
     shown, more = commoner or rarer, "more" if commoner else "fewer"
     words = [shift.term for shift in shown if not shift.is_a_kind]
-    total = inside.total + outside.total
+    excess = (share_lower_bound(inside) - (outside.share or 0)) * inside.total
+    # If most rows have drifted, the others may have too, and say little of the usual error rate.
+    least = MEDIUM if (measured.rate.share or 0) > 0.5 else 0
     finding = measured.finding(
-        excess_error_harm(inside, outside.share or 0, total, total) if inside.total else 0,
+        max(excess / max(inside.total + outside.total, 1), least),
         kind="drift",
         title=f"The audited rows differ from the training rows: {more} of them hold "
         f"{enumeration([shift.name for shift in shown[:3]])}.",
@@ -77,6 +79,8 @@ def retest(finding: Finding, context: AuditContext) -> Measurement:
 
 def _measure(context: AuditContext) -> tuple[Measurement, list[_Shift], list[_Shift]]:
     """Return the measurement, and the terms that are commoner and rarer than in training."""
+    if len(context.shuffled) < _MIN_ROWS:
+        raise CannotCheck(f"It needs {_MIN_ROWS} different rows or more.")
     rows = context.training.rows if context.training else []
     texts = list({tuple(row.fields.values()): row.fields for row in rows}.values())
     trained = [_terms(fields) for fields in texts[:: len(texts) // _MAX_TRAINING_ROWS + 1]]

@@ -96,7 +96,7 @@ def run(context: AuditContext) -> CheckResult:
         suspect, is_forbidden = entry.suspect, entry.verdict == "forbidden"
         term, label = suspect.term, suspect.label
         words = {(label, word) for word in tokenize(term.text)}
-        if words & reported and not is_forbidden:
+        if words <= reported and not is_forbidden:  # It is part of a phrase that has a finding.
             continue
         is_common = len(suspect.rows) >= _MIN_ROWS or is_forbidden
         measured = _test_term(context, term, label, neutral, len(table), is_common)
@@ -109,10 +109,11 @@ def run(context: AuditContext) -> CheckResult:
         coverage = own[suspect.rows].sum() / max(own.sum(), 1)
         findings.append(_finding(context, suspect, measured, coverage, neutral))
         reported |= words
+    table = [one for one in table if one.effect > 0 or one.rate.count or one.verdict != "cue"]
     note = (
-        f"Of {len(corpus.words):,} words in {len(corpus.rows):,} rows, the {len(table):,} words "
-        "and phrases that sway the model most were measured. Which of them should not count is a "
-        "guess: read the list, and settle it with `allow=` and `forbid=`."
+        f"Of {len(corpus.words):,} words in {len(corpus.rows):,} rows, each label's strongest were "
+        f"measured, and {len(table):,} are listed. Which of them should not count is a guess: read "
+        "the list, and settle it with `allow=` and `forbid=`."
     )
     reliance = [entry.to_dict(context.training) for entry in table]
     return CheckResult(note, findings, details={"reliance": reliance})
@@ -139,7 +140,9 @@ def retest(finding: Finding, context: AuditContext) -> Measurement:
 def _candidates(context: AuditContext, corpus: Corpus) -> list[_Reliance]:
     """Return the suspect terms, each with the user's verdict on it or else a guess."""
     suspects, cues = find_suspects(context, corpus)
-    suspects = [one for one in suspects if not context.user_rules.forbids(one.term.text)]
+    # A phrase that only shares words with a forbidden term may be a stronger shortcut than it is.
+    forbidden = list(map(tokenize, context.user_rules.forbidden))
+    suspects = [one for one in suspects if tokenize(one.term.text) not in forbidden]
     features = features_of(suspects, cues, corpus) if suspects else []
     entries = []
     for suspect, probability in zip(suspects, artefact_probabilities(features), strict=True):
@@ -168,11 +171,12 @@ def _measure_reliance(context: AuditContext, entries: Sequence[_Reliance]) -> li
         # Long rows cost most, and one term matters least in them.
         rows = sorted(others, key=lambda row: row.length > 500)[:size]
         column = context.label_names.index(label)
+        before = [context.by_label(row.scores)[label] for row in rows]
         answers = context.ask([one.suspect.term.added(row.fields) for one in own for row in rows])
         for i, entry in enumerate(own):
-            scored = zip(rows, answers[i * len(rows) :], strict=False)
-            pairs = [(row.scores, after) for row, after in scored if after is not None]
-            odds = log_odds([[before[column], after[column]] for before, after in pairs], 1e-6)
+            scored = zip(before, answers[i * len(rows) :], strict=False)
+            pairs = [(score, after) for score, after in scored if after is not None]
+            odds = log_odds([[score, after[column]] for score, after in pairs], 1e-6)
             entry.rate = Rate.of(after.argmax() == column for _, after in pairs)
             entry.effect = float(np.mean(odds[:, 1] - odds[:, 0])) if pairs else 0.0
         table += own

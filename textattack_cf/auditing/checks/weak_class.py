@@ -60,9 +60,8 @@ def _measure(context: AuditContext, label: str, tries: int) -> Measurement:
 
 def _finding(context: AuditContext, label: str, measured: Measurement) -> Finding:
     rate, rows, training = measured.rate, context.labelled, context.training
-    [(confused_with, count)] = Counter(case.original_label for case in measured.cases).most_common(
-        1
-    )
+    predicted = Counter(case.original_label for case in measured.cases)
+    [(confused_with, count)] = predicted.most_common(1)
     sizes = Counter(training.labels if training else (row.gold for row in rows))
     if label not in context.label_names:
         advice = "The model has no such class. Train it with one, or match it with `label_names=`."
@@ -74,6 +73,8 @@ def _finding(context: AuditContext, label: str, measured: Measurement) -> Findin
             'evenly (class_weight="balanced" in scikit-learn). That trades some recall of the '
             "common classes for this one's, so judge it by macro F1."
         )
+    elif 4 * count < rate.count:
+        advice = f"Its errors are spread over many classes. Retrain with more “{label}” rows."
     else:
         advice = (
             f"Check that the training labels draw a clear line between “{label}” and "

@@ -38,7 +38,7 @@ _MAX_TOPIC_LABELS = 12
 _MIN_SHIFTED_ERROR_RATE = 0.3
 """A slice needs this error rate to be reported for the labels of its training rows."""
 _MIN_SHIFTED_GAP = 0.1
-"""That rate must also be this far above the rest of the class's."""
+"""That rate must also be this far above the rest of the class's, or halfway from that to 1."""
 _TOPIC_PENALTY = 1000
 """A topic is the vaguest description, so it ranks first only with a far smaller p-value."""
 
@@ -78,8 +78,7 @@ def run(context: AuditContext) -> CheckResult:
         for label in labels:
             now, then = corpus.labels == label, training.labels == label
             shifts[label] = label_shift_p_values(table, now, trained, then)
-    # Each chosen slice is kept with the candidates of its round.
-    left, chosen = np.ones(len(rows), dtype=bool), list[tuple[_Candidate, list[_Candidate]]]()
+    left, chosen = np.ones(len(rows), dtype=bool), list[_Candidate]()
     # Rows that a slice accounts for are set aside, so that no other restates it.
     for _ in range(_MAX_ROUNDS):
         candidates = _candidates(slices, table, corpus.labels, labels, wrong, left, shifts)
@@ -92,8 +91,8 @@ def run(context: AuditContext) -> CheckResult:
             best = best._replace(labels=list(flatten(own)))
         taken = {row.row for row in best.rows(context)}
         left &= [row.row not in taken for row in rows]
-        _choose(best, candidates, chosen)
-    findings = [_finding(context, best, candidates) for best, candidates in chosen]
+        _choose(best, chosen)
+    findings = [_finding(context, best) for best in chosen]
     note = f"{len(slices):,} groups of rows: by length, word, kind of token, topic and column."
     visible = detectable_share(max(wrong.mean(), 0.02), 20, len(slices))
     return CheckResult(note, findings, f"a miss of {visible} of a group of 20 rows")
@@ -104,20 +103,18 @@ def retest(finding: Finding, context: AuditContext) -> Measurement:
     return _measure(context, set(map(int, finding.details["trials"])), finding.details["labels"])
 
 
-def _choose(
-    new: _Candidate, candidates: list[_Candidate], chosen: list[tuple[_Candidate, list[_Candidate]]]
-) -> None:
+def _choose(new: _Candidate, chosen: list[_Candidate]) -> None:
     """Add a slice to the chosen ones. Words of one class are merged, and a length is used once."""
     family = new.slice.family
-    for i, (old, alike) in enumerate(chosen):
+    for i, old in enumerate(chosen):
         if old.slice.family == family == "length" and new.labels in ([], old.labels):
             return
         if old.slice.family == family == "word" and new.labels == old.labels:
             members = np.union1d(old.slice.members, new.slice.members)
             merged = word_slice([*old.slice.terms, *new.slice.terms], members)
-            chosen[i] = old._replace(slice=merged), alike
+            chosen[i] = old._replace(slice=merged)
             return
-    chosen.append((new, candidates))
+    chosen.append(new)
 
 
 def _candidates(
@@ -152,7 +149,8 @@ def _candidates(
         tries.update(families[is_tried])
         for i in np.flatnonzero(is_tried & (missed >= MIN_SLICE_ROWS)).tolist():
             rate, usual = missed[i] / size[i], (all_missed - missed[i]) / (own.sum() - size[i])
-            is_worse = rate > max(usual + _MIN_SHIFTED_GAP, _MIN_SHIFTED_ERROR_RATE)
+            gap = min(_MIN_SHIFTED_GAP, (1 - usual) / 2)
+            is_worse = rate > max(usual + gap, _MIN_SHIFTED_ERROR_RATE)
             if label and label in shifts and is_worse:
                 found.append(_Candidate(shifts[label][i], slices[i], [label], True))
             if not is_much_worse(rate, usual):
@@ -186,15 +184,13 @@ def _rows_named(labels: list[str]) -> str:
     return f"{listed(labels, 3, 'and')} rows" if labels else "rows"
 
 
-def _finding(context: AuditContext, best: _Candidate, candidates: Sequence[_Candidate]) -> Finding:
+def _finding(context: AuditContext, best: _Candidate) -> Finding:
     chosen, labels, rows = best.slice, best.labels, best.rows(context)
     measured = _measure(context, {row.row for row in rows}, labels)
     rate, own = measured.rate, _within(context.labelled, labels)
     usual = (sum(row.is_wrong for row in own) - rate.count) / max(len(own) - rate.total, 1)
     harm = excess_error_harm(rate, usual, len(own), len(context.labelled))
     notes = [measured.note, _cause_note(context, chosen, rows)]
-    if alike := _other_descriptions(context, candidates):
-        notes.append(f"Much the same errors show in {' and in '.join(alike)}.")
     training, evidence = context.training, None
     members = chosen.members_in(training).tolist() if training else []
     if training and not members and chosen.family in ("topic", "column"):
@@ -254,18 +250,3 @@ def _label_shift(
         f"Only {share:.0%} of such training rows have that label, against {audited_share:.0%} of "
         "these. Their labels may be wrong."
     )
-
-
-def _other_descriptions(context: AuditContext, candidates: Sequence[_Candidate]) -> list[str]:
-    """Describe up to two slices of other families whose errors are mostly those of the first."""
-    best, *others = candidates
-    errors = {row.row for row in best.rows(context) if row.is_wrong}
-    found: dict[str, str] = {}
-    for other in others:
-        family = other.slice.family
-        if other.labels == best.labels and family not in (best.slice.family, *found):
-            rows = other.rows(context)
-            own = {row.row for row in rows if row.is_wrong}
-            if 2 * len(own & errors) > len(own):
-                found[family] = f"those {other.slice.description} ({len(own)} of {len(rows)})"
-    return list(found.values())[:2]

@@ -44,7 +44,7 @@ def reader_for_labels(context: AuditContext) -> tuple[Reader, Rate]:
     That is the user's reader, or else one fitted to their rows, unless that one is weak and the
     zero-shot one is better.
     """
-    readers = []
+    readers: list[tuple[Reader, Rate]] = []
     if not context.has_own_reader:
         own = (Row(row.row, row.fields, row.gold) for row in context.graded)
         training = context.training
@@ -71,10 +71,12 @@ def reader_scores(
     return context.ask(texts, reader.read, "reader")
 
 
-def sure_labels(context: AuditContext, reader: Reader, texts: Sequence[Fields]) -> list[str | None]:
-    """Return the reader's label for each text, or None where it is not confident."""
+def sure_labels(
+    context: AuditContext, reader: Reader, texts: Sequence[Fields], least: float = SURE
+) -> list[str | None]:
+    """Return the reader's label for each text, or None where it fails or scores under `least`."""
     return [
-        reader.label_names[one.argmax()] if one is not None and one.max() >= SURE else None
+        reader.label_names[one.argmax()] if one is not None and one.max() >= least else None
         for one in reader_scores(context, reader, texts)
     ]
 
@@ -82,22 +84,17 @@ def sure_labels(context: AuditContext, reader: Reader, texts: Sequence[Fields]) 
 def reader_accuracy(context: AuditContext, reader: Reader) -> Rate:
     """Return how often the reader gives the gold label in a sample of the rows."""
     rows = [row for row in context.sample if row.gold in context.label_names][:_ACCURACY_SAMPLE]
-    answered = zip(rows, reader_scores(context, reader, [row.fields for row in rows]), strict=True)
-    return Rate.of(
-        reader.label_names[a.argmax()] == row.gold for row, a in answered if a is not None
-    )
+    given = sure_labels(context, reader, [row.fields for row in rows], 0)
+    return Rate.of(label == row.gold for row, label in zip(rows, given, strict=True) if label)
 
 
 def knows_label(context: AuditContext, reader: Reader, label: str) -> bool:
     """Test whether the reader can tell a sample of one label's rows from as many others."""
     right = []
     for is_own in (True, False):
-        rows = [row for row in context.sample if ((row.gold or row.label) == label) == is_own]
-        answers = reader_scores(
-            context, reader, [row.fields for row in rows[: _ACCURACY_SAMPLE // 2]]
-        )
-        labels = (reader.label_names[one.argmax()] for one in answers if one is not None)
-        right += [(given == label) == is_own for given in labels]
+        texts = [r.fields for r in context.sample if ((r.gold or r.label) == label) == is_own]
+        labels = sure_labels(context, reader, texts[: _ACCURACY_SAMPLE // 2], 0)
+        right += [(given == label) == is_own for given in labels if given]
     return sum(right) >= _MIN_ACCURACY * len(right) > 0
 
 

@@ -108,21 +108,21 @@ def find_suspects(
 
 
 def forbidden_suspects(context: AuditContext, corpus: Corpus) -> list[Suspect]:
-    """Return each term that the user has forbidden, under the label that it favours most."""
-    suspects, last_field = [], list(corpus.rows[0].fields)[-1]
+    """Return each term that the user has forbidden, with the place and label where it does most."""
+    suspects, fields = [], list(corpus.rows[0].fields)
     shortest = sorted(context.sample[: 8 * _PROBE_ROWS], key=lambda row: row.length)
     probes = [row.fields for row in shortest[: 3 * _PROBE_ROWS]]
     for text in context.user_rules.forbidden:
-        term = Term(text, last_field, at_start=False)
-        scores = [
-            one for one in context.ask([*probes, *map(term.added, probes)]) if one is not None
-        ]
-        if len(scores) < 2 * len(probes):
+        terms = [Term(text, field, start) for field in reversed(fields) for start in (False, True)]
+        scores = context.ask(probes + [term.added(probe) for term in terms for probe in probes])
+        if any(one is None for one in scores):
             raise CannotCheck(f"The model fails on texts with “{text}”.")
-        before, after = np.split(log_odds(scores, 1e-6), 2)
-        effects = (after - before).mean(axis=0)
-        label = context.label_names[effects.argmax()]
-        suspects.append(Suspect(term, label, corpus.rows_with(text), effects.max()))
+        before, *after = np.split(log_odds(np.array(scores), 1e-6), 1 + len(terms))
+        # Rounded, so that the first place wins if the model ignores word order.
+        effects = (np.array(after) - before).mean(axis=1).round(4)
+        place, column = np.unravel_index(effects.argmax(), effects.shape)
+        label = context.label_names[column]
+        suspects.append(Suspect(terms[place], label, corpus.rows_with(text), effects.max()))
     return suspects
 
 

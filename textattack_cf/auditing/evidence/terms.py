@@ -102,7 +102,9 @@ class Term(NamedTuple):
     def removed(self, fields: Fields) -> dict[str, str] | None:
         """Return a row's texts without the term, or None if they lack it or hold nothing else."""
         rest = {name: _removal_pattern(self.text).sub("", text) for name, text in fields.items()}
-        return rest if rest != fields and all(map(TOKEN.search, rest.values())) else None
+        if rest == fields or not all(map(TOKEN.search, rest.values())):
+            return None
+        return {name: text if text == fields[name] else text.strip() for name, text in rest.items()}
 
 
 def without_terms(terms: Iterable[str], fields: Fields) -> Fields:
