@@ -73,6 +73,15 @@ def test_a_chat_server_that_fails_on_every_row_is_an_error_and_no_empty_file(tmp
     assert not (tmp_path / "out.jsonl").exists()
 
 
+def test_a_reader_that_fails_on_every_row_is_an_error_and_no_empty_file(tmp_path):
+    def reader(texts):
+        return model()(texts) * [[float("nan") if text in TEXTS else 1] for text in texts]
+
+    with pytest.raises(UsageError, match="reader fails on all"):
+        augment(TEXTS, tmp_path / "out.jsonl", labels=GOLD, label_names=NAMES, reader=reader)
+    assert not (tmp_path / "out.jsonl").exists()
+
+
 def test_a_long_text_gets_no_contrast_unless_that_is_asked_for(caplog):
     rows = pd.DataFrame({"text": ["The cast is good." + " We went in May." * 20]})
     options = {"labels": ["positive"], "label_names": NAMES, "reader": model()}

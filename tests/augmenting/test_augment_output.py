@@ -42,6 +42,20 @@ def test_every_format_gives_back_the_rows_with_their_types_and_other_cells(
     pd.testing.assert_frame_equal(READERS[suffix](tmp_path / f"out{suffix}"), new)
 
 
+def test_a_table_gets_the_other_cells_of_a_csv_as_they_were_typed(repair, tmp_path):
+    cells = {"zip": "00501", "price": "1.10", "country": "NA", "change": "-1e-05"}
+    ROWS.assign(**cells).to_csv(tmp_path / "in.csv", index=False)
+    repair(tmp_path / "in.csv", tmp_path / "out.csv")
+    written = pd.read_csv(tmp_path / "out.csv", dtype=str, keep_default_na=False)
+    assert written[[*cells]].drop_duplicates().to_dict("records") == [cells]
+
+
+def test_parquet_keeps_dates_and_categories(repair, tmp_path):
+    rows = ROWS.assign(day=pd.Timestamp("2024-01-02")).astype({"label": "category"})
+    new = repair(rows, tmp_path / "out.parquet")
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "out.parquet"), new)
+
+
 def test_a_csv_that_would_need_an_apostrophe_is_refused(repair, tmp_path):
     with pytest.raises(UsageError, match=r"“@user .*\.jsonl, \.parquet or \.xlsx"):
         repair(ROWS.assign(text="@user " + ROWS["text"]), tmp_path / "out.csv")
@@ -51,8 +65,8 @@ def test_a_csv_that_would_need_an_apostrophe_is_refused(repair, tmp_path):
     assert encoded(".csv", ["label"], [{"label": "-1"}, {"label": "+"}]) == b"label\r\n-1\r\n+\r\n"
 
 
-@pytest.mark.parametrize("text", ["a\rb", "bell\a", "_x0041_", "long " * 7000])
-def test_a_text_that_a_sheet_would_change_is_refused(text):
+@pytest.mark.parametrize("text", ["a\rb", "bell\a", "_x0041_", "long " * 7000, 2**60 + 1])
+def test_a_cell_that_a_sheet_would_change_is_refused(text):
     with pytest.raises(UsageError, match="cannot hold"):
         encoded(".xlsx", ["text"], [{"text": text}])
 
@@ -76,6 +90,7 @@ def test_another_runs_output_is_replaced_only_on_request(repair, tmp_path, rows,
     ("typed", "names", "spelt"),
     [
         (["positive", None, "Negative", "negative"], "NEGATIVE POSITIVE", ["Negative", "positive"]),
+        (["BAD", "bad", "bad"], "bad good", ["bad", "good"]),
         (["1"], "NEGATIVE POSITIVE", ["0", "1"]),
         ([None], "NEGATIVE POSITIVE", ["NEGATIVE", "POSITIVE"]),
         (["1"], "1-star 2-stars", ["1", "2"]),

@@ -3,6 +3,7 @@
 import pandas as pd
 import pytest
 from flawed import GOLD, NAMES, SIGNATURE, SIGNED, TEXTS, model
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -57,16 +58,19 @@ def test_accuracy_that_rests_on_a_forbidden_term_is_no_loss(tmp_path, forbid):
     assert new.attrs["repairs"][0]["written"] == bool(forbid)
 
 
-@pytest.mark.parametrize("forbid", [(), SIGNATURE])
-def test_forbidding_a_term_is_advised_only_if_it_is_not_forbidden(tmp_path, forbid):
+@pytest.mark.parametrize(
+    ("forbid", "texts", "is_advised"),
+    [((), SIGNED, True), (SIGNATURE, SIGNED, False), ((), TEXTS, False)],
+)
+def test_forbidding_a_term_is_advised_only_if_it_could_help(tmp_path, forbid, texts, is_advised):
     def fit(rows):
         return model(nice=-4) if len(set(rows["text"])) > len(ROWS) else model(tablet=-6)
 
     options = {"reader": model(), "search_rows": 0, "checks": "shortcut", "label_names": NAMES}
-    audit(fit(ROWS), ROWS, tmp_path, forbid=forbid, **options)
+    audit(fit(ROWS), ROWS.assign(text=texts), tmp_path, train=ROWS, forbid=forbid, **options)
     [trial] = augment(ROWS, audit=tmp_path, fit=fit, only="repairs").attrs["repairs"]
     assert "They cost" in trial["reason"]
-    assert ("`forbid=`" in trial["reason"]) == (not forbid)
+    assert ("`forbid=`" in trial["reason"]) == is_advised
 
 
 def test_a_flaw_that_the_training_rows_do_not_cause_gets_no_rows(folder):
@@ -77,6 +81,28 @@ def test_a_flaw_that_the_training_rows_do_not_cause_gets_no_rows(folder):
 def test_without_a_way_to_refit_they_are_called_untried(folder, caplog):
     new = augment(ROWS, audit=folder, model=model(), label_names=NAMES, findings=1, only="repairs")
     assert len(new) and new.attrs["repairs"] == [] and "untried" in caplog.text
+
+
+def test_an_estimator_with_no_seed_gives_the_same_trial_each_time(folder):
+    unseeded = make_pipeline(TfidfVectorizer(), RandomForestClassifier(2, max_depth=2))
+    options = {"audit": folder, "model": unseeded.fit(SIGNED, GOLD), "findings": 1}
+    first, second = (augment(ROWS, only="repairs", **options).attrs for _ in range(2))
+    assert first == second and unseeded[-1].random_state is None
+
+
+def test_a_multi_label_model_needs_its_label_as_a_column_of_flags(tmp_path):
+    def tagger(texts):
+        return [{"upset": upset, "late": 0.1} for upset, _ in model(tablet=-6)(texts)]
+
+    rows = ROWS[["text"]].assign(upset=(ROWS["label"] == "negative").astype(int), late=0)
+    options = {"multi_label": True, "label_column": "upset"}
+    audit(tagger, rows, tmp_path, checks="shortcut", forbid=SIGNATURE, search_rows=0, **options)
+    new = augment(rows, audit=tmp_path, model=tagger, only="repairs", **options)
+    assert len(new) and new["upset"].tolist() == rows["upset"][new["source_row"]].tolist()
+    lists = ROWS.assign(label=[["upset"] * flag for flag in rows["upset"]])
+    for data, column in ((lists, "label"), (rows, "late")):
+        with pytest.raises(UsageError, match="column of 0 and 1 for “upset”"):
+            augment(data, audit=tmp_path, only="repairs", label_column=column)
 
 
 def test_a_fit_that_fails_says_so(folder):

@@ -7,6 +7,7 @@ import hashlib
 import io
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -25,11 +26,11 @@ SOURCE_COLUMN = "source_row"
 _ANOTHER_NAME = "Name another `output=`, or add `overwrite=True`."
 SUFFIXES = (".jsonl", ".parquet", ".xlsx", ".csv", ".tsv")
 DELIMITERS = {".csv": ",", ".tsv": "\t"}
-# Labels such as -1 and + start like a formula, but run nothing.
-_SIGNED_NUMBER = re.compile(r"[+-][\d.]*")
+# Cells such as -1 and + start like a formula, but run nothing.
+_SIGNED_NUMBER = re.compile(r"[+-][\d.]*(?:(?<=\d)[eE][+-]?\d+)?")
 # XML has no place for these characters, and Excel reads "_x000A_" as one.
 _NOT_IN_A_SHEET = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_x[0-9A-Fa-f]{4}_")
-_LONGEST_IN_A_SHEET = 32_767
+_LONGEST_IN_A_SHEET, _LARGEST_IN_A_SHEET = 32_767, 2**53
 
 
 class NewRow(NamedTuple):
@@ -71,12 +72,18 @@ class TrainingTable:
             if with_texts:
                 yield from (*row.fields.values(), *cells_of(row.fields).values.values())
 
-    def to_records(self, new: Sequence[NewRow]) -> list[dict[str, Any]]:
-        """Return the rows as objects of JSON values."""
-        records = []
+    def to_records(self, new: Sequence[NewRow], as_typed: bool = False) -> list[dict[str, Any]]:
+        """Return the rows as objects of JSON values.
+
+        With `as_typed`, a number or a missing value is the text that the input has, such as "007".
+        """
+        records, typed = [], {row.index: row.others for row in self.rows} if as_typed else {}
         for row, label in zip(new, self._labels(new), strict=True):
             label = label.item() if hasattr(label, "item") else label
             cells = self._cells[row.source_row].to_json().get("cells", {})
+            for name, text in typed.get(row.source_row, {}).items():
+                if name in cells and not isinstance(cells[name], str | list | dict):
+                    cells[name] = text
             source = {SOURCE_COLUMN: row.source_row}
             records.append({**row.fields, self.label_column: label, **cells, **source})
         return records
@@ -95,8 +102,7 @@ class TrainingTable:
         frame[self.label_column] = pd.Series(self._labels(shown))
         if self._label_dtype is not None and self._values.keys() >= {*self._spelt.values()}:
             frame[self.label_column] = frame[self.label_column].astype(self._label_dtype)
-        sources, index = [row.source_row for row in shown], self.rows.index
-        frame[SOURCE_COLUMN] = sources if index is None else index[sources].to_flat_index()
+        frame[SOURCE_COLUMN] = [row.source_row for row in shown]
         return frame[self.columns].head(len(new))
 
     def _labels(self, new: Sequence[NewRow]) -> list[Any]:
@@ -137,9 +143,13 @@ class Output:
         self._history = self._folder / "written.json"
         self._existing()  # This refuses a file that may not be replaced.
 
-    def write(self, columns: Sequence[str], records: Sequence[Mapping[str, Any]]) -> None:
-        """Write the records, unless that would lose rows of the existing file."""
-        content, existing = encoded(self.suffix, columns, records), self._existing()
+    def write(self, table: TrainingTable, new: Sequence[NewRow]) -> None:
+        """Write the rows, unless that would lose rows of the existing file."""
+        records, existing = table.to_records(new, self.suffix in DELIMITERS), self._existing()
+        if self.suffix == ".parquet":
+            content = _parquet(table.to_frame(new))
+        else:
+            content = encoded(self.suffix, table.columns, records)
         rows = [digest(record) for record in records]
         keeps_all = existing is None or ("rows" in existing and {*existing["rows"]} <= {*rows})
         if not keeps_all and self.path.read_bytes() != content:
@@ -189,8 +199,8 @@ class Output:
 
 
 def spellings(typed: Iterable[str | None], label_names: Sequence[str]) -> dict[str, str]:
-    """Map each class to its first spelling in the input, or to its own name if it has none."""
-    seen = [label for label in dict.fromkeys(typed) if label]
+    """Map each class to its commonest spelling in the input, or to its own name if it has none."""
+    seen = [label for label, _ in Counter(typed).most_common() if label]
     known = {gold_label(label, label_names): label for label in reversed(seen)}
     if seen and all(label.isdecimal() and label not in label_names for label in seen):
         numbers = map(str, range(len(label_names) + 1))
@@ -200,26 +210,27 @@ def spellings(typed: Iterable[str | None], label_names: Sequence[str]) -> dict[s
 
 def check_cells(suffix: str, cells: Iterable[object]) -> None:
     """Refuse a format in which one of the cells would be changed, or would run as a formula."""
-    for text in (cell for cell in cells if isinstance(cell, str)):
+    for cell in cells:
+        text = cell if isinstance(cell, str) else ""
         is_formula = spreadsheet_safe(text) != text and not _SIGNED_NUMBER.fullmatch(text)
         if suffix in DELIMITERS and is_formula:
             raise UsageError(
                 f"A spreadsheet would run “{text[:40]}” in a {suffix} file as a formula, and an "
                 "apostrophe would change it. Name a .jsonl, .parquet or .xlsx file as `output=`."
             )
-        if suffix == ".xlsx" and (_NOT_IN_A_SHEET.search(text) or text[_LONGEST_IN_A_SHEET:]):
+        is_too_large = isinstance(cell, int) and abs(cell) > _LARGEST_IN_A_SHEET
+        is_changed = is_too_large or _NOT_IN_A_SHEET.search(text) or text[_LONGEST_IN_A_SHEET:]
+        if suffix == ".xlsx" and is_changed:
             raise UsageError(
-                f"An .xlsx file cannot hold {text[:40]!r} exactly. Name a .jsonl or .parquet file "
-                "as `output=`."
+                f"An .xlsx file cannot hold {str(cell)[:40]!r} exactly. Name a .jsonl or .parquet "
+                "file as `output=`."
             )
 
 
 def encoded(suffix: str, columns: Sequence[str], records: Sequence[Mapping[str, Any]]) -> bytes:
-    """Return the bytes of a file that holds the records, whose values are those of JSON."""
+    """Return the bytes of a text file or a sheet that holds records of JSON values."""
     if suffix == ".jsonl":
         return "".join(f"{json.dumps(record, ensure_ascii=False)}\n" for record in records).encode()
-    if suffix == ".parquet":
-        return _parquet(columns, records)
     table: list[Sequence[object]] = [columns]
     table += [[_flat(record[name]) for name in columns] for record in records]
     check_cells(suffix, (cell for row in table for cell in row))
@@ -234,19 +245,16 @@ def _flat(value: object) -> object:
     return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
 
 
-def _parquet(columns: Sequence[str], records: Sequence[Mapping[str, Any]]) -> bytes:
+def _parquet(frame: Any) -> bytes:
     import pyarrow
-    import pyarrow.parquet
 
     try:
-        table = pyarrow.table({name: [record[name] for record in records] for name in columns})
+        return bytes(frame.to_parquet(index=False))
     except pyarrow.ArrowException as error:
         raise UsageError(
             f"A column mixes types, which Parquet cannot hold ({first_line(error)}). Name a .jsonl "
             "file as `output=`."
         ) from error
-    pyarrow.parquet.write_table(table, file := io.BytesIO())
-    return file.getvalue()
 
 
 def _xlsx(table: Sequence[Sequence[object]]) -> bytes:

@@ -24,6 +24,7 @@ from textattack_cf.auditing.evidence.terms import Term
 from textattack_cf.auditing.findings import REPAIRABLE, Finding
 from textattack_cf.augmenting.output import NewRow
 from textattack_cf.cache import digest
+from textattack_cf.errors import UsageError
 from textattack_cf.inputs.rows import Rows
 from textattack_cf.models.readers.base import SURE, Reader
 from textattack_cf.text.english.grammar import forms
@@ -144,9 +145,9 @@ class Repairs:
         reader = self._reader()
         pairs = ((row, pair) for row in self._given if (pair := negation_pair(row.fields)))
         for batch in chunked(islice(pairs, _MAX_NEGATIONS), 32):
-            before = _sure_labels(reader, [old for _, (old, _) in batch])
+            before = read_labels(reader, [old for _, (old, _) in batch])
             batch = [one for one, label in zip(batch, before, strict=True) if label == one[0].label]
-            after = _sure_labels(reader, [new for _, (_, new) in batch])
+            after = read_labels(reader, [new for _, (_, new) in batch])
             for (row, (old, new)), label in zip(batch, after, strict=True):
                 if label is not None and label != row.label:
                     if old != row.fields:
@@ -157,7 +158,7 @@ class Repairs:
         """Return the rows whose label the user's reader confirms, or all of them without one."""
         if self._own_reader is None:
             return rows
-        labels = _sure_labels(self._own_reader, [row.fields for row in rows])
+        labels = read_labels(self._own_reader, [row.fields for row in rows])
         return [row for row, label in zip(rows, labels, strict=True) if label == row.label]
 
 
@@ -223,14 +224,16 @@ def _interleaved(parts: Sequence[Sequence[NewRow]]) -> Iterator[NewRow]:
     return (row for _, row in sorted(places, key=lambda place: place[0]))
 
 
-def _sure_labels(reader: Reader, texts: Sequence[Fields]) -> list[str | None]:
-    """Return the reader's label for each text, or None where it fails or is not confident."""
+def read_labels(reader: Reader, texts: Sequence[Fields], least: float = SURE) -> list[str | None]:
+    """Return the reader's label for each text, or None where it fails or scores under `least`."""
     read = list(answers(reader.read, texts, "Reading", 32))
     if failures := [answer for answer in read if isinstance(answer, str)]:
+        if len(failures) == len(texts) > 1:
+            raise UsageError(f"The reader fails on all of {len(texts):,} texts ({failures[0]}).")
         logger.warning(
             "Skipping %d text(s) that the reader fails on (%s).", len(failures), failures[0]
         )
     return [
-        None if isinstance(one, str) or one.max() < SURE else reader.label_names[one.argmax()]
+        None if isinstance(one, str) or one.max() < least else reader.label_names[one.argmax()]
         for one in read
     ]

@@ -12,18 +12,30 @@ import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from textattack_cf.auditing.evidence.asking import answers, model_source, prepare_classifier
+from textattack_cf.auditing.checking import ranked, run_checks, summary_of
+from textattack_cf.auditing.context import AuditContext
+from textattack_cf.auditing.evidence.asking import model_source, prepare_classifier
+from textattack_cf.auditing.evidence.multi_label import graded_for
 from textattack_cf.auditing.figures import SearchCase
 from textattack_cf.auditing.findings import NOT_ASKED, REPAIRABLE, Finding
 from textattack_cf.auditing.folder import AuditFolder
 from textattack_cf.auditing.metrics import Rate
-from textattack_cf.augmenting.output import NewRow, Output, TrainingTable, check_cells
+from textattack_cf.auditing.training import TrainingRows
+from textattack_cf.augmenting.output import (
+    SOURCE_COLUMN,
+    NewRow,
+    Output,
+    TrainingTable,
+    check_cells,
+)
+from textattack_cf.augmenting.repairs import Repairs, read_labels
+from textattack_cf.augmenting.trials import Trials, can_judge_repairs, refit_function
 from textattack_cf.errors import UsageError, names_of, unknown
 from textattack_cf.inputs.objects import Input, as_rows, column_values
 from textattack_cf.inputs.rows import Row, Rows
@@ -33,7 +45,7 @@ from textattack_cf.records import read_records
 from textattack_cf.runs.job import Job
 from textattack_cf.runs.resume import Log
 from textattack_cf.runs.run import run_to_file
-from textattack_cf.text.labels import ClassNumber, check_numbering, gold_label
+from textattack_cf.text.labels import ClassNumber, binary_classes, check_numbering, gold_label
 from textattack_cf.text.words import LONGEST_PASSAGE, refusal
 
 if TYPE_CHECKING:
@@ -124,6 +136,8 @@ def augment(
             overwrite=overwrite,
         )
         frame = run.table.to_frame(run.write())
+    if rows.index is not None:
+        frame[SOURCE_COLUMN] = rows.index[frame[SOURCE_COLUMN]].to_flat_index()
     for line in run.report:
         logger.warning("%s", line)
     frame.attrs["repairs"] = run.trials
@@ -151,12 +165,6 @@ class Augmentation:
     workers: int = 1
     ray_address: str | None = None
     overwrite: bool = False
-
-    @classmethod
-    def of(cls, rows: Input, output: str | os.PathLike[str], **keywords: Any) -> Augmentation:
-        """Make a run from the command's keywords. Those that are not fields are recipe options."""
-        own = {item.name: keywords.pop(item.name) for item in fields(cls) if item.name in keywords}
-        return cls(rows, Path(output), keywords, **own)
 
     def __post_init__(self) -> None:
         Job.create(self.model, "contrast-flip", **self.options)  # This checks the options.
@@ -187,13 +195,22 @@ class Augmentation:
         rows = _LabelledRows(self.rows, self.table.classes)
         repairs = self._repairs(rows) if "repairs" in self._parts else []
         new = (self._contrasts(rows) if "contrasts" in self._parts else []) + repairs
-        self._output.write(self.table.columns, self.table.to_records(new))
+        self._output.write(self.table, new)
         return new
 
     def _label_names(self) -> Sequence[str]:
-        if self._has_model:
-            return prepare_classifier(self.model.load(), self.rows).label_names
-        return self.model.label_names or self._summary.get("labels") or _classes_in(self.rows)
+        """Return the classes. Those of a multi-label model are one label's absence and presence."""
+        stored = self._summary.get("labels")
+        if stored and stored == binary_classes(stored[-1]):
+            labels = [stored[-1], *self._summary.get("other_labels", ())]
+            _check_flag_column(self.rows, stored[-1], labels)
+            return list(stored)
+        if not self._has_model:
+            return self.model.label_names or stored or _classes_in(self.rows)
+        classifier = prepare_classifier(self.model.load(), self.rows)
+        if classifier.multi_label:
+            _check_flag_column(self.rows, classifier.label_names[1], classifier.all_labels)
+        return classifier.label_names
 
     def _load_reader(self, source: Any) -> Reader:
         from textattack_cf.models.readers.loading import load_reader
@@ -260,9 +277,6 @@ class Augmentation:
 
     def _repairs(self, rows: _LabelledRows) -> list[NewRow]:
         """Write repairs of the findings, and try each one if the model can be refitted."""
-        from textattack_cf.augmenting.repairs import Repairs
-        from textattack_cf.augmenting.trials import Trials, can_judge_repairs, refit_function
-
         summary = self._summary or self._check_model(rows)
         findings = self._chosen or self._default_findings(summary)
         if not findings:
@@ -270,8 +284,9 @@ class Augmentation:
             return []
         reader = partial(self._load_reader, self.reader)
         repairs = Repairs(rows, None if self.reader is None else reader(), reader)
-        fit = refit_function(self.model, self.fit, self.table)
-        if self._folder is None or fit is None or not can_judge_repairs(summary):
+        can_judge = self._folder is not None and can_judge_repairs(summary)
+        fit = refit_function(self.model, self.fit, self.table) if can_judge else None
+        if self._folder is None or fit is None:
             self.report.append(
                 "These repairs are untried: no model has been refitted with them. A trial needs "
                 "the `audit=` of a single-label model on labelled rows, and a scikit-learn "
@@ -305,11 +320,10 @@ class Augmentation:
 
     def _check_model(self, rows: _LabelledRows) -> dict[str, Any]:
         """Look for the model's flaws in its own training rows, and return them as a summary."""
-        from textattack_cf.auditing.checking import ranked, run_checks, summary_of
-        from textattack_cf.auditing.context import AuditContext
-
-        task = self.options.get("task")
-        context = AuditContext(self.model.load(), rows, None, self.reader, task, trained_on=True)
+        task, training = self.options.get("task"), TrainingRows(rows, self.table.classes)
+        context = AuditContext(
+            self.model.load(), rows, training, self.reader, task, trained_on=True
+        )
         done = run_checks(["shortcut", "identity", "paraphrase"], context)
         return summary_of(done, ranked(done)) | {"labels": context.label_names}
 
@@ -360,13 +374,18 @@ def _classes_in(rows: Rows) -> list[str]:
 
 def _correctly_read(reader: Reader, rows: Rows, kept: Iterable[object] = ()) -> list[Row]:
     """Return the rows whose label the reader confirms, and those whose index is in `kept`."""
-    kept, read = set(kept), answers(reader.read, [row.fields for row in rows], "Reading")
-    return [
-        row
-        for row, answer in zip(rows, read, strict=True)
-        if row.index in kept
-        or (not isinstance(answer, str) and reader.label_names[answer.argmax()] == row.label)
-    ]
+    kept, read = set(kept), read_labels(reader, [row.fields for row in rows], 0)
+    return [r for r, label in zip(rows, read, strict=True) if label == r.label or r.index in kept]
+
+
+def _check_flag_column(rows: Input, label: str, labels: Sequence[str]) -> None:
+    """Refuse a multi-label input whose label column says anything but whether `label` holds."""
+    classes, graded = binary_classes(label), graded_for(label, labels, rows)
+    if any(gold_label(r.label, classes) != g.label for r, g in zip(rows, graded, strict=True)):
+        raise UsageError(
+            f"New rows for a multi-label model need a column of 0 and 1 for “{label}”. Name it "
+            "with `label_column=`. The other columns are copied."
+        )
 
 
 def _named_findings(

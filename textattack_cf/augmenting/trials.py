@@ -93,7 +93,9 @@ def refit_function(source: ModelSource, fit: Fit | None, table: TrainingTable) -
             # A column that the model drops may be missing, and then any value will do.
             inputs = frame[list(sources.values())].set_axis(list(sources), axis=1)
             inputs = inputs.reindex(columns=model.feature_names_in_, fill_value=0)
-        return clone(model).fit(inputs, frame[table.label_column])
+        # With one seed for all fits, they differ only by their rows.
+        seeds = {k: 0 for k, v in model.get_params().items() if "random_state" in k and v is None}
+        return clone(model).set_params(**seeds).fit(inputs, frame[table.label_column])
 
     return fit_a_clone
 
@@ -119,9 +121,11 @@ class Trials:
         before = self._replayed(self._baseline, findings)
         control = self._replayed(self._refit([*self._kept, *copies]), findings)
         repaired = self._replayed(self._refit([*self._kept, *rows]), findings)
-        objection: str | None = "No row could be written."
-        if rows:
-            objection = _objection(findings, before, repaired, self._user_rules)
+        objection = (
+            "No row could be written." if not rows else _flaw_left(findings, before, repaired)
+        )
+        if not objection and (objection := _harm(finding, before, repaired)):
+            objection += self._advice_on_cost(finding)
         models = {"before": before, "control": control, "repaired": repaired}
         figures = {name: model.figures(finding) for name, model in models.items()}
         self.done.append(Trial(finding, len(rows), figures, objection))
@@ -155,6 +159,15 @@ class Trials:
             "Confirm it on other rows.",
         ]
 
+    def _advice_on_cost(self, finding: Finding) -> str:
+        """Advise forbidding a shortcut, if the audited rows hold it, and so reward its use."""
+        if finding.kind != "shortcut" or self._user_rules.forbids(finding.terms[0]):
+            return ""
+        rows = self._baseline.context.rows
+        if all(without_terms(finding.terms, row.fields) == row.fields for row in rows):
+            return ""
+        return " To leave out the accuracy that rests on the term, audit with `forbid=`."
+
     @cached_property
     def _baseline(self) -> Evaluation:
         return self._refit([])
@@ -187,7 +200,6 @@ class Trials:
 
 def _gradebook_without(terms: Sequence[str], context: AuditContext) -> Gradebook:
     """Grade the rows without the forbidden terms. Accuracy that rests on those is no loss."""
-
     cut = ((row, without_terms(terms, row.fields)) for row in context.rows)
     edits = ((row, new) for row, new in cut if new != row.fields)
     labels = {row.row: row.label for row in context.predict_edits(edits)}
@@ -195,10 +207,8 @@ def _gradebook_without(terms: Sequence[str], context: AuditContext) -> Gradebook
     return Gradebook(grades, context.gradebook.classes)
 
 
-def _objection(
-    findings: Sequence[Finding], before: _Refitted, after: _Refitted, user_rules: UserRules
-) -> str | None:
-    """Say why the last finding's rows should not be written, or return None if they should."""
+def _flaw_left(findings: Sequence[Finding], before: _Refitted, after: _Refitted) -> str | None:
+    """Say why the new rows are no cure of the last finding, or undo an earlier one's, if so."""
     for finding in reversed(findings):
         then, now = before.rate(finding), after.rate(finding)
         outcome = after.findings[finding.id].outcome
@@ -209,16 +219,18 @@ def _objection(
         if outcome != "passed" or now > _MAX_RATE_LEFT * (then or finding.rate.share or 0):
             is_own = finding is findings[-1]
             return "They do not cure it." if is_own else f"They bring back finding {finding.id}."
+    return None
+
+
+def _harm(finding: Finding, before: _Refitted, after: _Refitted) -> str | None:
+    """Say what a finding's rows cost the model, if that is too much."""
     if lost := lost_classes([before.gradebook], [after.gradebook]):
         return f"With them the model never gives {listed(lost)}."
-    old, new = before.figures(findings[-1]), after.figures(findings[-1])
+    old, new = before.figures(finding), after.figures(finding)
     for name, title, limit in (
         ("accuracy", "accuracy", _MAX_ACCURACY_LOSS),
         ("macro_f1", "macro F1", _MAX_MACRO_F1_LOSS),
     ):
         if (loss := (old[name] or 0) - (new[name] or 0)) > limit:
-            reason, last = f"They cost {100 * loss:.1f} points of {title}.", findings[-1]
-            if last.kind == "shortcut" and not user_rules.forbids(last.terms[0]):
-                reason += " To leave out the accuracy that rests on the term, audit with `forbid=`."
-            return reason
+            return f"They cost {100 * loss:.1f} points of {title}."
     return None

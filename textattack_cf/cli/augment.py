@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from pathlib import Path
 
 from textattack_cf.cli import flags
 from textattack_cf.errors import with_flags
@@ -42,9 +43,9 @@ def run(args: argparse.Namespace) -> int:
     from textattack_cf.augmenting.run import Augmentation
 
     names = "audit", "findings", "only", "longest_text", *flags.RUN_FLAGS
-    keywords = flags.keywords_from(args, *names) | flags.options_from(args)
-    source, rows = flags.model_from(args), flags.input_from(args)
-    augmentation = Augmentation.of(rows, args.output, model=source, **keywords)
+    keywords, options = flags.keywords_from(args, *names), flags.options_from(args)
+    keywords |= {"model": flags.model_from(args), "reader": options.pop("reader", None)}
+    augmentation = Augmentation(flags.input_from(args), Path(args.output), options, **keywords)
     count = len(augmentation.write())
     for line in augmentation.report:
         print(printable(with_flags(line)))
