@@ -129,4 +129,4 @@ def test_the_command_takes_fit_from_the_model_file(folder, tmp_path, monkeypatch
     files = "--input rows.csv --model-from-file model.py --output new.jsonl"
     assert main(f"augment {files} --audit {folder} --findings 1 --only repairs".split()) == 0
     printed = capsys.readouterr().out
-    assert "with copies of source rows   1.000" in printed and "  Written." in printed
+    assert "  copies of source rows   1.000" in printed and "  Written." in printed

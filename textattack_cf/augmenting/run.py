@@ -14,7 +14,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -192,7 +191,7 @@ class Augmentation:
     def write(self) -> list[NewRow]:
         """Make the new rows, write them, and return them."""
         self.table.classes = self._label_names()
-        rows = _LabelledRows(self.rows, self.table.classes)
+        rows = _labelled_rows(self.rows, self.table.classes)
         repairs = self._repairs(rows) if "repairs" in self._parts else []
         new = (self._contrasts(rows) if "contrasts" in self._parts else []) + repairs
         self._output.write(self.table, new)
@@ -217,10 +216,10 @@ class Augmentation:
 
         return load_reader(source, self.table.classes, self.options.get("task"))
 
-    def _best_reader(self, rows: _LabelledRows) -> Reader:
+    def _best_reader(self, rows: list[Row]) -> Reader:
         """Return the user's reader, or else the better of the default and one fitted to `rows`."""
         stride = max(len(rows) // _READER_SAMPLE, 1)  # A file may be sorted by label.
-        sample = list(islice(rows, 0, stride * _READER_SAMPLE, stride))
+        sample = rows[::stride][:_READER_SAMPLE]
 
         def scored(source: Any) -> tuple[Reader, Rate]:
             reader = self._load_reader(source)
@@ -236,7 +235,7 @@ class Augmentation:
         logger.info("The reader, %s, gives your label in %s of a sample.", reader, accuracy)
         return reader
 
-    def _contrasts(self, rows: _LabelledRows) -> list[NewRow]:
+    def _contrasts(self, rows: list[Row]) -> list[NewRow]:
         """Run `contrast-flip` on the short rows whose label the reader confirms."""
         short = [row for row in rows if max(map(len, row.fields.values())) <= self.longest_text]
         if too_long := len(rows) - len(short):
@@ -275,7 +274,7 @@ class Augmentation:
         self.report.append(f"{line} {failure}: the same call tries again." if errors else line)
         return contrasts
 
-    def _repairs(self, rows: _LabelledRows) -> list[NewRow]:
+    def _repairs(self, rows: list[Row]) -> list[NewRow]:
         """Write repairs of the findings, and try each one if the model can be refitted."""
         summary = self._summary or self._check_model(rows)
         findings = self._chosen or self._default_findings(summary)
@@ -318,7 +317,7 @@ class Augmentation:
         self.report += gaps
         return findings
 
-    def _check_model(self, rows: _LabelledRows) -> dict[str, Any]:
+    def _check_model(self, rows: list[Row]) -> dict[str, Any]:
         """Look for the model's flaws in its own training rows, and return them as a summary."""
         task, training = self.options.get("task"), TrainingRows(rows, self.table.classes)
         context = AuditContext(
@@ -328,29 +327,19 @@ class Augmentation:
         return summary_of(done, ranked(done)) | {"labels": context.label_names}
 
 
-class _LabelledRows:
-    """Streams the rows that have a usable text and one of `names` as their label."""
-
-    def __init__(self, rows: Rows, names: Sequence[str]) -> None:
-        self._rows, self._names = rows, names
-        check_numbering((row.label for row in rows), names)
-        self._count = sum(1 for _ in self)
-        if not self._count:
-            raise UsageError(
-                f"No row has a text and one of the labels {names_of(names[:8])}. Check "
-                "`label_column=`, or give the input's own labels in `label_names=`."
-            )
-        if left_out := len(rows) - self._count:
-            logger.warning("Leaving out %d row(s) with no usable text or label.", left_out)
-
-    def __iter__(self) -> Iterator[Row]:
-        for row in self._rows:
-            label = gold_label(row.label, self._names)
-            if label in self._names and not row.problem and not refusal(row.fields):
-                yield replace(row, label=label)
-
-    def __len__(self) -> int:
-        return self._count
+def _labelled_rows(rows: Rows, names: Sequence[str]) -> list[Row]:
+    """Return the rows that have a usable text and one of `names` as their label."""
+    check_numbering((row.label for row in rows), names)
+    usable = (row for row in rows if not row.problem and not refusal(row.fields))
+    named = (replace(row, label=gold_label(row.label, names)) for row in usable)
+    if not (kept := [row for row in named if row.label in names]):
+        raise UsageError(
+            f"No row has a text and one of the labels {names_of(names[:8])}. Check "
+            "`label_column=`, or give the input's own labels in `label_names=`."
+        )
+    if left_out := len(rows) - len(kept):
+        logger.warning("Leaving out %d row(s) with no usable text or label.", left_out)
+    return kept
 
 
 def _classes_in(rows: Rows) -> list[str]:

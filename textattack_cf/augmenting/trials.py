@@ -8,6 +8,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from tabulate import tabulate
+
 from textattack_cf.auditing.checking import Evaluation
 from textattack_cf.auditing.context import AuditContext
 from textattack_cf.auditing.evidence.terms import without_terms
@@ -138,21 +140,13 @@ class Trials:
         lines = []
         for trial in self.done:
             outcome = f"Left out. {trial.objection}" if trial.objection else "Written."
-            lines += [
-                f"{trial.finding.title} [id {trial.finding.id}]",
-                f"  {'':<28}  rate  accuracy  macro F1",
-            ]
-            titles = (
-                "refitted with no new rows",
-                "with copies of source rows",
-                f"with {trial.rows:,} repair rows",
-            )
-            for title, figures in zip(titles, trial.figures.values(), strict=True):
-                rate, accuracy, macro_f1 = (
-                    "–" if v is None else f"{v:.3f}" for v in figures.values()
-                )
-                lines.append(f"  {title:<28} {rate:>5}  {accuracy:>8}  {macro_f1:>8}")
-            lines.append(f"  {outcome}")
+            fits = "no new rows", "copies of source rows", f"{trial.rows:,} repair rows"
+            figures = zip(fits, trial.figures.values(), strict=True)
+            rows = [[fit, *own.values()] for fit, own in figures]
+            headers = "refitted with", "rate", "accuracy", "macro F1"
+            table = tabulate(rows, headers, "plain", floatfmt=".3f", missingval="–")
+            lines.append(f"{trial.finding.title} [id {trial.finding.id}]")
+            lines += [f"  {line}" for line in (*table.splitlines(), outcome)]
         return [
             *lines,
             "The audited rows have now been used to choose repairs, so they flatter the result. "

@@ -52,10 +52,7 @@ def retest(finding: Finding, context: AuditContext) -> Measurement:
     if "token_kind" not in finding.details:
         return _fallback_errors(context, str(finding.label), _blank_scores(context))
     kind = next(kind for kind in TOKEN_KINDS if kind.phrase == finding.details["token_kind"])
-    if not (rows := [row for row in context.graded if kind.found_in(row.fields)]):
-        raise CannotCheck(f"No graded row has {kind.phrase}.")
-    is_blind, note = _is_ignored(context, kind, rows)
-    return Measurement.of(is_blind, context.mistakes(rows), rows, note)
+    return _ignored_tokens(context, kind)
 
 
 def _token_finding(context: AuditContext, kind: TokenKind) -> Finding | None:
@@ -71,11 +68,8 @@ def _token_finding(context: AuditContext, kind: TokenKind) -> Finding | None:
     # The gold label's score is tested, as too few rows change label for a test of those.
     if mended <= broken or mean_lower_bound((informed - plain)[is_gold], len(TOKEN_KINDS)) <= 0:
         return None
-    is_blind, removal = _is_ignored(context, kind, rows)
-    if not is_blind:
+    if not (measured := _ignored_tokens(context, kind)).found:
         return None
-    rows = [row for row in context.graded if kind.found_in(row.fields)]
-    measured = Measurement.of(True, context.mistakes(rows), rows)
     others = Rate.of(row.is_wrong for row in context.graded if str(row.row) not in measured.trials)
     tokens = Counter(token for case in measured.cases for token in {*kind.found_in(case.original)})
     commonest, training = [token for token, _ in tokens.most_common(3)], context.training
@@ -88,7 +82,7 @@ def _token_finding(context: AuditContext, kind: TokenKind) -> Finding | None:
         title=f"The model cannot see {kind.phrase}, which tells the label in your rows.",
         terms=commonest,
         counted=f"rows with {kind.phrase} get another label",
-        note=f"Of the other rows it misses {others}. {removal} "
+        note=f"Of the other rows it misses {others}. {measured.note} "
         f"Counting what they say in other rows would mend {mended:,} rows and break {broken:,}.",
         advice=f"Let the model read such tokens as {listed(commonest)}: change its tokenizer or "
         "its cleaning (token_pattern in scikit-learn), and retrain.",
@@ -129,10 +123,10 @@ def _log_scores(
     return log_softmax(logs, axis=1), log_softmax(logs + lifts, axis=1)
 
 
-def _is_ignored(
-    context: AuditContext, kind: TokenKind, rows: Sequence[PredictedRow]
-) -> tuple[bool, str]:
-    """Test whether the model's scores stay as they were without these tokens, and say so."""
+def _ignored_tokens(context: AuditContext, kind: TokenKind) -> Measurement:
+    """Measure the errors in rows with these tokens, and whether the scores move without them."""
+    if not (rows := [row for row in context.graded if kind.is_in(row.fields)]):
+        raise CannotCheck(f"No graded row has {kind.phrase}.")
     before = {row.row: row.scores for row in rows[:_PROBE_ROWS]}
     after = context.predict_edits((row, kind.removed(row.fields)) for row in rows[:_PROBE_ROWS])
     if not after:
@@ -141,7 +135,8 @@ def _is_ignored(
     what = f"moves a score by {move:.3f} on average" if move.round(3) else "changes no score"
     if not context.classifier.has_probabilities:
         what = f"changes {move:.0%} of the labels"
-    return bool(move < _NO_CHANGE), f"Taking the tokens out {what}."
+    note = f"Taking the tokens out {what}."
+    return Measurement.of(bool(move < _NO_CHANGE), context.mistakes(rows), rows, note)
 
 
 def _fallback_finding(context: AuditContext) -> Finding | None:
