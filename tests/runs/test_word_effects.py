@@ -6,6 +6,7 @@ import math
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import make_pipeline
 from toys import Lexicon
 
@@ -132,3 +133,13 @@ def test_the_command_prints_them_and_stores_them(tiny_classifier, capsys):
     assert effects(stored) == pytest.approx(effects(word_effects("a great film", tiny_classifier)))
     main([*command, "--json"])
     assert "word_effects" not in capsys.readouterr().out
+
+
+def test_a_threshold_chooses_the_label_and_the_scores_give_the_effects():
+    texts, labels = ["win cash", "see you", "see them"], ["spam", "ham", "ham"]
+    plain = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(texts, labels)
+    eager = FixedThresholdClassifier(plain, threshold=0.1).fit(texts, labels)
+    result = word_effects("win or see", eager)
+    assert (plain.predict(["win or see"])[0], result.label) == ("ham", "spam")
+    assert effects(result) == pytest.approx(effects(word_effects("win or see", plain, "spam")))
+    assert effects(result)["win"] > 0 > effects(result)["see"]

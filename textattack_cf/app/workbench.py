@@ -34,7 +34,7 @@ from textattack_cf.models.occlusion import measure_effects
 from textattack_cf.models.readers.base import Reader
 from textattack_cf.models.readers.loading import load_reader
 from textattack_cf.runs.explainer import Explainer
-from textattack_cf.runs.job import Job, confirmed_probabilities
+from textattack_cf.runs.job import Job
 from textattack_cf.text.cells import EXAMPLE_ROWS
 from textattack_cf.text.effects import WordEffects
 from textattack_cf.text.words import Fields, refusal
@@ -152,9 +152,8 @@ class Workbench:
 
     def top_labels(self, rows: Sequence[Fields]) -> list[tuple[str, float] | str]:
         """Return each row's label and its probability, or else why it has none."""
-        ask = partial(confirmed_probabilities, self.classifier)
         with self._model_lock:
-            found = list(answers(ask, rows, "Predicting"))
+            found = list(answers(self.classifier.confirmed_probabilities, rows, "Predicting"))
         names = self.classifier.label_names
         return [
             one if isinstance(one, str) else (names[one.argmax()], float(one.max()))

@@ -45,11 +45,14 @@ def measure_effects(
         classifier, label = _as_two_classes(classifier, label, int(whole.argmax()))
         (whole,) = classifier.probabilities([fields])
     index = int(whole.argmax()) if label is None else find_label(label, classifier.label_names)
+    # Where `predict` overrules the scores, they are shown as a near tie, which no word would move.
+    unedited = classifier.raw_probabilities([fields])[0] if classifier.overrules_scores else whole
 
     def effects_of(removals: Iterable[Sequence[Word]]) -> np.ndarray:
-        answers = [whole]
+        answers = [unedited]
         for batch in chunked(removals, _BATCH_SIZE):
-            answers += list(classifier.probabilities([_without(fields, gone) for gone in batch]))
+            texts = [_without(fields, gone) for gone in batch]
+            answers += list(classifier.raw_probabilities(texts))
         # A function that returns labels may have named more classes by now.
         table = np.array([widened(answer, len(classifier.label_names)) for answer in answers])
         log_odds = _log_odds(table, index)

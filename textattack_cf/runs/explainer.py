@@ -20,7 +20,7 @@ from textattack_cf.inputs.rows import Row
 from textattack_cf.models.occlusion import measure_effects
 from textattack_cf.models.store import MODELS
 from textattack_cf.records import Alternative, Explanation, Status
-from textattack_cf.runs.job import Job, confirmed_probabilities
+from textattack_cf.runs.job import Job
 from textattack_cf.text.cells import EXAMPLE_ROWS
 from textattack_cf.text.edited_text import fields_of
 from textattack_cf.text.edits import diff
@@ -62,7 +62,7 @@ class Explainer:
     @MODELS.exclusive
     def probabilities(self, rows: Sequence[Fields]) -> list[list[float]]:
         """Return the classifier's probabilities for each row."""
-        return list(confirmed_probabilities(self._classifier, rows).tolist())
+        return list(self._classifier.confirmed_probabilities(rows).tolist())
 
     def usage(self) -> dict[str, int]:
         """Return this run's counts of chat calls and tokens, the classifier's included."""

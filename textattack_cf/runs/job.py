@@ -17,11 +17,8 @@ from textattack_cf.options.common import Options, StockOptions
 from textattack_cf.recipes.catalog import DEFAULT_RECIPE, RECIPES, options_class, recipe_class
 
 if TYPE_CHECKING:
-    import numpy as np
-
     from textattack_cf.models.classifiers.base import Classifier
     from textattack_cf.recipes.attack import CounterfactualAttack
-    from textattack_cf.text.words import Fields
 
 Recipe = str | type
 """A name, with any options as in `closs-eo^beam_width=5`, or a recipe class."""
@@ -51,11 +48,6 @@ def model_source(
     if isinstance(model, ModelSource):
         return model
     return ModelSource(model, None, label_names, None, model_prompt, scores, multi_label)
-
-
-def confirmed_probabilities(classifier: Classifier, rows: Sequence[Fields]) -> np.ndarray:
-    """Return probabilities whose highest is the model's own `predict`, as for a text alone."""
-    return classifier._as_classes(classifier.confirmed_scores(rows))
 
 
 @dataclass(frozen=True)

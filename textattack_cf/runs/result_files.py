@@ -11,7 +11,6 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -24,7 +23,6 @@ from textattack_cf.inputs.delimited import delimited_table
 from textattack_cf.inputs.table import Broken
 from textattack_cf.metrics import PAIR_SEPARATOR, by_field_count
 from textattack_cf.records import Explanation, Status, read_records
-from textattack_cf.runs.job import confirmed_probabilities
 from textattack_cf.text.cells import EXAMPLE_ROWS, cells_of, with_cells
 from textattack_cf.text.words import Fields
 
@@ -100,7 +98,7 @@ def reclassified(results: Results, classifier: Classifier) -> Results:
     for row in rows[:EXAMPLE_ROWS]:
         classifier.set_input_format(row)
     names = list(classifier.label_names)
-    answers = iter(by_field_count(partial(confirmed_probabilities, classifier), rows))
+    answers = iter(by_field_count(classifier.confirmed_probabilities, rows))
 
     def relabelled(result: Explanation) -> Explanation:
         if not result.counterfactual:

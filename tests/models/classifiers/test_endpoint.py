@@ -138,6 +138,14 @@ def test_options_follow_the_name_or_come_from_the_recipe(server, tmp_path):
         load("^temperature=1")
 
 
+def test_extra_fields_are_sent_and_make_it_another_classifier(server):
+    server.script("ham")
+    classifier = load('^extra_body={"reasoning_effort": "low"}')
+    classifier.probabilities(ROWS[:1])
+    assert server.requests[-1]["reasoning_effort"] == "low"
+    assert classifier.fingerprint != load().fingerprint
+
+
 @pytest.mark.parametrize(
     ("most", "complaint"),
     [

@@ -91,6 +91,14 @@ class Classifier(ABC):
         """Return the model's exact probabilities, as rows by `label_names`."""
         return self._as_classes(self.all_scores(rows))
 
+    def confirmed_probabilities(self, rows: Sequence[Fields]) -> np.ndarray:
+        """Return `probabilities` whose highest is always what the model's `predict` gives."""
+        return self._as_classes(self.confirmed_scores(rows))
+
+    def raw_probabilities(self, rows: Sequence[Fields]) -> np.ndarray:
+        """Return `probabilities` as the model's scores have them, whatever its `predict` gives."""
+        return self.probabilities(rows)
+
     @property
     def approximate(self) -> bool:
         """Whether `estimates` can differ from `probabilities`, and so must be verified."""

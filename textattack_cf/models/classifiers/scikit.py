@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import logging
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -28,7 +29,8 @@ class PredictingClassifier(FunctionClassifier):
     They can disagree under a tuned threshold, for example, or in an `SVC` with probabilities.
     """
 
-    _confirms_batches = False
+    _asks_predict: bool | None = None
+    """Whether to ask `predict` too. None is only for single texts, until it has disagreed once."""
 
     @abstractmethod
     def _predicted_labels(self, inputs: Any) -> np.ndarray | None:
@@ -39,16 +41,26 @@ class PredictingClassifier(FunctionClassifier):
 
     def confirmed_scores(self, rows: Sequence[Fields]) -> np.ndarray:
         """Return `all_scores`, with `predict` consulted for every row."""
-        self._confirms_batches = True
-        try:
+        with self._asking_predict(True):
             return self.all_scores(rows)
+
+    def raw_probabilities(self, rows: Sequence[Fields]) -> np.ndarray:
+        """Return `probabilities`, with `predict` consulted for no row."""
+        with self._asking_predict(False):
+            return self.probabilities(rows)
+
+    @contextmanager
+    def _asking_predict(self, is_asked: bool) -> Iterator[None]:
+        self._asks_predict = is_asked
+        try:
+            yield
         finally:
-            self._confirms_batches = False
+            self._asks_predict = None
 
     def _score_batch(self, rows: Sequence[Fields]) -> np.ndarray:
         scores = super()._score_batch(rows)
-        # `predict` doubles the time, so a search's batches skip it until it has disagreed once.
-        is_asked = len(rows) == 1 or self.overrules_scores or self._confirms_batches
+        if (is_asked := self._asks_predict) is None:  # `predict` would double a search's time.
+            is_asked = len(rows) == 1 or self.overrules_scores
         if not is_asked or (predicted := self._predicted_labels(self._inputs(rows))) is None:
             return scores
         if self.multi_label:
