@@ -33,7 +33,7 @@ from textattack_cf.auditing.findings import (
     worst_outcome,
 )
 from textattack_cf.auditing.gates import Requirements
-from textattack_cf.auditing.metrics import Gradebook, Rate
+from textattack_cf.auditing.metrics import Gradebook, Rate, macro_f1
 from textattack_cf.auditing.training import TrainingRows
 from textattack_cf.cache import digest
 from textattack_cf.errors import UsageError
@@ -133,7 +133,7 @@ class Evaluation:
     def to_dict(self) -> dict[str, Any]:
         """Return the summary's figures on gold labels."""
         figures = self.context.gradebook.to_dict()
-        figures.update(self.context.user_rules.to_dict())
+        figures.update(self.context.user_rules.to_dict(), macro_f1=macro_f1(self.gradebooks))
         if not self.other_labels:
             return figures
         joint = Gradebook.joint(self.gradebooks).to_dict()

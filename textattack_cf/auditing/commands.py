@@ -50,9 +50,11 @@ class NextCommands:
     def _repair(self, finding: Finding) -> list[str]:
         # --train reads a data set's training split, and --input would read another.
         split = ["--split", "train"] if _is_data_set(self._training) else []
+        # With the model, the repair is tried first. Only one from a file can be refitted.
+        model = _model_flags(self.source) if self.source.file else []
         return [
             *("augment", "--input", self._training, *split, *_input_flags(self.train or self.rows)),
-            *("--audit", str(self.audit), *self._reader_flags, "--findings", finding.id),
+            *("--audit", str(self.audit), *model, *self._reader_flags, "--findings", finding.id),
             *("--only", "repairs", "--output", f"{self._output_prefix}-{finding.id}.jsonl"),
         ]
 

@@ -11,7 +11,6 @@ from typing import Any
 
 from textattack_cf.auditing.checking import Evaluation, ranked, summary_of
 from textattack_cf.auditing.commands import NextCommands
-from textattack_cf.auditing.evidence.asking import model_source
 from textattack_cf.auditing.evidence.groups import Terms, groups_from
 from textattack_cf.auditing.findings import KINDS, UserRules
 from textattack_cf.auditing.folder import AuditFolder
@@ -26,6 +25,7 @@ from textattack_cf.auditing.stored_audit import StoredAudit, with_retests
 from textattack_cf.auditing.training import training_input
 from textattack_cf.cache import digest, write_atomically
 from textattack_cf.errors import UsageError
+from textattack_cf.models.classifiers.source import model_source
 from textattack_cf.models.store import MODELS
 
 
@@ -156,7 +156,6 @@ def replay(
             summary |= {
                 "new_findings": [finding.to_dict() for finding in new],
                 "stored_accuracy": before[0].accuracy.to_dict(),
-                "macro_f1": macro_f1(evaluation.gradebooks),
                 "stored_macro_f1": macro_f1(before),
                 "lost_classes": lost_classes(before, evaluation.gradebooks),
             }

@@ -13,14 +13,13 @@ from typing import Any
 
 from textattack_cf.auditing.checking import Evaluation, ranked, summary_of, with_earlier
 from textattack_cf.auditing.commands import NextCommands
-from textattack_cf.auditing.evidence.asking import model_source, prepare_classifier
+from textattack_cf.auditing.evidence.asking import prepare_classifier
 from textattack_cf.auditing.evidence.groups import Terms, groups_from
 from textattack_cf.auditing.evidence.multi_label import label_to_follow, rows_by_label
 from textattack_cf.auditing.figures import SearchCase, SearchFigures
 from textattack_cf.auditing.findings import KINDS, Finding, UserRules, kinds_named
 from textattack_cf.auditing.folder import AuditFolder
 from textattack_cf.auditing.gates import Requirements, Verdict
-from textattack_cf.auditing.metrics import macro_f1
 from textattack_cf.auditing.page import effects_on_mistakes, write_audit_page
 from textattack_cf.auditing.result import AuditResult, opening_lines, printable
 from textattack_cf.auditing.resuming import answers_key, audit_difference, rows_key
@@ -29,6 +28,7 @@ from textattack_cf.auditing.training import training_input
 from textattack_cf.cache import write_atomically
 from textattack_cf.errors import UsageError, refuse_to_replace
 from textattack_cf.inputs.objects import Input, as_rows
+from textattack_cf.models.classifiers.source import model_source
 from textattack_cf.models.store import MODELS
 from textattack_cf.recipes.catalog import DEFAULT_RECIPE
 from textattack_cf.runs.job import Job, Recipe
@@ -182,7 +182,6 @@ def audit(
                 findings = commands.added_to(ranked(done), ranked(done))
                 summary: dict[str, Any] = {"kind": "audit", **header, **for_replay}
                 summary |= evaluation.to_dict() | summary_of(done, findings)
-                summary["macro_f1"] = macro_f1(evaluation.gradebooks)
                 if kinds and search_rows != 0:  # The search is slow, so report the findings first.
                     figures = SearchFigures(lambda: map(SearchCase, context.records()))
                     early = summary | figures.to_dict() | {"complete": False}

@@ -165,7 +165,7 @@ def training_input(
     """
     if data is None:
         return None
-    rows = as_rows(data, text_column, label_column)
+    rows = as_rows(data, text_column, label_column, split="train" if keyword == "train" else None)
     head = list(islice((row for row in rows if not row.problem), EXAMPLE_ROWS))
     own = list(head[0].fields) if head else list(text_names)
     if list(map(name_key, own)) == list(map(name_key, text_names)):

@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, Any
 
 from textattack_cf.auditing.checking import ranked, run_checks, summary_of
 from textattack_cf.auditing.context import AuditContext
-from textattack_cf.auditing.evidence.asking import model_source, prepare_classifier
+from textattack_cf.auditing.evidence.asking import prepare_classifier
 from textattack_cf.auditing.evidence.multi_label import graded_for
 from textattack_cf.auditing.figures import SearchCase
 from textattack_cf.auditing.findings import NOT_ASKED, REPAIRABLE, Finding
@@ -38,7 +38,7 @@ from textattack_cf.augmenting.trials import Trials, can_judge_repairs, refit_fun
 from textattack_cf.errors import UsageError, names_of, unknown
 from textattack_cf.inputs.objects import Input, as_rows, column_values
 from textattack_cf.inputs.rows import Row, Rows
-from textattack_cf.models.classifiers.source import ModelSource
+from textattack_cf.models.classifiers.source import ModelSource, model_source
 from textattack_cf.models.store import MODELS
 from textattack_cf.records import read_records
 from textattack_cf.runs.job import Job

@@ -20,14 +20,14 @@ from textattack_cf.inputs.objects import as_rows
 from textattack_cf.inputs.rows import Rows
 from textattack_cf.metrics.summary import prefetch_perplexities, summarize
 from textattack_cf.models import DEFAULT_SENTENCE_MODEL
-from textattack_cf.models.classifiers.source import ModelSource
+from textattack_cf.models.classifiers.source import ModelSource, model_source
 from textattack_cf.models.store import MODELS
 from textattack_cf.options import split_recipes
 from textattack_cf.options.common import DEFAULT_PERPLEXITY_MODEL
 from textattack_cf.recipes.catalog import RECIPES
 from textattack_cf.records import read_records
 from textattack_cf.runs.explain import Explanations
-from textattack_cf.runs.job import Job, Recipe, model_source
+from textattack_cf.runs.job import Job, Recipe
 from textattack_cf.runs.run import run_to_file
 
 logger = logging.getLogger(__name__)

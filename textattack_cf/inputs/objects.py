@@ -73,6 +73,7 @@ def as_rows(
     text_column: str | Sequence[str] | None = None,
     label_column: str | None = None,
     labels: Iterable[object] | None = None,
+    split: str | None = None,
 ) -> Input:
     """Return the rows of the `data` that a function of the Python API was given.
 
@@ -83,6 +84,7 @@ def as_rows(
             file.
         label_column: A table's column of gold labels.
         labels: The gold labels in the order of the rows, in place of `label_column`.
+        split: The split to read, if `data` is a data set that has several.
     """
     if isinstance(data, Input):
         return data
@@ -91,7 +93,10 @@ def as_rows(
     columns = [str(name) for name in always_iterable(text_column)]
     label = None if label_column is None else str(label_column)
     name = os.fspath(data) if isinstance(data, str | os.PathLike) else None
-    rows = _object_rows(data, columns, label) if name is None else open_input(name, columns, label)
+    if name is None:
+        rows = _object_rows(data, columns, label, split)
+    else:
+        rows = open_input(name, columns, label, split=split)
     index = data.index if isinstance(data, pd.Series | pd.DataFrame) else None
     found = Input(rows, name, index, getattr(rows, "label_column", None))
     if not len(found):
@@ -118,13 +123,13 @@ def column_values(data: Any, column: str | None) -> Iterable[object]:
     return next(data[name] for name in getattr(data, "column_names", data) if str(name) == column)
 
 
-def _object_rows(data: Any, columns: list[str], label: str | None) -> Rows:
+def _object_rows(data: Any, columns: list[str], label: str | None, split: str | None) -> Rows:
     """Return the rows of any `data` that is not a path."""
     import datasets
     import pandas as pd
 
     if isinstance(data, datasets.Dataset | datasets.DatasetDict):
-        return table_rows(loaded_dataset_table(data), columns, label)
+        return table_rows(loaded_dataset_table(data, split), columns, label)
     if isinstance(data, pd.DataFrame | Mapping):
         return table_rows(_frame_table(data), columns, label)
     if not isinstance(data, Iterable) or hasattr(data, "columns"):

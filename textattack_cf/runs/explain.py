@@ -11,10 +11,11 @@ from typing import Any
 
 from textattack_cf.errors import UsageError
 from textattack_cf.inputs.objects import as_fields, as_row, as_rows
+from textattack_cf.models.classifiers.source import model_source
 from textattack_cf.models.store import MODELS
 from textattack_cf.recipes.catalog import DEFAULT_RECIPE
 from textattack_cf.records import Explanation, read_records
-from textattack_cf.runs.job import Job, Recipe, model_source
+from textattack_cf.runs.job import Job, Recipe
 from textattack_cf.runs.recipe_cache import RecipeCache
 from textattack_cf.runs.run import explained, run_to_file
 from textattack_cf.runs.workers import start_runner

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -35,19 +34,6 @@ def model_environment() -> dict[str, str]:
     """Return the environment variables that say where models come from."""
     prefixes = "HF_", "TRANSFORMERS_", "OPENAI_", "TEXTATTACK_CF_", "TA_CACHE_DIR"
     return {name: value for name, value in os.environ.items() if name.startswith(prefixes)}
-
-
-def model_source(
-    model: Any,
-    label_names: Sequence[str] | None,
-    model_prompt: str | os.PathLike[str] | None,
-    scores: str | None,
-    multi_label: bool | None,
-) -> ModelSource:
-    """Bundle a model with the keywords that describe it. A `ModelSource` is returned as it is."""
-    if isinstance(model, ModelSource):
-        return model
-    return ModelSource(model, None, label_names, None, model_prompt, scores, multi_label)
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ from textattack_cf.auditing.evidence.suspects import (
 from textattack_cf.auditing.evidence.terms import Term, tokenize
 from textattack_cf.auditing.findings import MEDIUM, CheckResult, Finding, Measurement
 from textattack_cf.auditing.metrics import Rate
-from textattack_cf.auditing.training import Corpus, TrainingRows
+from textattack_cf.auditing.training import Corpus
 from textattack_cf.models.odds import log_odds
 
 _MIN_ROWS = 10
@@ -69,15 +69,15 @@ class _Reliance:
     effect: float = field(init=False)
     """The mean rise in the label's log-odds in those rows."""
 
-    def to_dict(self, training: TrainingRows | None) -> dict[str, Any]:
+    def to_dict(self, context: AuditContext) -> dict[str, Any]:
         """Return its entry in the summary's `reliance`."""
-        term = self.suspect.term.text
+        term, training = self.suspect.term.text, context.training
         counts = Counter(training.labels[training.rows_with(term)]) if training else None
         return {
             "term": term,
             "label": self.suspect.label,
             "rate": self.rate.to_dict(),
-            "effect": round(self.effect, 3),
+            "effect": round(self.effect, 3) if context.classifier.has_probabilities else None,
             "training": None if counts is None else dict(counts.most_common()),
             "verdict": self.verdict,
         }
@@ -115,7 +115,7 @@ def run(context: AuditContext) -> CheckResult:
         f"measured, and {len(table):,} are listed. Which of them should not count is a guess: read "
         "the list, and settle it with `allow=` and `forbid=`."
     )
-    reliance = [entry.to_dict(context.training) for entry in table]
+    reliance = [entry.to_dict(context) for entry in table]
     return CheckResult(note, findings, details={"reliance": reliance})
 
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from more_itertools import chunked
@@ -14,7 +13,6 @@ from tqdm import tqdm
 
 from textattack_cf.errors import UsageError, first_line
 from textattack_cf.inputs.rows import Row
-from textattack_cf.models.classifiers.source import ModelSource
 from textattack_cf.text.cells import EXAMPLE_ROWS, cells_of, with_cells
 from textattack_cf.text.words import MAX_CHARACTERS, Fields, refusal
 
@@ -23,19 +21,6 @@ if TYPE_CHECKING:
 
 ScoreFunction = Callable[[Sequence[Fields]], np.ndarray]
 """A function that returns a row of scores for each text."""
-
-
-def model_source(
-    model: Any,
-    label_names: Sequence[str] | None,
-    model_prompt: str | os.PathLike[str] | None,
-    scores: str | None,
-    multi_label: bool | None,
-) -> ModelSource:
-    """Return the model with its settings. The command line passes one that has them already."""
-    if isinstance(model, ModelSource):
-        return model
-    return ModelSource(model, None, label_names, None, model_prompt, scores, multi_label)
 
 
 def reason_not_asked(row: Row) -> str | None:

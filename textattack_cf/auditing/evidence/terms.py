@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import regex
 
+from textattack_cf.text.cells import cells_of, with_cells
 from textattack_cf.text.words import EMOJI, ENGLISH_STOPWORDS, Fields, is_emoji
 
 _IDEOGRAPHS = r"\p{Han}\p{Hiragana}\p{Katakana}"
@@ -94,10 +95,10 @@ class Term(NamedTuple):
     """Whether it mostly opens or ends a text, rather than standing inside a sentence."""
 
     def added(self, fields: Fields) -> dict[str, str]:
-        """Return a row's texts with the term added at the start or the end."""
+        """Return a row's texts with the term added at the start or the end, and its other cells."""
         name = self.field if self.field in fields else list(fields)[-1]
         parts = (self.text, fields[name]) if self.at_start else (fields[name].rstrip(), self.text)
-        return {**fields, name: " ".join(parts)}
+        return with_cells({**fields, name: " ".join(parts)}, cells_of(fields))
 
     def removed(self, fields: Fields) -> dict[str, str] | None:
         """Return a row's texts without the term, or None if they lack it or hold nothing else."""

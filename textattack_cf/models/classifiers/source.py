@@ -133,3 +133,16 @@ class ModelSource:
             self._loaded["file"] = model, names.get("label_names")
             self._loaded["fit"] = names.get("fit")
         return self._loaded["file"]
+
+
+def model_source(
+    model: Any,
+    label_names: Sequence[str] | None,
+    model_prompt: str | os.PathLike[str] | None,
+    scores: str | None,
+    multi_label: bool | None,
+) -> ModelSource:
+    """Bundle a model with the keywords that describe it. A `ModelSource` is returned as it is."""
+    if isinstance(model, ModelSource):
+        return model
+    return ModelSource(model, None, label_names, None, model_prompt, scores, multi_label)
