@@ -41,18 +41,9 @@ _LOADERS_WITHOUT_WEIGHTS = ("AutoTokenizer", "AutoConfig", "GenerationConfig")
 _checkpoint_keys: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
 
-def load_pretrained(
-    auto_class: Any, name: str, role: str, advice: str = _ADVICE, gpu_dtype: Any = torch.float32
-) -> tuple[Any, Any]:
-    """Return a model on the best device, and its tokenizer.
-
-    The model is in float32 on a CPU and in `gpu_dtype` elsewhere. `load` explains the other
-    arguments.
-    """
-    device = best_device()
-    dtype = torch.float32 if device.type == "cpu" else gpu_dtype
-    model = load_model(auto_class, name, role, advice, dtype=dtype)
-    return model.to(device), load_tokenizer(name)
+def load_pretrained(auto_class: Any, name: str, role: str) -> tuple[Any, Any]:
+    """Return `load_model`'s model on the best device, and its tokenizer."""
+    return load_model(auto_class, name, role).to(best_device()), load_tokenizer(name)
 
 
 def load_model(

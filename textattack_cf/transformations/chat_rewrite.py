@@ -13,7 +13,7 @@ from textattack_cf.constraints import ProtectedText
 from textattack_cf.errors import UsageError
 from textattack_cf.goal_functions import LabelFlip
 from textattack_cf.goal_functions.importance import ranked_words
-from textattack_cf.models.chat import Answers, ChatError, ChatQuery, load_chat
+from textattack_cf.models.chat import Answers, ChatError, load_chat
 from textattack_cf.options.rewrite import ChatOptions, FizleOptions
 from textattack_cf.text.edited_text import editable_words, fields_of
 from textattack_cf.text.edits import Edit, diff
@@ -118,7 +118,7 @@ class FizleRewrite(ChatRewrite):
         """Return the chat model's usable answers, or none if the row's time runs out."""
         key, job = self._job(text)
         try:
-            (answers,) = self.chat.wait_for({key: job}, self._goal.session)
+            answers = self.chat.wait_for({key: job}, self._goal.session)[key]
         except TimeoutError:
             answers = Answers([], f"{self.llm} did not answer within the time limit.")
         self.failure = answers.failure
@@ -175,9 +175,11 @@ class GuidedRewrite(ChatRewrite):
         words = list(dict.fromkeys(word.text for word in ranked))[:_WORDS_SHOWN]
         values |= {"words": ", ".join(words), "failures": row.escape(failures)}
         question = row.rewrite_question(wording.INFORMED, values)
-        query = ChatQuery(question, row.read_rewrite, self._options.answers)
+        job = partial(self.chat.ask, question, row.read_rewrite, self._options.answers)
         try:
-            ((rewrites, self.failure, _),) = self.chat.ask_all([query], self._goal.session)
+            rewrites, self.failure = self.chat.wait_for({question: job}, self._goal.session)[
+                question
+            ]
         except TimeoutError:
             rewrites = []
         except ChatError as error:

@@ -183,7 +183,7 @@ class EditorRewrite(ChatRewrite):
         ]
         every_query = (query for queries in queries_by_row for query in queries.values())
         jobs = {query.question: partial(self._answer, query) for query in every_query}
-        outcomes = dict(zip(jobs, self.chat.wait_for(jobs, self._goal.session), strict=True))  # type: ignore[arg-type]
+        outcomes = self.chat.wait_for(jobs, self._goal.session)
         for row, queries in zip(rows, queries_by_row, strict=True):
             answers: list[tuple[_Request, str]] = []
             for request, query in queries.items():

@@ -5,13 +5,15 @@ import socket
 import subprocess
 import sys
 import time
+from functools import partial
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 import torch
 
 from textattack_cf.errors import UsageError
-from textattack_cf.models.chat import ChatError, ChatQuery, Question, load_chat
+from textattack_cf.models.chat import ChatError, Question, load_chat
 from textattack_cf.models.engine.loading import checkpoint_of
 from textattack_cf.options.rewrite import ChatOptions
 
@@ -50,18 +52,27 @@ def test_special_tokens_in_a_text_stay_text(monkeypatch):
 
 
 def copying(word):
-    turns = [turn for one in ["cat", "pen", "sun"] for turn in (("user", one), ("assistant", one))]
-    return Question(word, 0, ("",), "", (("system", "Repeat the user's word."), *turns), 0)
+    turns = [
+        turn for one in ["cat", "pen", "sun"] for turn in (("user", one), ("assistant", f"{one}."))
+    ]
+    return Question(word, 0, ("",), ".", (("system", "Repeat the user's word."), *turns), 0)
 
 
 def test_rows_of_one_batch_do_not_see_each_other():
     words = ["house", "water", "green", "music", "table", "horse", "river", "bread"]
     chat, clock = local_chat(chat_cache=False), SimpleNamespace(stopped=False, seconds_left=600)
-    together = chat.ask_all([ChatQuery(copying(word), str) for word in words], clock)
+    together = chat.wait_for({word: partial(chat.ask, copying(word), str) for word in words}, clock)
     assert chat.backend.tokens_a_second > 0
-    alone = [chat.ask(copying(word), str) for word in words]
-    assert len({answers.logprob for answers in together}) == len(words)
-    assert [one.logprob for one in together] == pytest.approx([a.logprob for a in alone], abs=0.3)
+    assert together == {word: chat.ask(copying(word), str) for word in words}
+    assert len({answers.values[0] for answers in together.values()}) > len(words) // 2
+
+
+@pytest.mark.parametrize("error", [torch.OutOfMemoryError("out of memory"), ArithmeticError("NaN")])
+def test_a_failure_of_the_engine_is_the_failure_of_one_question(monkeypatch, error):
+    chat = local_chat(chat_cache=False)
+    monkeypatch.setattr(chat.backend.engine, "generate", Mock(side_effect=error))
+    with pytest.raises(ChatError, match=str(error)):
+        chat.ask(QUESTION, str)
 
 
 def test_a_text_past_the_window_fails_its_row_only():

@@ -291,7 +291,7 @@ def test_cancelled_jobs_never_start():
     prefetcher.start("queued", lambda: ran.append("queued"))
     prefetcher.cancel()
     release.set()
-    prefetcher.result("next", lambda: ran.append("next"))
+    prefetcher.results({"next": lambda: ran.append("next")})
     assert ran == ["next"]
 
 

@@ -114,6 +114,16 @@ def test_a_batch_that_does_not_fit_is_halved(tiny, batch_sizes):
         engine.generate(requests)
 
 
+def test_a_row_that_overflows_fails_alone(tiny):
+    model, checkpoint = tiny()
+    expected = plainly_generated(model, [5, 9, 4])
+    model.get_input_embeddings().weight.data[0] = torch.inf
+    rows = [Row(GenerationRequest(prompt, 12)) for prompt in ([5, 0, 4], [5, 9, 4])]
+    Engine(model, checkpoint)._run(rows)
+    assert isinstance(rows[0].result.exception(), ArithmeticError)
+    assert rows[1].result.result().text == expected
+
+
 def test_requests_that_wait_share_the_next_batch(tiny, batch_sizes):
     engine, requests = Engine(*tiny()), [GenerationRequest(prompt, 12) for prompt in PROMPTS]
     engine._thread = threading.Thread(target=engine._serve)  # It is busy, as far as they know.

@@ -8,7 +8,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import FIRST_EXCEPTION, Future, wait
 from functools import partial
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
@@ -28,6 +28,7 @@ from textattack_cf.models.chat.messages import (
 from textattack_cf.options.rewrite import ChatOptions
 
 T = TypeVar("T")
+Key = TypeVar("Key", bound=Hashable)
 
 # After answers are cut off, the limit on tokens grows to at most this many times the usual.
 _MAX_TOKENS_FACTOR = 16
@@ -47,8 +48,6 @@ class Answers(NamedTuple, Generic[T]):
     values: list[T]
     failure: str | None = None
     """Why there are no values, if there are none."""
-    logprob: float = 0.0
-    """The log-probability of the first answer's first token. Only a local model gives it."""
 
 
 class ChatQuery(NamedTuple, Generic[T]):
@@ -104,8 +103,8 @@ class Chat:
         """Start a job in the background, for a later row. `wait_for` collects it by `key`."""
         self._prefetcher.start(key, job)
 
-    def wait_for(self, jobs: Mapping[Hashable, Callable[..., T]], clock: Clock) -> list[T]:
-        """Run jobs that ask questions, and return their results in order.
+    def wait_for(self, jobs: Mapping[Key, Callable[..., T]], clock: Clock) -> dict[Key, T]:
+        """Run jobs that ask questions, and return their results by key.
 
         A job that was begun by `start` is only waited for. Any other is called with the keywords
         `deadline` and `abandoned`, to pass on to `ask`. Jobs run in other threads, so they must not
@@ -129,12 +128,6 @@ class Chat:
             raise
         finally:
             caller_left.set()
-
-    def ask_all(self, queries: Sequence[ChatQuery[T]], clock: Clock) -> list[Answers[T]]:
-        """Ask all the queries concurrently, and return their answers in order."""
-        jobs = {query.question: partial(self.ask, *query) for query in queries}
-        answers = dict(zip(jobs, self.wait_for(jobs, clock), strict=True))  # type: ignore[arg-type]
-        return [answers[query.question] for query in queries]
 
     def ask(
         self,
@@ -178,10 +171,8 @@ class Chat:
                 self.write_cache(key, replies)
 
         replies = [_with_flaw(reply, read) for reply in replies]
-        if usable := {reply.text: reply for reply in replies if not reply.flaw}:
-            first = next(iter(usable.values()))
-            logprob = sum(likeliest[token] for token, likeliest in first.logprobs)
-            return Answers([read(text) for text in usable][:count], None, logprob)
+        if usable := dict.fromkeys(reply.text for reply in replies if not reply.flaw):
+            return Answers([read(text) for text in usable][:count])
         flaws = Counter(reply.flaw for reply in replies)
         tally = ", ".join(f"{number} {flaw}" for flaw, number in flaws.items()) or "out of time"
         return Answers([], f"{self.model} gave no usable answer ({tally}).")
@@ -197,16 +188,9 @@ class Chat:
 
         The first error cancels the jobs that have not begun.
         """
-        prefetcher: Prefetcher[T] = Prefetcher(self.options.concurrency)
         results: dict[str, T] = {}
-        try:
-            for chunk in chunked(prompts, _MAX_THREADS):
-                for prompt in chunk:
-                    prefetcher.start(prompt, partial(job, prompt))
-                for prompt in chunk:
-                    results[prompt] = prefetcher.result(prompt, partial(job, prompt))
-        finally:
-            prefetcher.cancel()
+        for chunk in chunked(prompts, _MAX_THREADS):
+            results |= self._prefetcher.results({one: partial(job, one) for one in chunk})
         return results
 
     def _collect(self, wanted: Request, read: Callable[[str], object]) -> tuple[list[Reply], bool]:
@@ -313,28 +297,30 @@ class Prefetcher(Generic[T]):
         threading.Thread(target=self._run, args=(job, future, slots), daemon=True).start()
 
     def results(
-        self, jobs: Mapping[Hashable, Callable[[], T]], give_up: Callable[[], bool] = lambda: False
-    ) -> list[T]:
-        """Return each job's result, first starting those that are not yet under way.
+        self, jobs: Mapping[Key, Callable[[], T]], give_up: Callable[[], bool] = lambda: False
+    ) -> dict[Key, T]:
+        """Return each job's result by its key, first starting those that are not yet under way.
+
+        The first error is raised at once, and cancels those of the jobs that have not begun.
 
         Raises:
             TimeoutError: `give_up` returned True before they had all finished.
         """
         for key, job in jobs.items():
             self.start(key, job, urgent=True)
-        futures = [self._jobs.pop(key) for key in jobs]
+        futures = {key: self._jobs.pop(key) for key in jobs}
         try:
-            while wait(futures, _POLL_SECONDS).not_done:
+            while True:
+                done, unfinished = wait(futures.values(), _POLL_SECONDS, FIRST_EXCEPTION)
+                for future in done:
+                    future.result()  # Raises the job's error, if it had one.
+                if not unfinished:
+                    return {key: future.result() for key, future in futures.items()}
                 if give_up():
                     raise TimeoutError
-            return [future.result() for future in futures]
         finally:
-            for future in futures:
+            for future in futures.values():
                 future.cancel()
-
-    def result(self, key: Hashable, job: Callable[[], T]) -> T:
-        """Return the result of the job started under `key`, or else of `job`."""
-        return self.results({key: job})[0]
 
     def cancel(self) -> None:
         """Drop every job that has not begun."""

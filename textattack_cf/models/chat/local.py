@@ -10,7 +10,7 @@ from typing import Any
 
 from jinja2 import TemplateError
 
-from textattack_cf.errors import UsageError
+from textattack_cf.errors import UsageError, first_line
 from textattack_cf.models.chat.messages import (
     CUT_OFF,
     ChatError,
@@ -61,19 +61,17 @@ class LocalBackend:
             (request.seed + index) % len(question.openings) for index in range(request.answers)
         ]
         asked = [self._generation_request(request, one, at) for at, one in enumerate(openings)]
-        samples = self.engine.generate(
-            asked, lambda: request.abandoned() or time.monotonic() >= request.deadline
-        )
-        replies = []
-        for opening, (text, _, finished, logprob) in zip(openings, samples, strict=False):
-            text = text.partition(question.closing)[0] if question.closing else text
-            text = (
-                question.openings[opening]
-                + unescape_special_tokens(tokenizer, text)
-                + question.closing
+        try:
+            samples = self.engine.generate(
+                asked, lambda: request.abandoned() or time.monotonic() >= request.deadline
             )
-            flaw = None if finished or not question.closing else CUT_OFF
-            replies.append(Reply(text, flaw, [(text, {text: logprob})]))
+        except (RuntimeError, MemoryError, ArithmeticError) as error:
+            raise ChatError(f"{self._checkpoint.name} failed ({first_line(error)})") from error
+        replies = []
+        for opening, sample in zip(openings, samples, strict=False):
+            text = unescape_special_tokens(tokenizer, sample.text.partition(question.closing)[0])
+            whole = question.openings[opening] + text + question.closing
+            replies.append(Reply(whole, None if sample.finished else CUT_OFF))
         sent = sum(len(one.prompt) for one in asked)
         return Response(replies, sent, sum(sample.tokens for sample in samples))
 
@@ -94,7 +92,7 @@ class LocalBackend:
         copy = question.originals[opening] + question.closing if question.originals else ""
         return GenerationRequest(
             prompt,
-            max_tokens=(options.max_tokens or usual_limit) if question.closing else 1,
+            max_tokens=options.max_tokens or usual_limit,
             prefix_length=shared,
             stop_text=question.closing,
             temperature=0 if question.draw == 0 else options.temperature,

@@ -37,7 +37,7 @@ class Question(NamedTuple):
     openings: tuple[str, ...]
     """Ways to begin the answer. A local model is given one, as small models ignore formats."""
     closing: str
-    """The text that ends the answer. If it is empty, a local model generates one token."""
+    """The text that ends the answer."""
     few_shot_messages: tuple[tuple[str, str], ...] = ()
     """The role and text of earlier turns, which many questions share."""
     draw: int | None = None

@@ -134,6 +134,7 @@ class RemoteBackend:
                 wait is None
                 or failures > self._options.retries
                 or time.monotonic() + wait >= request.deadline
+                or request.abandoned()
             ):
                 raise ChatError(f"{self._server} failed: {self._describe(outcome)}")
             time.sleep(wait)

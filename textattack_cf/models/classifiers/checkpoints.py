@@ -22,7 +22,7 @@ from textattack_cf.models.classifiers.instruction import (
 from textattack_cf.models.devices import best_device
 from textattack_cf.models.pretrained import (
     load,
-    load_model,
+    load_pretrained,
     load_tokenizer,
     note_checkpoint,
     refresh,
@@ -64,8 +64,7 @@ def _load_checkpoint(name: str) -> tuple[Any, Any]:
         if is_instruction_model(name):
             model, tokenizer = load_instruction_model(name, "classifier")
         else:
-            model = load_model(AutoClassifier, name, "classifier").to(best_device())
-            tokenizer = load_tokenizer(name)
+            model, tokenizer = load_pretrained(AutoClassifier, name, "classifier")
     except UsageError:
         if _has_file(name, "adapter_config.json"):
             return _load_adapter(name)

@@ -47,6 +47,8 @@ class GenerationRequest(NamedTuple):
     prefix_length: int = 0
     """How many of the prompt's first tokens other requests share. They are run only once."""
     stop_text: str = ""
+    stop_count: int = 1
+    """The answer ends once it holds `stop_text` this many times."""
     temperature: float = 0.0
     top_p: float = 1.0
     seed: int = 0
@@ -73,8 +75,6 @@ class Sample(NamedTuple):
     tokens: int
     finished: bool
     """False if the limit on tokens cut it off."""
-    logprob: float = 0.0
-    """The log-probability of its first token."""
 
 
 class Abandoned(Exception):
@@ -88,7 +88,6 @@ class Row:
     request: GenerationRequest
     result: Future[Sample] = field(default_factory=Future)
     tokens: list[int] = field(default_factory=list)
-    first_logprob: float = 0.0
     copied: int = 0
     """How many tokens of the original the answer has passed."""
     is_copying: bool = True
@@ -113,6 +112,11 @@ class Row:
         ends = range(self.copied + 2, len(original) + 1)
         end = next((end for end in ends if original[end - 2 : end] == self.tokens[-2:]), None)
         self.copied, self.is_copying = end or self.copied, end is not None
+
+    def fail(self, error: Exception) -> None:
+        """End the row with an error, unless it has its answer or was cancelled."""
+        with suppress(InvalidStateError):
+            self.result.set_exception(error)
 
     def upcoming(self, count: int) -> list[int]:
         """Return the next `count` tokens of the original."""
@@ -169,7 +173,6 @@ class Batch(StoppingCriteria):
 
     def __init__(self, rows: Sequence[Row], tokenizer: Any, end_tokens: Sequence[int]) -> None:
         self._rows, self._tokenizer, self._end_tokens = rows, tokenizer, end_tokens
-        self._first_logprobs: Tensor | None = None
 
     def check(self) -> None:
         """Raise `Abandoned` if no row is still wanted."""
@@ -183,7 +186,7 @@ class Batch(StoppingCriteria):
         ids, mask = pad(prompts, pad_id, on_left=True, device=model.device)
         # Only an upper bound: each row stops at its own limit, and may wait out some steps.
         steps = sum(row.request.max_tokens for row in self._rows)
-        processors = [self._note_logprobs, CopyBonus(self._rows), SeededSampling(self._rows)]
+        processors = [self._fail_overflows, CopyBonus(self._rows), SeededSampling(self._rows)]
         if packed:
             model.forward = _packed_forward(self._rows, packed)
         try:
@@ -200,32 +203,32 @@ class Batch(StoppingCriteria):
         finally:
             vars(model).pop("forward", None)
 
-    def _note_logprobs(self, input_ids: Tensor, scores: Tensor) -> Tensor:
-        """Keep the first step's log-probabilities, and refuse logits that are NaN."""
-        if scores.isnan().any():
-            raise ArithmeticError("the chat model's numbers overflowed; try TA_DEVICE=cpu")
-        if self._first_logprobs is None:
-            self._first_logprobs = scores.log_softmax(-1).cpu()
+    def _fail_overflows(self, input_ids: Tensor, scores: Tensor) -> Tensor:
+        """End with an error each row whose logits are not finite. The other rows go on."""
+        for row, is_finite in zip(self._rows, scores.amax(1).isfinite().tolist(), strict=True):
+            if row.is_active and not is_finite:
+                row.fail(ArithmeticError("the model's numbers overflowed; try TA_DEVICE=cpu"))
         return scores
 
     def __call__(self, input_ids: Tensor, scores: object, **unused: object) -> Tensor:
         """Give each row its new token, and return which rows have ended."""
-        for index, token in enumerate(input_ids[:, -1].tolist()):
-            if (row := self._rows[index]).is_active:
-                if not row.tokens and self._first_logprobs is not None:
-                    row.first_logprob = float(self._first_logprobs[index, token])
+        for row, token in zip(self._rows, input_ids[:, -1].tolist(), strict=True):
+            if row.is_active:
                 row.append(token)
                 self._finish_if_ended(row)
         return torch.tensor([row.result.done() for row in self._rows], device=input_ids.device)
 
     def _finish_if_ended(self, row: Row) -> None:
-        has_end_token, stop_text = row.tokens[-1] in self._end_tokens, row.request.stop_text
+        has_end_token, request = row.tokens[-1] in self._end_tokens, row.request
         tokens = row.tokens[:-1] if has_end_token else row.tokens
         text = self._tokenizer.decode(tokens, clean_up_tokenization_spaces=False)
-        is_whole = has_end_token or bool(stop_text and stop_text in text)
-        if is_whole or len(tokens) >= row.request.max_tokens:
+        has_stopped = (
+            bool(request.stop_text) and text.count(request.stop_text) >= request.stop_count
+        )
+        is_whole = has_end_token or has_stopped
+        if is_whole or len(tokens) >= request.max_tokens:
             with suppress(InvalidStateError):  # It was cancelled just now.
-                row.result.set_result(Sample(text, len(row.tokens), is_whole, row.first_logprob))
+                row.result.set_result(Sample(text, len(row.tokens), is_whole))
 
 
 def _read_repeated_prompts(rows: Sequence[Row], packed: PackedRows) -> list[int]:

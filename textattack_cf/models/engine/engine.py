@@ -8,8 +8,7 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Sequence
-from concurrent.futures import InvalidStateError, wait
-from contextlib import suppress
+from concurrent.futures import wait
 from typing import Any
 
 import torch
@@ -120,8 +119,7 @@ class Engine:
                     self._halve(rows)
                     continue
                 for row in rows:
-                    with suppress(InvalidStateError):  # It has its answer, or was cancelled.
-                        row.result.set_exception(error)
+                    row.fail(error)
             finally:
                 release_freed_memory()
 

@@ -8,20 +8,20 @@ The model continues it from [SEP] on, with the text for each blank:
 
 from __future__ import annotations
 
-import math
 import random
 import time
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
 
 import regex
-import torch
-import transformers
-from more_itertools import always_iterable
+from more_itertools import chunked
+from transformers import AutoModelForCausalLM
 
-from textattack_cf.models.pretrained import load_pretrained
+from textattack_cf.models.devices import best_device
+from textattack_cf.models.engine.decoding import GenerationRequest
+from textattack_cf.models.engine.engine import Engine
+from textattack_cf.models.engine.loading import Checkpoint, checkpoint_of
+from textattack_cf.models.pretrained import load_model
 from textattack_cf.models.store import MODELS
-from textattack_cf.models.tokens import pad
 from textattack_cf.options.rewrite import PolyjuiceOptions
 from textattack_cf.text.words import sentences, whole_words
 
@@ -103,7 +103,7 @@ class PolyjuiceModel:
 
     def __init__(self, options: PolyjuiceOptions) -> None:
         self.options = options
-        _load_sampler(options.generator)  # So that missing weights end a run before its first row.
+        _load_generator(options.generator)  # So that missing weights end a run before it starts.
 
     def perturb(
         self, sentences: Sequence[str], seed: int, deadline: float
@@ -127,71 +127,35 @@ class PolyjuiceModel:
                 yield index, sentence
 
     def continued(self, prompts: Sequence[str], seed: int, deadline: float) -> Iterator[str]:
-        """Yield each prompt with its continuation, generating `batch_size` at a time."""
-        sampler, size = _load_sampler(self.options.generator), self.options.batch_size
-        for start in range(0, len(prompts), size):
-            batch = prompts[start : start + size]
-            yield from sampler.continued(batch, self.options, seed + start, deadline)
+        """Yield each prompt with its continuation, generating `batch_size` at a time.
 
-
-class _Sampler:
-    """Samples continuations from the causal language model of a hub id or folder."""
-
-    def __init__(self, name: str) -> None:
-        self._model, self._tokenizer = load_pretrained(
-            transformers.AutoModelForCausalLM, name, "language model", _ADVICE, gpu_dtype="auto"
-        )
-        self._window: int = getattr(self._model.config, "max_position_embeddings", 2**20)
-        ends = always_iterable(self._model.generation_config.eos_token_id)
-        self._end_tokens = [end for end in (*ends, self._tokenizer.eos_token_id) if end is not None]
-
-    def continued(
-        self, prompts: Sequence[str], options: PolyjuiceOptions, seed: int, deadline: float
-    ) -> list[str]:
-        """Return each prompt with one sampled continuation, all from one batch.
-
-        A prompt that is too long, or that comes after the deadline, is returned as it is. The
-        caller's random state is left unchanged.
+        A prompt that is too long, or that comes after the deadline, is yielded as it is.
         """
-        encoded = self._tokenizer(list(prompts), add_special_tokens=False, verbose=False).input_ids
-        longest = self._window - min(options.max_tokens, self._window // 4)
-        fitting = [index for index, ids in enumerate(encoded) if len(ids) <= longest]
-        seconds = deadline - time.monotonic()
-        sequences = list(prompts)
-        if not fitting or seconds <= 0:
-            return sequences
-        device, pad_id = self._model.device, next(iter(self._end_tokens), 0)
-        ids, mask = pad([encoded[index] for index in fitting], pad_id, on_left=True, device=device)
-        width = ids.shape[1]
-
-        def update_sequences(
-            output: torch.Tensor, scores: object, **unused: object
-        ) -> torch.Tensor:
-            """Decode what has been generated so far, and return which rows are finished."""
-            finished = []
-            for index, tokens in zip(fitting, output[:, width:].tolist(), strict=True):
-                kept = list(takewhile(lambda token: token not in self._end_tokens, tokens))
-                text = self._tokenizer.decode(kept, clean_up_tokenization_spaces=False)
-                sequences[index] = prompts[index] + text
-                finished.append(len(kept) < len(tokens) or is_complete(sequences[index]))
-            return torch.tensor(finished, device=device)
-
-        sampling = {"temperature": options.temperature, "top_p": 1.0, "top_k": 50}
-        with torch.random.fork_rng(), torch.inference_mode():
-            torch.manual_seed(seed)
-            self._model.generate(
-                ids,
-                attention_mask=mask,
-                max_new_tokens=min(options.max_tokens, self._window - width),
-                max_time=seconds if seconds < math.inf else None,
-                # `generate` calls it after every token, so `sequences` ends up complete.
-                stopping_criteria=transformers.StoppingCriteriaList([update_sequences]),
-                pad_token_id=pad_id,
-                do_sample=bool(options.temperature),
-                **(sampling if options.temperature else {}),
-            )
-        return sequences
+        options = self.options
+        engine, checkpoint = _load_generator(options.generator)
+        max_tokens = min(options.max_tokens, engine.window // 4)
+        for batch in chunked(enumerate(prompts), options.batch_size):
+            requests = {
+                number: GenerationRequest(
+                    ids,
+                    max_tokens,
+                    stop_text=ANSWER,
+                    stop_count=prompt.count(BLANK),
+                    temperature=options.temperature,
+                    seed=seed + number,
+                )
+                for number, prompt in batch
+                if len(ids := checkpoint.encode(prompt)) + max_tokens <= engine.window
+            }
+            samples = engine.generate([*requests.values()], lambda: time.monotonic() >= deadline)
+            texts = dict(zip(requests, (sample.text for sample in samples), strict=False))
+            yield from (prompt + texts.get(number, "") for number, prompt in batch)
 
 
 # `PolyjuiceModel` keeps only the model's name, so that its pickle is small.
-_load_sampler = MODELS.kept(2)(_Sampler)
+@MODELS.kept(2)
+def _load_generator(name: str) -> tuple[Engine, Checkpoint]:
+    """Load a hub id or folder into an engine. So small a model needs no conversion to 8 bits."""
+    model = load_model(AutoModelForCausalLM, name, "language model", _ADVICE, shared=False)
+    checkpoint = checkpoint_of(name)
+    return Engine(model.to(best_device()), checkpoint), checkpoint
