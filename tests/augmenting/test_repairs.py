@@ -138,10 +138,12 @@ def test_a_findings_own_commands_cure_it(tmp_path, monkeypatch, kind):
     assert main(f"audit {flags} --output audit --checks {kind} --search-rows 0".split()) == 0
     [finding] = pd.read_json("audit/summary.json", typ="series")["findings"]
     repair, confirm = (shlex.split(command)[1:] for command in finding["commands"])
-    assert main(confirm) == 1 and main(repair) == 0
-    train(
-        pd.concat([rows, pd.read_json(repair[-1], lines=True)]), 2 if kind == "missed_change" else 1
-    )
+    assert main(confirm) == 1
+    # A negation takes word pairs, which the finding's advice says to give the model first.
+    longest = 2 if kind == "missed_change" else 1
+    train(rows, longest)
+    assert main(repair) == 0
+    train(pd.concat([rows, pd.read_json(repair[-1], lines=True)]), longest)
     # The check runs afresh, and a model of so few words always has more rewordings to miss.
     assert main(confirm) == (kind == "paraphrase")
     assert (

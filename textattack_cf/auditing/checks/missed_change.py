@@ -183,7 +183,7 @@ def _finding(context: AuditContext, measured: Measurement, probes: Sequence[_Pro
         terms=["not"],
         counted="negations that change the meaning leave the prediction as it was",
         advice="Retrain with new rows that differ from old ones only by a negation. A model of "
-        "single words cannot learn one, so give it word pairs too (ngram_range=(1, 2) in "
+        "single words cannot learn one, so first give it word pairs too (ngram_range=(1, 2) in "
         "scikit-learn). For long texts even that is too little, and it takes a transformer.",
         training=context.training and context.training.with_terms(["not"]),
     )
