@@ -139,3 +139,10 @@ def browser():
         browser = driver.chromium.launch(executable_path=chromium)
         yield browser
         browser.close()
+
+
+@pytest.fixture
+def in_a_copy_of_stored(request, tmp_path, monkeypatch):
+    """Work in a copy of the folder that the test's module names as `STORED`."""
+    shutil.copytree(request.module.STORED, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)

@@ -10,7 +10,7 @@ import json
 import logging
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -74,6 +74,11 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def json_lines(records: Iterable[object], ensure_ascii: bool = True) -> str:
+    """Return the text of a JSONL file that holds these records."""
+    return "".join(f"{json.dumps(record, ensure_ascii=ensure_ascii)}\n" for record in records)
 
 
 def write_atomically(path: Path, content: bytes) -> None:

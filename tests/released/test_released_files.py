@@ -23,12 +23,7 @@ from textattack_cf.runs.resume_check import differences
 STORED = Path(__file__).parent / "version_1"
 ROWS = "--model-from-file model.py --input rows.csv"
 NO_MODELS = "--perplexity-model none --sentence-model none"
-
-
-@pytest.fixture(autouse=True)
-def users_folder(tmp_path, monkeypatch):
-    shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_a_copy_of_stored")
 
 
 def run(command):

@@ -4,7 +4,6 @@ It wrote version_2_findings/ with the commands below. Never regenerate these fil
 """
 
 import json
-import shutil
 from pathlib import Path
 
 import pytest
@@ -15,12 +14,7 @@ from textattack_cf.cli import main
 
 STORED = Path(__file__).parent / "version_2_findings"
 READER = "--input rows.csv --reader model.py^sound"
-
-
-@pytest.fixture(autouse=True)
-def users_folder(tmp_path, monkeypatch):
-    shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_a_copy_of_stored")
 
 
 def summary(folder):

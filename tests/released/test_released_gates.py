@@ -4,7 +4,6 @@ It wrote version_3_gates/. Never regenerate these files.
 """
 
 import json
-import shutil
 from pathlib import Path
 
 import pytest
@@ -14,12 +13,7 @@ from textattack_cf.cli import main
 
 STORED = Path(__file__).parent / "version_3_gates"
 REPLAY = "audit --replay audit --model-from-file model.py --no-worse --tolerance 0.15 --output"
-
-
-@pytest.fixture(autouse=True)
-def users_folder(tmp_path, monkeypatch):
-    shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_a_copy_of_stored")
 
 
 def summary(folder):

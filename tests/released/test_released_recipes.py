@@ -5,7 +5,6 @@ That commit wrote everything in version_2_recipes/. Never regenerate these files
 
 import csv
 import json
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,12 +19,7 @@ FLAGS = {
     "contrast-flip": "--recipe contrast-flip --reader model.py",
     "paraphrase-flip": "--recipe paraphrase-flip^equivalence_model=None,check_labels=false",
 }
-
-
-@pytest.fixture(autouse=True)
-def users_folder(tmp_path, monkeypatch):
-    shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_a_copy_of_stored")
 
 
 def lines_of(name):

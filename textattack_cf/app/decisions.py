@@ -14,7 +14,7 @@ from filelock import FileLock
 from more_itertools import unique_everseen
 
 from textattack_cf.augmenting.output import SOURCE_COLUMN
-from textattack_cf.cache import write_atomically
+from textattack_cf.cache import json_lines, write_atomically
 from textattack_cf.errors import UsageError
 from textattack_cf.text.cells import Cells, cells_of, with_cells
 
@@ -103,7 +103,7 @@ class Decisions:
             lines = [each.to_dict() for each in (*decided.values(), replace(decision, time=now))]
             path.touch()  # The file that replaces this one must get the same permissions.
             mode = path.stat().st_mode
-            write_atomically(path, "".join(f"{json.dumps(line)}\n" for line in lines).encode())
+            write_atomically(path, json_lines(lines).encode())
             path.chmod(mode)
 
 

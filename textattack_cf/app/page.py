@@ -19,6 +19,7 @@ from textattack_cf.app.decisions import Decision, Decisions, training_rows
 from textattack_cf.app.rows import InputRows, RowFilter, input_key
 from textattack_cf.app.search import Search
 from textattack_cf.app.workbench import KINDS, Workbench
+from textattack_cf.cache import json_lines
 from textattack_cf.errors import UsageError, unknown
 from textattack_cf.inputs.objects import Input
 from textattack_cf.inputs.rows import Row
@@ -276,7 +277,7 @@ class Page:
             accepted = training_rows(decisions, columns, rows.label_column, rows.spellings)
         else:  # The input's columns and labels say nothing about another model.
             accepted = training_rows(decisions)
-        return "".join(f"{json.dumps(row, ensure_ascii=False)}\n" for row in accepted)
+        return json_lines(accepted, ensure_ascii=False)
 
     def _decisions_by_model(self) -> dict[str, list[Decision]]:
         """Group the decisions. One without a model is the served model's, if its label fits."""

@@ -151,9 +151,11 @@ class NoWorse:
 
     def _texts_needed(self, loss: _Loss) -> int | None:
         """Estimate how many texts would settle it, if they broke and were fixed at these rates."""
+        if loss.bound() < self.tolerance:
+            return None
         texts = loss.texts
         is_large = (loss.broken - loss.fixed) / loss.texts >= self._min_accuracy_loss
-        while loss.bound() >= self.tolerance and texts < _MAX_ROWS_ADVISED:
+        while texts < _MAX_ROWS_ADVISED:
             texts += 1 + texts // 20
             scale = texts / loss.texts
             chance = sign_test_p_value(round(loss.broken * scale), round(loss.fixed * scale))

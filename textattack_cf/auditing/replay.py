@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -23,7 +22,7 @@ from textattack_cf.auditing.resuming import replay_difference
 from textattack_cf.auditing.row_changes import Changes, ReplayedRow, replayed_rows
 from textattack_cf.auditing.stored_audit import StoredAudit, with_retests
 from textattack_cf.auditing.training import training_input
-from textattack_cf.cache import digest, write_atomically
+from textattack_cf.cache import digest, json_lines, write_atomically
 from textattack_cf.errors import UsageError
 from textattack_cf.models.classifiers.source import model_source
 from textattack_cf.models.store import MODELS
@@ -140,8 +139,9 @@ def replay(
             commands = NextCommands(
                 stored.folder.path, source, corrected, train, reader, gradebook, folder.path
             )
-            present = [*findings, *ranked(done)]
-            new = commands.added_to(ranked(done), present, can_repair=False)
+            new = ranked(done)
+            present = [*findings, *new]
+            new = commands.added_to(new, present, can_repair=False)
             findings = commands.added_to(findings, present)
 
             changes = Changes(rows)
@@ -172,7 +172,6 @@ def replay(
                 findings + new,
                 gates,
             )
-            content = "".join(f"{json.dumps(line)}\n" for line in lines.values())
-            write_atomically(draft.replay, content.encode())
+            write_atomically(draft.replay, json_lines(lines.values()).encode())
             write_replay_page(draft.report, about, summary, verdict, changes)
             return folder.finish(draft, summary, verdict)

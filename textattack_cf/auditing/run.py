@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -25,7 +24,7 @@ from textattack_cf.auditing.result import AuditResult, opening_lines, printable
 from textattack_cf.auditing.resuming import answers_key, audit_difference, rows_key
 from textattack_cf.auditing.search import FlipJudge, Search, write_counterfactuals
 from textattack_cf.auditing.training import training_input
-from textattack_cf.cache import write_atomically
+from textattack_cf.cache import json_lines, write_atomically
 from textattack_cf.errors import UsageError, refuse_to_replace
 from textattack_cf.inputs.objects import Input, as_rows
 from textattack_cf.models.classifiers.source import model_source
@@ -179,7 +178,8 @@ def audit(
                 if earlier.get("rows_key") == for_replay["rows_key"]:
                     done = with_earlier(done, earlier, user_rules)
                 commands = NextCommands(folder.path, source, rows, train, reader, context.gradebook)
-                findings = commands.added_to(ranked(done), ranked(done))
+                findings = ranked(done)
+                findings = commands.added_to(findings, among=findings)
                 summary: dict[str, Any] = {"kind": "audit", **header, **for_replay}
                 summary |= evaluation.to_dict() | summary_of(done, findings)
                 if kinds and search_rows != 0:  # The search is slow, so report the findings first.
@@ -255,7 +255,7 @@ def _log_numbering(rows: Input, names: Sequence[str]) -> None:
 def _write_other_labels(folder: AuditFolder, evaluation: Evaluation) -> None:
     """Store a multi-label model's predictions for the labels that the search does not follow."""
     for number, context in enumerate(evaluation.contexts[1:]):
-        lines = "".join(f"{json.dumps(record.to_dict())}\n" for record in context.records())
+        lines = json_lines(record.to_dict() for record in context.records())
         folder.other_label(number).parent.mkdir(exist_ok=True)
         write_atomically(folder.other_label(number), lines.encode())
 

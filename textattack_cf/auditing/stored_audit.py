@@ -39,7 +39,12 @@ from textattack_cf.inputs.rows import Row, Rows
 from textattack_cf.models.classifiers.base import Classifier
 from textattack_cf.records import Explanation, read_records
 from textattack_cf.text.cells import cells_of, with_cells
-from textattack_cf.text.labels import binary_classes, check_numbering, gold_label
+from textattack_cf.text.labels import (
+    are_binary_classes,
+    binary_classes,
+    check_numbering,
+    gold_label,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -66,7 +71,7 @@ class StoredAudit:
     def __init__(self, folder: AuditFolder, target: str | None) -> None:
         self.folder, self.summary = folder, folder.audit_summary()
         first, others = self.summary["flip_label"], self.summary.get("other_labels") or []
-        is_multi_label = first and self.summary["labels"][0] == f"not {self.summary['labels'][1]}"
+        is_multi_label = first and are_binary_classes(self.summary["labels"][:2])
         first = self.summary["labels"][1] if is_multi_label else None
         files = {first: folder.results} | {n: folder.other_label(i) for i, n in enumerate(others)}
         if target is not None:

@@ -13,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from textattack_cf.cache import digest, write_atomically
+from textattack_cf.cache import digest, json_lines, write_atomically
 from textattack_cf.errors import UsageError, first_line, refuse_to_replace
 from textattack_cf.inputs import TableRows
 from textattack_cf.inputs.objects import Input
@@ -230,7 +230,7 @@ def check_cells(suffix: str, cells: Iterable[object]) -> None:
 def encoded(suffix: str, columns: Sequence[str], records: Sequence[Mapping[str, Any]]) -> bytes:
     """Return the bytes of a text file or a sheet that holds records of JSON values."""
     if suffix == ".jsonl":
-        return "".join(f"{json.dumps(record, ensure_ascii=False)}\n" for record in records).encode()
+        return json_lines(records, ensure_ascii=False).encode()
     table: list[Sequence[object]] = [columns]
     table += [[_flat(record[name]) for name in columns] for record in records]
     check_cells(suffix, (cell for row in table for cell in row))

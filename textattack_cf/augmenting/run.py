@@ -44,7 +44,13 @@ from textattack_cf.records import read_records
 from textattack_cf.runs.job import Job
 from textattack_cf.runs.resume import Log
 from textattack_cf.runs.run import run_to_file
-from textattack_cf.text.labels import ClassNumber, binary_classes, check_numbering, gold_label
+from textattack_cf.text.labels import (
+    ClassNumber,
+    are_binary_classes,
+    binary_classes,
+    check_numbering,
+    gold_label,
+)
 from textattack_cf.text.words import LONGEST_PASSAGE, refusal
 
 if TYPE_CHECKING:
@@ -200,7 +206,7 @@ class Augmentation:
     def _label_names(self) -> Sequence[str]:
         """Return the classes. Those of a multi-label model are one label's absence and presence."""
         stored = self._summary.get("labels")
-        if stored and stored == binary_classes(stored[-1]):
+        if stored and are_binary_classes(stored):
             labels = [stored[-1], *self._summary.get("other_labels", ())]
             _check_flag_column(self.rows, stored[-1], labels)
             return list(stored)

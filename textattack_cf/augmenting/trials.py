@@ -23,7 +23,7 @@ from textattack_cf.errors import UsageError, first_line
 from textattack_cf.inputs.rows import Rows
 from textattack_cf.models.classifiers.frames import columns_read, match_columns
 from textattack_cf.models.classifiers.source import ModelSource
-from textattack_cf.text.labels import binary_classes
+from textattack_cf.text.labels import are_binary_classes
 
 logger = logging.getLogger(__name__)
 
@@ -73,7 +73,7 @@ class Trial(NamedTuple):
 
 def can_judge_repairs(summary: Mapping[str, Any]) -> bool:
     """Test whether an audit is finished and has one gold label a row, so that harm would show."""
-    is_multi_label = summary["labels"] == binary_classes(summary["labels"][-1])
+    is_multi_label = are_binary_classes(summary["labels"])
     return bool(summary.get("complete") and summary["accuracy"]["total"] and not is_multi_label)
 
 

@@ -137,6 +137,11 @@ def binary_classes(label: str) -> list[str]:
     return [f"not {label}", label]
 
 
+def are_binary_classes(names: Sequence[str]) -> bool:
+    """Test whether class names are those that `binary_classes` gives for some label."""
+    return len(names) == 2 and list(names) == binary_classes(names[1])
+
+
 def check_label_count(names: Sequence[str], classes: int) -> None:
     """Raise a `UsageError` unless there is one distinct name for each class."""
     if len(set(names)) != classes or len(names) != classes:
